@@ -1,0 +1,63 @@
+VERSION := 0.1.0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla \
+	-Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough
+
+COMMON_PACKAGES := inih jansson
+DAEMON_PACKAGES := $(COMMON_PACKAGES) libsystemd libmicrohttpd gnutls libdeflate libcap
+CLIENT_PACKAGES := $(COMMON_PACKAGES) ncursesw
+
+# Expanded on first use, so that `make deps` works before the libraries are there.
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) ncursesw))$(PACKAGE_CFLAGS)
+DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -lpfm -lm
+CLIENT_LIBS = $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lpfm -lm
+
+ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DPMUD_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
+
+COMMON_SOURCES := $(sort $(wildcard common/*.c))
+DAEMON_SOURCES := $(sort $(wildcard daemon/*.c daemon/*/*.c))
+CLIENT_SOURCES := $(sort $(wildcard clients/pmctl/*.c clients/pmctl/*/*.c))
+EVENT_TABLES := $(sort $(wildcard conf/events/*.conf))
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+.PHONY: all clean
+all: $(BUILD)/pmud $(BUILD)/pmctl
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# An archive, so that each program takes only what it calls, and a test can link another os seam ahead of it.
+$(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/pmud: $(call objects,$(DAEMON_SOURCES)) $(BUILD)/libcommon.a
+	$(LINK) $^ $(DAEMON_LIBS)
+
+$(BUILD)/pmctl: $(call objects,$(CLIENT_SOURCES)) $(BUILD)/libcommon.a
+	$(LINK) $^ $(CLIENT_LIBS)
+
+# The compiler's dependency files do not list what EMBED_TEXT takes in.
+$(BUILD)/obj/common/catalog-shipped.o: $(BUILD)/shipped-tables.inc
+$(BUILD)/obj/daemon/control/service.o: daemon/control/io.pmud.varlink daemon/control/org.varlink.service.varlink
+$(filter $(BUILD)/obj/clients/pmctl/report/%,$(call objects,$(CLIENT_SOURCES))): \
+	$(wildcard $(addprefix clients/pmctl/report/*.,html css js))
+
+$(BUILD)/shipped-tables.inc: $(EVENT_TABLES) conf/events
+	@mkdir -p $(@D)
+	for table in $(EVENT_TABLES); do echo "TABLE($$(basename $$table .conf | tr - _), \"$$table\")"; done >$@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard .make/*.mk tests/*.mk tests/*/*.mk))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,15 @@
+#pragma once
+
+/* The one timer behind all that the daemon does by the clock. It is the other half of the os seam: a test that
+ * links its own clock links its own ticker. */
+
+#include <stdint.h>
+#include <systemd/sd-event.h>
+
+typedef struct Ticker Ticker;
+
+/* `wake` runs once os_now_ns() has reached the deadline, and schedules the next one. None is set at first. */
+int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Ticker **ret);
+/* Replaces the deadline. */
+void ticker_schedule(Ticker *ticker, uint64_t deadline_ns);
+void ticker_free(Ticker *ticker);

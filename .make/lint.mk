@@ -1,0 +1,52 @@
+# `make lint` checks the whole tree, `make lint-file FILE='A B'` some files. A stamp remembers each check that passed.
+
+LINT := $(BUILD)/lint
+tree = $(sort $(shell find common daemon clients conf tests .ci .make -type f \( $(1) \) 2>/dev/null))
+C_FILES := $(call tree,-name '*.[ch]')
+HEADERS := $(filter %.h,$(C_FILES))
+SCRIPTS := $(call tree,-name '*.sh' -o -name '*.bash' -o -path .ci/run)
+PYTHON_FILES := $(call tree,-name '*.py')
+
+STRICT := -O2 -Werror -Wconversion -Wno-sign-conversion -Wduplicated-cond -Wduplicated-branches -Wlogical-op \
+	-Wold-style-definition -Wredundant-decls -Wcast-align -Wformat-overflow=2
+
+stamps = $(patsubst %,$(LINT)/%.$(1),$(filter $(2),$(or $(FILE:./%=%),$(2))))
+FORMAT_STAMPS := $(call stamps,format,$(C_FILES))
+TIDY_STAMPS := $(call stamps,tidy,$(filter %.c,$(C_FILES)))
+ANALYZER_STAMPS := $(call stamps,analyzer,$(COMMON_SOURCES) $(DAEMON_SOURCES) $(CLIENT_SOURCES))
+SHELL_STAMPS := $(call stamps,shellcheck,$(SCRIPTS))
+FLAKE8_FILES := $(filter $(PYTHON_FILES),$(or $(FILE:./%=%),$(PYTHON_FILES)))
+LINT_CHECKS := lint-format lint-shell lint-python lint-analyzer lint-tidy
+
+.PHONY: lint lint-file $(LINT_CHECKS)
+lint:
+	+@$(PARALLEL_MAKE) --silent --keep-going $(LINT_CHECKS)
+
+lint-file:
+	$(if $(FILE),,$(error name the file, as in: make lint-file FILE=common/text.c))
+	$(foreach file,$(filter-out $(C_FILES) $(SCRIPTS) $(PYTHON_FILES),$(FILE:./%=%)), \
+		$(error $(file) is no C, shell or Python file of this tree))
+	+@$(PARALLEL_MAKE) --silent --keep-going $(LINT_CHECKS)
+
+lint-format: $(FORMAT_STAMPS)
+lint-tidy: $(TIDY_STAMPS)
+lint-analyzer: $(ANALYZER_STAMPS)
+lint-shell: $(SHELL_STAMPS)
+lint-python:
+	@$(if $(FLAKE8_FILES),flake8 $(FLAKE8_FILES),:)
+
+STAMP = mkdir -p $(@D) && touch $@
+
+$(LINT)/%.format: % .clang-format
+	@clang-format --dry-run -Werror $< && $(STAMP)
+
+# Even when quiet, clang-tidy counts aloud the warnings that it hid in system headers.
+$(LINT)/%.tidy: % $(HEADERS) .clang-tidy $(BUILD)/shipped-tables.inc
+	@said=$$(clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 2>&1) || { printf '%s\n' "$$said" >&2; exit 1; }
+	@$(STAMP)
+
+$(LINT)/%.analyzer: % $(HEADERS) .make/lint.mk $(BUILD)/shipped-tables.inc
+	@gcc $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(STRICT) -fanalyzer -S -o /dev/null $< && $(STAMP)
+
+$(LINT)/%.shellcheck: %
+	@shellcheck --external-sources $< && $(STAMP)

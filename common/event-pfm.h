@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/counter-group.h"
+#include "common/error.h"
+
+/* Encodes a libpfm4 name. Fails with -ENOENT when libpfm4 has no such event for any CPU, with -ENODEV when it has one
+ * only for other CPUs, and otherwise with -EINVAL. Only the last two leave a message. */
+int pfm_event_encode(const char *name, Encoding *ret, Error *error);
+
+/* Calls `visit` for the events of this CPU's PMUs, without their unit masks. */
+void pfm_event_each(void (*visit)(const char *name, const char *description, void *userdata), void *userdata);

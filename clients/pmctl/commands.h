@@ -4,3 +4,7 @@
 
 extern const Command command_reload;
 extern const Command command_resume;
+extern const Command command_list;
+extern const Command command_explain;
+extern const Command command_doctor;
+extern const Command command_selftest;

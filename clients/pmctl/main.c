@@ -7,6 +7,10 @@
 
 /* In the order of the help. */
 static const Command *const COMMANDS[] = {
+    &command_list,
+    &command_explain,
+    &command_doctor,
+    &command_selftest,
     &command_resume,
     &command_reload,
 };

@@ -1,0 +1,205 @@
+#include "clients/pmctl/local/stat-task.h"
+
+#include <math.h>
+
+#include "clients/pmctl/child.h"
+#include "clients/pmctl/local/task-group.h"
+#include "clients/pmctl/number.h"
+#include "common/os.h"
+#include "common/text.h"
+
+typedef struct TaskRun {
+    Host host;
+    LIST(TaskGroup *) groups;
+    StringList named_metrics; /* These are shown even without a value. */
+    RunCounts counts;
+} TaskRun;
+
+static void task_run_done_cleanup(TaskRun *run) {
+    LIST_EACH(group, run->groups)
+        task_group_close(group);
+}
+
+static int add_group(TaskRun *run, const EventListItem *item, Error *error) {
+    TaskGroup *group = ARENA_NEW(run->host.arena, TaskGroup);
+    if (!group || !LIST_APPEND(run->host.arena, run->groups, group))
+        return error_no_memory(error);
+    group->pinned = item->pinned;
+    group->exclusive = item->exclusive;
+    LIST_EACH(spelling, item->spellings) {
+        Event event;
+        int r = host_resolve(&run->host, spelling, &event, error);
+        if (r < 0)
+            return r;
+        if (!LIST_APPEND(run->host.arena, group->events, event))
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
+/* A metric among the events stands for its own events, as one group. */
+static int add_item(TaskRun *run, const EventListItem *item, Error *error) {
+    const Host *host = &run->host;
+    const TableMetric *metric = item->braced ? NULL : catalog_metric(&host->catalog, item->spellings.items[0]);
+    if (!metric)
+        return add_group(run, item, error);
+    if (!LIST_APPEND(host->arena, run->named_metrics, metric->name))
+        return error_no_memory(error);
+    metric = catalog_metric_for(&host->catalog, metric->name, &host->machine);
+    if (metric)
+        return add_group(run, &(EventListItem){.spellings = metric->formula.inputs}, error);
+    const char *note =
+        arena_printf(host->arena, "%s: no event table has a formula for this CPU", item->spellings.items[0]);
+    return note && LIST_APPEND(host->arena, run->counts.notes, note) ? 0 : error_no_memory(error);
+}
+
+/* The default profile's core events make one group, so that its ratios are exact. The others need no counter, and
+ * would only share that group's multiplexing. */
+static int add_defaults(TaskRun *run, Error *error) {
+    Arena *arena = run->host.arena;
+    EventListItem core = {0}, others = {0};
+    if (!LIST_APPEND(arena, others.spellings, "task-clock"))
+        return error_no_memory(error);
+    LIST_EACH(item, catalog_profile(&run->host.catalog, "default")->events) {
+        LIST_EACH(spelling, item.spellings) {
+            Event event;
+            int r = host_resolve(&run->host, spelling, &event, error);
+            if (r < 0)
+                return r;
+            EventListItem *side = event.kind == PMU_CORE ? &core : &others;
+            if (!LIST_APPEND(arena, side->spellings, spelling))
+                return error_no_memory(error);
+        }
+    }
+    int r = add_group(run, &others, error);
+    return r < 0 || core.spellings.count == 0 ? r : add_group(run, &core, error);
+}
+
+static int add_wanted(TaskRun *run, const char *text, Error *error) {
+    if (!text)
+        return add_defaults(run, error);
+    EventList list = {0};
+    int r = event_list_parse(run->host.arena, text, "-e", &list, error);
+    if (r < 0)
+        return r == -ENOMEM ? r : -ERROR_USAGE;
+    if (list.count == 0)
+        return usage_error(error, "-e names no event");
+    for (size_t i = 0; r >= 0 && i < list.count; i++)
+        r = add_item(run, &list.items[i], error);
+    return r;
+}
+
+static const RunEvent *find_result(const RunEvent *results, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(results[i].name, name))
+            return &results[i];
+    return NULL;
+}
+
+static double coverage_of(const RunEvent *result) {
+    return (double)result->running_ns / (double)result->enabled_ns;
+}
+
+/* Returns false unless every input is among the results, with a value. */
+static bool evaluate(const Formula *formula, const RunEvent *results, size_t count, uint64_t elapsed_ns,
+                     RunMetric *ret) {
+    double rates[FORMULA_MAX_INPUTS];
+    bool estimated = false;
+    for (size_t i = 0; i < formula->inputs.count; i++) {
+        const RunEvent *result = find_result(results, count, formula->inputs.items[i]);
+        if (!result || isnan(result->count) || result->note)
+            return false;
+        rates[i] = result->count * NS_PER_SECOND / (double)elapsed_ns;
+        estimated |= is_estimate(coverage_of(result));
+    }
+    ret->value = formula_evaluate(formula, rates);
+    ret->estimated = estimated;
+    return true;
+}
+
+/* A ratio takes its parts from one group, or from groups that all ran the whole time. */
+static bool compute_metric(const TaskRun *run, const TableMetric *metric, RunMetric *ret) {
+    const RunCounts *counts = &run->counts;
+    LIST_EACH(group, run->groups)
+        if (evaluate(&metric->formula, group->results, group->events.count, counts->elapsed_ns, ret))
+            return true;
+    RunMetric across = *ret;
+    if (!evaluate(&metric->formula, counts->events.items, counts->events.count, counts->elapsed_ns, &across) ||
+        across.estimated)
+        return false;
+    *ret = across;
+    return true;
+}
+
+static int gather_metrics(TaskRun *run) {
+    const Host *host = &run->host;
+    LIST_EACH(entry, host->catalog.metrics) {
+        if (entry != catalog_metric(&host->catalog, entry->name))
+            continue;
+        const TableMetric *metric = catalog_metric_for(&host->catalog, entry->name, &host->machine);
+        RunMetric result = {.name = entry->name, .unit = entry->unit, .value = NAN};
+        bool shown =
+            (metric && compute_metric(run, metric, &result)) || string_list_contains(&run->named_metrics, entry->name);
+        if (shown && !LIST_APPEND(host->arena, run->counts.metrics, result))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int gather_results(TaskRun *run) {
+    RunCounts *counts = &run->counts;
+    LIST_EACH(group, run->groups) {
+        task_group_read(&run->host, group);
+        for (size_t i = 0; i < group->events.count; i++)
+            if (!find_result(counts->events.items, counts->events.count, group->results[i].name) &&
+                !LIST_APPEND(run->host.arena, counts->events, group->results[i]))
+                return -ENOMEM;
+    }
+    return gather_metrics(run);
+}
+
+static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
+    TaskTarget target;
+    int r = task_target_probe(&run->host, pid, &target, error);
+    if (r < 0)
+        return r;
+    LIST_EACH(group, run->groups)
+        if (task_group_open(&run->host, &target, group) < 0)
+            return error_no_memory(error);
+
+    run->counts.scope =
+        target.user_only ? "the command and its children, user mode only" : "the command and its children";
+    if (target.user_only &&
+        !LIST_APPEND(run->host.arena, run->counts.notes,
+                     "Counting kernel mode too needs root, CAP_PERFMON or kernel.perf_event_paranoid=1."))
+        return error_no_memory(error);
+    return 0;
+}
+
+int stat_task(const Invocation *call, Error *error) {
+    CLEANUP(task_run_done) TaskRun run = {.counts.program = call->program};
+    CLEANUP(run_output_close) RunOutput output = {0};
+    CLEANUP(child_done) Child child = {0};
+    int r = host_load(call, &run.host, error);
+    if (r >= 0)
+        r = add_wanted(&run, option_text(call, "events"), error);
+    if (r >= 0)
+        r = run_output_open(&output, call, error);
+    if (r >= 0)
+        r = child_prepare(&child, call->program, error);
+    if (r >= 0)
+        r = attach_counters(&run, child.pid, error);
+    if (r < 0)
+        return r;
+
+    uint64_t started_ns = os_now_ns();
+    int status = child_run(&child, error);
+    if (status < 0)
+        return status;
+    run.counts.elapsed_ns = os_now_ns() - started_ns;
+    run.counts.exit_status = status;
+    if (gather_results(&run) < 0)
+        return error_no_memory(error);
+    r = run_counts_print(&run.counts, &output, error);
+    return r < 0 ? r : status;
+}

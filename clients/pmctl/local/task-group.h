@@ -1,0 +1,27 @@
+#pragma once
+
+/* Events that are counted together for one task and its children. */
+
+#include "clients/pmctl/local/host.h"
+#include "clients/pmctl/run-counts.h"
+
+typedef struct TaskTarget {
+    pid_t pid; /* It has not yet called exec, which starts the counters. */
+    bool user_only;
+} TaskTarget;
+
+typedef struct TaskGroup {
+    LIST(Event) events;
+    bool pinned, exclusive;
+    RunEvent *results;             /* One for each event, once it is open. */
+    LIST(struct OpenGroup *) open; /* They own descriptors. A hybrid CPU has one for each core type. */
+} TaskGroup;
+
+/* Finds out how much of `pid` we may count. Fails, with the fix, when that is nothing. */
+int task_target_probe(const Host *host, pid_t pid, TaskTarget *ret, Error *error);
+
+/* An event that cannot be counted gets a note, and the others go on. Returns 0 or -ENOMEM. */
+int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group);
+/* Fills in the results. */
+void task_group_read(const Host *host, TaskGroup *group);
+void task_group_close(TaskGroup *group);

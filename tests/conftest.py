@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Daemon, may_count, program, run, unit  # noqa: E402
 from harness.prometheus import Prometheus  # noqa: E402
+from harness.simulator import SimulatedDaemon  # noqa: E402
 
 
 def pytest_collect_file(file_path, parent):
@@ -32,6 +33,12 @@ def pmud(cleanup):
             pytest.skip("counting on all CPUs needs root or CAP_PERFMON")
         return cleanup.enter_context(Daemon(*arguments, **options))
     return start
+
+
+@pytest.fixture
+def sim(cleanup):
+    """sim(machine, *arguments, config=...) starts the daemon on a simulated machine: see harness.simulator."""
+    return lambda *arguments, **options: cleanup.enter_context(SimulatedDaemon(*arguments, **options))
 
 
 @pytest.fixture

@@ -1,0 +1,54 @@
+#include "tests/sim/kernel/clock.h"
+
+#include <time.h>
+
+#include "common/macros.h"
+#include "common/os.h"
+
+static uint64_t passed_ns;
+static uint64_t suspended_ns;
+static uint64_t wall_offset_ns;
+static uint64_t flowing_since_ns;
+
+uint64_t clock_real_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+bool clock_flows(void) {
+    return flowing_since_ns != 0;
+}
+
+void clock_flow(void) {
+    if (!clock_flows())
+        flowing_since_ns = clock_real_ns();
+}
+
+uint64_t clock_kernel_ns(void) {
+    return passed_ns + (clock_flows() ? clock_real_ns() - flowing_since_ns : 0);
+}
+
+void clock_pass(uint64_t duration_ns) {
+    passed_ns += duration_ns;
+}
+
+void clock_suspend(uint64_t duration_ns) {
+    suspended_ns += duration_ns;
+}
+
+void clock_step_wall(int64_t step_ns) {
+    wall_offset_ns += (uint64_t)step_ns;
+}
+
+uint64_t os_now_ns(void) {
+    return clock_kernel_ns() + suspended_ns;
+}
+
+uint64_t os_wall_ns(void) {
+    return os_now_ns() + wall_offset_ns;
+}
+
+void os_sleep_ns(uint64_t duration_ns) {
+    clock_pass(duration_ns);
+}

@@ -1,0 +1,25 @@
+# `make fuzz` runs each tests/fuzz/fuzz-NAME.c for FUZZ_SECONDS. FUZZ_TARGETS chooses among them.
+
+FUZZ_SECONDS ?= 3
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz-%.c,%,$(sort $(wildcard tests/fuzz/fuzz-*.c)))
+FUZZ_CC ?= clang
+FUZZ_RUNS := $(addprefix fuzz-run-,$(FUZZ_TARGETS))
+
+# libFuzzer watches the allocator itself.
+FUZZ_KERNEL_SOURCES := $(filter-out %/allocator.c,$(wildcard tests/sim/kernel/*.c))
+
+.PHONY: fuzz $(FUZZ_RUNS)
+fuzz:
+	+@$(MAKE) --silent BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' \
+		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(FUZZ_RUNS)
+
+$(FUZZ_RUNS): fuzz-run-%: $(BUILD)/fuzz-% $(BUILD)/machine.json
+	tests/fuzz/run.sh $(BUILD) $* $(FUZZ_SECONDS)
+
+$(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS)): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/fuzz-%.o \
+		$(call objects,$(filter-out %/ticker.c %/opener.c,$(FUZZ_KERNEL_SOURCES))) $(BUILD)/libdaemon.a $(BUILD)/libcommon.a
+	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS)
+
+$(BUILD)/machine.json: tests/fuzz/machine.py $(wildcard tests/harness/*.py)
+	@mkdir -p $(@D)
+	PYTHONPATH=tests $(PYTHON) $< >$@.new && mv $@.new $@

@@ -10,6 +10,10 @@ PYTHON_FILES := $(call tree,-name '*.py')
 STRICT := -O2 -Werror -Wconversion -Wno-sign-conversion -Wduplicated-cond -Wduplicated-branches -Wlogical-op \
 	-Wold-style-definition -Wredundant-decls -Wcast-align -Wformat-overflow=2
 
+# How far clang's analyzer follows each function. Its own default, 225000, takes ten times as long.
+TIDY_NODES ?= 15000
+TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu11 -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
+
 stamps = $(patsubst %,$(LINT)/%.$(1),$(filter $(2),$(or $(FILE:./%=%),$(2))))
 FORMAT_STAMPS := $(call stamps,format,$(C_FILES))
 TIDY_STAMPS := $(call stamps,tidy,$(filter %.c,$(C_FILES)))
@@ -42,7 +46,7 @@ $(LINT)/%.format: % .clang-format
 
 # Even when quiet, clang-tidy counts aloud the warnings that it hid in system headers.
 $(LINT)/%.tidy: % $(HEADERS) .clang-tidy $(BUILD)/shipped-tables.inc
-	@said=$$(clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 2>&1) || { printf '%s\n' "$$said" >&2; exit 1; }
+	@said=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || { printf '%s\n' "$$said" >&2; exit 1; }
 	@$(STAMP)
 
 $(LINT)/%.analyzer: % $(HEADERS) .make/lint.mk $(BUILD)/shipped-tables.inc

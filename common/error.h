@@ -23,6 +23,8 @@ static inline int error_code(int errnum) {
     ({ \
         int code_ = error_code(errnum); \
         error_format(error, code_, __VA_ARGS__); \
+        if (code_ >= 0) \
+            __builtin_unreachable(); \
         code_; \
     })
 #define error_context(error, errnum, ...) (error_prepend(error, __VA_ARGS__), error_code(errnum))

@@ -2,6 +2,10 @@
 
 #include "clients/pmctl/command.h"
 
+extern const Command command_status;
+extern const Command command_stat;
+extern const Command command_history;
+extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;
 extern const Command command_list;

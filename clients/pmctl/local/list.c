@@ -1,5 +1,5 @@
 #include "clients/pmctl/commands.h"
-#include "clients/pmctl/local/footnotes.h"
+#include "clients/pmctl/footnotes.h"
 #include "clients/pmctl/local/inventory.h"
 #include "clients/pmctl/table.h"
 #include "common/text.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "clients/pmctl/local/footnotes.h"
+#include "clients/pmctl/footnotes.h"
 #include "clients/pmctl/number.h"
 #include "clients/pmctl/table.h"
 #include "common/text.h"

@@ -1,4 +1,4 @@
-#include "clients/pmctl/local/footnotes.h"
+#include "clients/pmctl/footnotes.h"
 
 #include "clients/pmctl/output.h"
 #include "common/text.h"

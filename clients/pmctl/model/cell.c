@@ -1,0 +1,48 @@
+#include "clients/pmctl/model/cell.h"
+
+#include "common/text.h"
+
+static const char *const GAP_NAMES[GAP_COUNT] = {
+    NULL, "absent", "pending", "starved", "offline", "paused", "invalid", "failed",
+};
+
+const char *gap_word(Gap gap) {
+    return GAP_NAMES[gap];
+}
+
+Gap gap_parse(const char *name) {
+    if (!name)
+        return GAP_NONE;
+    for (Gap gap = GAP_ABSENT; gap < GAP_COUNT; gap++)
+        if (text_equal(name, GAP_NAMES[gap]))
+            return gap;
+    /* A newer daemon's reason is a gap all the same. */
+    return GAP_FAILED;
+}
+
+Quantity format_cell(const Cell *cell, const Series *series, bool peak) {
+    if (!cell_is_gap(cell))
+        return mark_estimate(format_metric(cell_height(cell, peak), series->unit), cell_is_estimate(cell));
+    Quantity reason;
+    text_format(reason.text, sizeof(reason.text), "%s", gap_word(cell->gap));
+    return reason;
+}
+
+Quantity format_peak(const Cell *cell) {
+    return mark_estimate(format_number(cell->peak), cell_is_estimate(cell));
+}
+
+double lowest_coverage(const Cell *cells, size_t count) {
+    double lowest = NAN;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(cells[i].value) || cell_is_gap(&cells[i]))
+            lowest = fmin(lowest, cells[i].coverage);
+    return lowest;
+}
+
+bool cells_are_absent(const Cell *cells, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!cell_is_absent(&cells[i]))
+            return false;
+    return true;
+}

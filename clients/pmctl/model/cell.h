@@ -1,0 +1,73 @@
+#pragma once
+
+/* One value with what is known about its quality. */
+
+#include <math.h>
+
+#include "clients/pmctl/model/daemon-status.h"
+#include "clients/pmctl/number.h"
+
+typedef enum Gap {
+    GAP_NONE,
+    GAP_ABSENT, /* Not counted here at that time. */
+    GAP_PENDING,
+    GAP_STARVED,
+    GAP_OFFLINE,
+    GAP_PAUSED,
+    GAP_INVALID,
+    GAP_FAILED,
+    GAP_COUNT,
+} Gap;
+
+typedef struct Cell {
+    double value; /* NAN for none. Without a gap, that is a formula with no result. */
+    double peak;  /* NAN for none. */
+    float coverage;
+    Gap gap; /* Beside a value, it says that a part is missing. */
+} Cell;
+
+#define CELL_ABSENT ((Cell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
+
+/* NULL for GAP_NONE. */
+const char *gap_word(Gap gap);
+Gap gap_parse(const char *name);
+
+/* An offline CPU does no work, and a pending stretch is estimated later. The other gaps hide work that was done. */
+static inline bool gap_loses_counts(Gap gap) {
+    return gap > GAP_PENDING && gap != GAP_OFFLINE;
+}
+
+static inline bool cell_is_absent(const Cell *cell) {
+    return isnan(cell->value) && cell->gap == GAP_ABSENT;
+}
+
+/* Something should have been measured and was not. */
+static inline bool cell_is_gap(const Cell *cell) {
+    return isnan(cell->value) && cell->gap > GAP_ABSENT;
+}
+
+static inline bool cell_is_partial(const Cell *cell) {
+    return !isnan(cell->value) && cell->gap > GAP_ABSENT && cell->gap != GAP_OFFLINE;
+}
+
+static inline bool cell_is_estimate(const Cell *cell) {
+    return !isnan(cell->value) && (is_estimate(cell->coverage) || cell_is_partial(cell));
+}
+
+/* With `peak`, the peak where there is one. */
+static inline double cell_height(const Cell *cell, bool peak) {
+    return peak && !isnan(cell->peak) ? cell->peak : cell->value;
+}
+
+/* "12.3k", "~12.3k" for an estimate, the reason for a gap, or "-". At most CELL_WIDTH columns when not negative. */
+Quantity format_cell(const Cell *cell, const Series *series, bool peak);
+/* Its peak, or "-". */
+Quantity format_peak(const Cell *cell);
+
+enum {
+    CELL_WIDTH = 7
+};
+
+/* The lowest coverage among `count` cells that were to be measured, or NAN. */
+double lowest_coverage(const Cell *cells, size_t count);
+bool cells_are_absent(const Cell *cells, size_t count);

@@ -1,0 +1,129 @@
+#include "clients/pmctl/model/daemon-status.h"
+
+#include "clients/pmctl/model/fields.h"
+#include "common/text.h"
+
+Scope scope_of(const json_t *object) {
+    const char *scope = field_text(object, "scope");
+    return text_equal(scope, "uncore") ? SCOPE_UNCORE : text_equal(scope, "cgroup") ? SCOPE_CGROUP : SCOPE_CPU;
+}
+
+static Series read_event(const json_t *event) {
+    const char *state = field_text(event, "state");
+    return (Series){
+        .name = field_text(event, "name"),
+        .unit = field_text(event, "unit"),
+        .summary = "",
+        .state = state,
+        .reason = field_text(event, "reason"),
+        .scope = scope_of(event),
+        .available = !text_equal(state, "unsupported") && !text_equal(state, "denied"),
+        .hardware = field_flag(event, "hardware"),
+        .snapshot = field_flag(event, "snapshot"),
+        .fallback = field_flag(event, "fallback"),
+    };
+}
+
+static Series read_metric(const json_t *metric) {
+    bool available = field_flag(metric, "available");
+    return (Series){
+        .name = field_text(metric, "name"),
+        .unit = field_text(metric, "unit"),
+        .formula = field_text(metric, "formula"),
+        .summary = field_text(metric, "summary"),
+        .state = available ? "derived" : "unavailable",
+        .reason = field_text(metric, "reason"),
+        .scope = scope_of(metric),
+        .available = available,
+    };
+}
+
+static CountedCpu read_place(const json_t *cpu) {
+    return (CountedCpu){
+        .cpu = (int)field_integer(cpu, "cpu"),
+        .socket = (int)field_integer(cpu, "socket"),
+        .core = (int)field_integer(cpu, "core"),
+        .node = (int)field_integer(cpu, "node"),
+        .l3 = (int)field_integer(cpu, "l3"),
+        .online = field_flag(cpu, "online"),
+    };
+}
+
+static bool read_lists(DaemonStatus *status) {
+    bool ok = true;
+    FIELD_EACH(notice, status->reply, "notices")
+        ok = ok && (!json_is_string(notice) || LIST_APPEND(&status->arena, status->notices, json_string_value(notice)));
+    FIELD_EACH(cpu, status->reply, "cpus")
+        ok = ok && LIST_APPEND(&status->arena, status->cpus, read_place(cpu));
+    FIELD_EACH(event, status->reply, "events")
+        ok = ok && LIST_APPEND(&status->arena, status->series, read_event(event));
+    FIELD_EACH(metric, status->reply, "metrics")
+        ok = ok && LIST_APPEND(&status->arena, status->series, read_metric(metric));
+    return ok;
+}
+
+int daemon_status_parse(DaemonStatus *status, json_t *reply, Error *error) {
+    const json_t *machine = json_object_get(reply, "machine");
+    int64_t now_us = field_integer(reply, "now_us");
+    int64_t oldest_us = field_integer(json_object_get(reply, "history"), "oldest_us");
+    CLEANUP(daemon_status_done)
+    DaemonStatus parsed = {
+        .reply = json_incref(reply),
+        .hostname = field_text(machine, "hostname"),
+        .cpu_name = field_text(machine, field_text(machine, "cpu_name")[0] ? "cpu_name" : "cpu_model"),
+        .pid = field_integer(reply, "pid"),
+        .now_us = now_us,
+        .started_us = field_integer(reply, "started_us"),
+        .oldest_us = oldest_us > 0 ? oldest_us : now_us,
+        .interval_us = field_integer(reply, "interval_us"),
+        .paused = field_flag(reply, "paused"),
+    };
+    if (parsed.interval_us <= 0 || now_us <= 0)
+        return error_set(error, EBADMSG, "the answer on the socket is not pmud's status");
+    if (!read_lists(&parsed))
+        return error_no_memory(error);
+
+    DaemonStatus old = *status;
+    *status = parsed;
+    parsed = old;
+    return 0;
+}
+
+int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error) {
+    CLEANUP(json_decref) json_t *reply = NULL;
+    int r = connection_open(connection, path, error);
+    if (r >= 0)
+        r = connection_call(connection, "Status", json_object(), &reply, error);
+    return r < 0 ? r : daemon_status_parse(status, reply, error);
+}
+
+void daemon_status_done(DaemonStatus *status) {
+    json_decref(status->reply);
+    arena_done(&status->arena);
+    *status = (DaemonStatus){0};
+}
+
+void describe_topology(const DaemonStatus *status, Buffer *buffer) {
+    size_t online = 0, sockets = 0;
+    for (size_t i = 0; i < status->cpus.count; i++) {
+        size_t first = 0;
+        while (status->cpus.items[first].socket != status->cpus.items[i].socket)
+            first++;
+        sockets += first == i;
+        online += status->cpus.items[i].online;
+    }
+    buffer_printf(buffer, "%zu CPU%s", online, online == 1 ? "" : "s");
+    if (online < status->cpus.count)
+        buffer_printf(buffer, " and %zu offline", status->cpus.count - online);
+    if (sockets > 1)
+        buffer_printf(buffer, ", %zu sockets", sockets);
+    if (field_flag(json_object_get(status->reply, "machine"), "guest"))
+        buffer_puts(buffer, ", virtual machine");
+}
+
+void series_append_unit(const Series *series, Buffer *buffer) {
+    if (series->unit[0] && !text_equal(series->unit, "%"))
+        buffer_printf(buffer, "%s%s", series->unit[0] == '/' ? "" : " ", series->unit);
+    if (series_is_rate(series))
+        buffer_puts(buffer, "/s");
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+/* The daemon's answer to Status: the machine, and what can be asked of its history. */
+
+#include "clients/pmctl/connection.h"
+#include "common/arena.h"
+
+typedef enum Scope {
+    SCOPE_CPU,
+    SCOPE_UNCORE,
+    SCOPE_CGROUP,
+} Scope;
+
+/* An event or a metric. */
+typedef struct Series {
+    const char *name;
+    const char *unit;
+    const char *formula; /* NULL for an event. */
+    const char *summary;
+    const char *state;
+    const char *reason;
+    Scope scope;
+    bool available; /* False when it has no values on this machine. */
+    bool hardware;
+    bool snapshot;
+    bool fallback;
+} Series;
+
+typedef LIST(Series) SeriesList;
+
+typedef struct CountedCpu {
+    int cpu, socket, core, node, l3;
+    bool online;
+} CountedCpu;
+
+/* Strings are never NULL unless said, and belong to `reply`. */
+typedef struct DaemonStatus {
+    json_t *reply;
+    Arena arena;
+    const char *hostname;
+    const char *cpu_name;
+    int64_t pid;
+    int64_t now_us, started_us, oldest_us, interval_us;
+    bool paused;
+    StringList notices;
+    LIST(CountedCpu) cpus;
+    SeriesList series;
+} DaemonStatus;
+
+/* Takes a reference to `reply`, and replaces what `status` held. */
+int daemon_status_parse(DaemonStatus *status, json_t *reply, Error *error);
+/* Opens `connection` and asks. */
+int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error);
+void daemon_status_done(DaemonStatus *status);
+
+static inline void daemon_status_done_cleanup(DaemonStatus *status) {
+    daemon_status_done(status);
+}
+
+Scope scope_of(const json_t *object);
+/* "64 CPUs, 2 sockets, virtual machine" */
+void describe_topology(const DaemonStatus *status, Buffer *buffer);
+
+/* Whether its values are counts per second, which add up and have peaks. */
+static inline bool series_is_rate(const Series *series) {
+    return !series->formula && !series->snapshot;
+}
+
+/* What to write after a value: "/s", " Joules/s", " W", or nothing. */
+void series_append_unit(const Series *series, Buffer *buffer);

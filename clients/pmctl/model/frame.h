@@ -1,0 +1,65 @@
+#pragma once
+
+/* Turns the replies of History and Watch into frames: all values of one stretch of time. */
+
+#include "clients/pmctl/model/cell.h"
+#include "clients/pmctl/model/selection.h"
+
+typedef struct Query {
+    SeriesList series;
+    Rollup by;
+    const char *cpus;                  /* NULL for all. */
+    int64_t start_us, end_us, step_us; /* Each is left to the daemon when 0. */
+    bool peaks;
+} Query;
+
+/* A CPU, a core, a cgroup and so on. Its strings belong to `source`, and all but `id` may be NULL. */
+typedef struct Column {
+    json_t *source;
+    const char *id;
+    const char *cpus;
+    const char *unit;
+    const char *container;
+    const char *parent;
+} Column;
+
+typedef struct Frame {
+    int64_t start_us, end_us;
+    Column *columns;
+    size_t column_count, series_count;
+    Cell *cells;
+} Frame;
+
+/* The column's cells, in the order of the query's series. */
+static inline Cell *frame_cells(const Frame *frame, size_t column) {
+    return frame->cells + column * frame->series_count;
+}
+
+/* Returns 0 to go on, a positive number to stop, or negative errno. The frame is only lent. */
+typedef int (*FrameHandler)(const Frame *frame, void *userdata, Error *error);
+
+/* Set the first three, and leave the rest zero. */
+typedef struct FrameReader {
+    const SeriesList *series;
+    FrameHandler handle;
+    void *userdata;
+
+    json_t *columns;
+    Frame frame;
+    size_t next_series; /* 0 while the frame is empty. */
+} FrameReader;
+
+/* Returns what the handler did. `last` marks the end of a stream. */
+int frame_reader_take(FrameReader *reader, const json_t *reply, bool last, Error *error);
+void frame_reader_done(FrameReader *reader);
+
+static inline void frame_reader_done_cleanup(FrameReader *reader) {
+    frame_reader_done(reader);
+}
+
+/* `method` is History or Watch. */
+int query_send(Connection *connection, const char *method, const Query *query, Error *error);
+/* Sends it and hands on each frame, until the end or until the handler stops, which spoils the connection. */
+int query_run(Connection *connection, const char *method, const Query *query, int timeout_ms, FrameHandler handle,
+              void *userdata, Error *error);
+int query_history(Connection *connection, const Query *query, FrameHandler handle, void *userdata, Error *error);

@@ -1,0 +1,77 @@
+#include "clients/pmctl/model/ranking.h"
+
+#include "common/text.h"
+
+int rows_of_frame(const Frame *frame, Arena *arena, RowList *ret) {
+    RowList rows = {0};
+    for (size_t i = 0; i < frame->column_count; i++) {
+        Row row = {.column = &frame->columns[i], .cells = frame_cells(frame, i), .own = NAN, .share = NAN};
+        if (!cells_are_absent(row.cells, frame->series_count) && !LIST_APPEND(arena, rows, row))
+            return -ENOMEM;
+    }
+    *ret = rows;
+    return 0;
+}
+
+int rows_of_grid(const Grid *grid, Arena *arena, RowList *ret) {
+    RowList rows = {0};
+    for (size_t i = 0; i < grid->track_count; i++) {
+        Row row = {.column = &grid->tracks[i].column, .cells = grid->tracks[i].cells, .own = NAN, .share = NAN};
+        if (!LIST_APPEND(arena, rows, row))
+            return -ENOMEM;
+    }
+    *ret = rows;
+    return 0;
+}
+
+static Row *find_parent(const RowList *rows, const Row *child) {
+    for (size_t i = 0; child->column->parent && i < rows->count; i++)
+        if (text_equal(rows->items[i].column->id, child->column->parent))
+            return &rows->items[i];
+    return NULL;
+}
+
+/* A child with no value stays in its parent's part, which is still counted only once. */
+static void find_shares(RowList *rows, size_t ranked) {
+    for (size_t i = 0; i < rows->count; i++) {
+        Row *parent = find_parent(rows, &rows->items[i]);
+        double value = rows->items[i].cells[ranked].value;
+        if (parent && !isnan(value))
+            parent->own -= value;
+    }
+    double sum = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        Row *row = &rows->items[i];
+        /* Parent and children are read at different instants, so the difference can be slightly negative. */
+        if (row->own < 0)
+            row->own = 0;
+        sum += isnan(row->own) ? 0 : row->own;
+    }
+    for (size_t i = 0; sum > 0 && i < rows->count; i++)
+        rows->items[i].share = rows->items[i].own / sum;
+}
+
+static int compare_rows(const void *left, const void *right, void *userdata) {
+    const Row *a = left, *b = right;
+    SortOrder order = *(const SortOrder *)userdata;
+    if (order != SORT_BY_NAME && !isnan(a->own) != !isnan(b->own))
+        return isnan(a->own) ? 1 : -1;
+    if (order != SORT_BY_NAME && islessgreater(a->own, b->own))
+        return (a->own > b->own) == (order == SORT_HIGHEST) ? -1 : 1;
+    return strverscmp(a->column->id, b->column->id);
+}
+
+void rows_rank(RowList *rows, const SeriesList *series, size_t ranked, SortOrder order) {
+    for (size_t i = 0; i < rows->count; i++) {
+        rows->items[i].own = rows->items[i].cells[ranked].value;
+        rows->items[i].share = NAN;
+    }
+    if (series_is_rate(&series->items[ranked]))
+        find_shares(rows, ranked);
+    if (rows->count > 1)
+        qsort_r(rows->items, rows->count, sizeof(Row), compare_rows, &order);
+}
+
+Quantity format_row_share(const Row *row, size_t ranked) {
+    return mark_estimate(format_share(row->share), cell_is_estimate(&row->cells[ranked]));
+}

@@ -1,0 +1,136 @@
+#include "clients/pmctl/model/selection.h"
+
+#include <fnmatch.h>
+
+#include "clients/pmctl/command.h"
+#include "clients/pmctl/model/fields.h"
+#include "common/text.h"
+
+const char *const ROLLUP_NAMES[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup", NULL};
+const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
+
+static const char *const LEADING_NAMES[] = {"ipc", "l3-misses", "dtlb-walks", "instructions", "cycles"};
+
+enum {
+    PLACE_METRIC = ELEMENTS(LEADING_NAMES),
+    PLACE_HARDWARE,
+    PLACE_SOFTWARE,
+    PLACE_COUNT,
+};
+
+static size_t place_of(const Series *series) {
+    for (size_t i = 0; i < ELEMENTS(LEADING_NAMES); i++)
+        if (text_equal(series->name, LEADING_NAMES[i]))
+            return i;
+    return series->formula ? PLACE_METRIC : series->hardware ? PLACE_HARDWARE : PLACE_SOFTWARE;
+}
+
+static bool fits_rollup(const Series *series, Rollup by) {
+    if (series->scope == SCOPE_UNCORE)
+        return by == ROLLUP_SOCKET || by == ROLLUP_MACHINE;
+    return (series->scope == SCOPE_CGROUP) == (by == ROLLUP_CGROUP);
+}
+
+int series_find(const SeriesList *list, const char *name) {
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i].name, name))
+            return (int)i;
+    return -1;
+}
+
+size_t series_default_ranking(const SeriesList *list) {
+    for (size_t i = 0; i < list->count; i++)
+        if (series_is_rate(&list->items[i]))
+            return i;
+    return 0;
+}
+
+static bool add_once(Arena *arena, SeriesList *list, const Series *series) {
+    return series_find(list, series->name) >= 0 || LIST_APPEND(arena, *list, *series);
+}
+
+int select_all(const DaemonStatus *status, Rollup by, bool with_metrics, Arena *arena, SeriesList *ret) {
+    SeriesList chosen = {0};
+    for (size_t place = 0; place < PLACE_COUNT; place++) {
+        LIST_EACH(series, status->series) {
+            bool wanted = series.available && fits_rollup(&series, by) && (with_metrics || !series.formula);
+            if (wanted && place_of(&series) == place && !add_once(arena, &chosen, &series))
+                return -ENOMEM;
+        }
+    }
+    *ret = chosen;
+    return 0;
+}
+
+/* A name can hold commas, as cpu/event=0xd1,umask=0x20/ does, so the longest known one wins. */
+static size_t first_name_length(const DaemonStatus *status, const char *names) {
+    size_t length = strcspn(names, ",");
+    LIST_EACH(series, status->series) {
+        const char *rest = text_after(names, series.name);
+        if (rest && (!*rest || *rest == ','))
+            length = MAX(length, (size_t)(rest - names));
+    }
+    return length;
+}
+
+static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, Error *error) {
+    int known = series_find(&status->series, name);
+    if (known >= 0 && by == ROLLUP_CGROUP)
+        return usage_error(error, "%s is not counted per cgroup: see 'events' under [cgroups] in pmud.conf", name);
+    if (known >= 0 && status->series.items[known].scope == SCOPE_CGROUP)
+        return usage_error(error, "%s is counted per cgroup only: use --by cgroup", name);
+    if (known >= 0)
+        return usage_error(error, "%s is counted outside the cores: use --by socket or --by machine", name);
+
+    Suggestion suggestion = {.typed = name};
+    LIST_EACH(series, status->series)
+        suggestion_offer(&suggestion, series.name);
+    const char *phrase = suggestion_phrase(&suggestion);
+    return usage_error(error, "pmud does not count '%s'%s", name,
+                       phrase[0] ? phrase : ": 'pmctl status' lists what it counts");
+}
+
+/* Returns how many series match, or -ENOMEM. */
+static int add_matches(const DaemonStatus *status, Rollup by, const char *name, Arena *arena, SeriesList *chosen) {
+    bool exact = series_find(&status->series, name) >= 0;
+    int matches = 0;
+    LIST_EACH(series, status->series) {
+        bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
+        if (!match || !fits_rollup(&series, by))
+            continue;
+        if (!add_once(arena, chosen, &series))
+            return -ENOMEM;
+        matches++;
+    }
+    return matches;
+}
+
+int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                 Error *error) {
+    SeriesList chosen = {0};
+    for (names += strspn(names, ", "); *names; names += strspn(names, ", ")) {
+        size_t length = first_name_length(status, names);
+        const char *name = arena_strndup(arena, names, length);
+        int matches = name ? add_matches(status, by, name, arena, &chosen) : -ENOMEM;
+        if (matches < 0)
+            return error_no_memory(error);
+        if (matches == 0)
+            return refuse_name(status, by, name, error);
+        names += length;
+    }
+    if (chosen.count == 0)
+        return usage_error(error, "--events names no event");
+    *ret = chosen;
+    return 0;
+}
+
+int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error) {
+    const json_t *cgroups = json_object_get(status->reply, "cgroups");
+    if (by == ROLLUP_CGROUP && !json_is_object(cgroups))
+        return error_set(error, ENODATA,
+                         "counting per cgroup is off. To turn it on, add 'match = /system.slice/*.service' under "
+                         "[cgroups] in /etc/pmud/pmud.conf and run 'sudo pmctl reload'");
+    if (by == ROLLUP_CGROUP && field_text(cgroups, "reason")[0])
+        return error_set(error, ENODATA, "nothing is counted per cgroup: %s", field_text(cgroups, "reason"));
+    return error_set(error, ENODATA, "nothing is counted per %s: 'pmctl status' says why", ROLLUP_NAMES[by]);
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+/* Which events and metrics a view shows. */
+
+#include "clients/pmctl/model/daemon-status.h"
+
+typedef enum Rollup {
+    ROLLUP_CPU,
+    ROLLUP_CORE,
+    ROLLUP_L3,
+    ROLLUP_SOCKET,
+    ROLLUP_NODE,
+    ROLLUP_MACHINE,
+    ROLLUP_CGROUP,
+} Rollup;
+
+/* Both end with NULL. */
+extern const char *const ROLLUP_NAMES[];
+extern const char *const ROLLUP_HEADINGS[];
+
+static inline bool rollup_has_peaks(Rollup by) {
+    return by == ROLLUP_CPU || by == ROLLUP_MACHINE || by == ROLLUP_CGROUP;
+}
+
+/* Everything that has values for this rollup, the most telling first. Returns 0 or -ENOMEM. */
+int select_all(const DaemonStatus *status, Rollup by, bool with_metrics, Arena *arena, SeriesList *ret);
+/* What `names` lists, in its order: names and globs with commas between. It may include series that are not
+ * available. An unknown name is a usage error. */
+int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret, Error *error);
+/* Why nothing has values for this rollup. */
+int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error);
+
+/* Its index, or -1. */
+int series_find(const SeriesList *list, const char *name);
+/* The index of what to rank by, unless told: L3 misses where they are counted. */
+size_t series_default_ranking(const SeriesList *list);

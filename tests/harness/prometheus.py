@@ -13,16 +13,21 @@ from .wait import TIMEOUT, wait_for
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-class Prometheus:
-    """`job` adds to or replaces the scrape_config's settings, such as scheme and tls_config."""
+def scrape_config(daemon, **settings):
+    host = f"[{daemon.host}]" if ":" in daemon.host else daemon.host
+    return {"job_name": "pmud", "static_configs": [{"targets": [f"{host}:{daemon.port}"]}], **settings}
 
-    def __init__(self, directory, daemon, interval="250ms", rule_files=(), **job):
-        host = f"[{daemon.host}]" if ":" in daemon.host else daemon.host
-        job = {"job_name": "pmud", "static_configs": [{"targets": [f"{host}:{daemon.port}"]}], **job}
+
+class Prometheus:
+    """`job` adds to or replaces the scrape_config's settings, such as scheme and tls_config. A start takes 5 s, so
+    `other_jobs` lets one server try more results of scrape_config()."""
+
+    def __init__(self, directory, daemon, interval="250ms", rule_files=(), other_jobs=(), **job):
+        jobs = [scrape_config(daemon, **job), *other_jobs]
         config = directory / "prometheus.yml"
         # JSON is YAML.
         config.write_text(json.dumps({"global": {"scrape_interval": interval, "evaluation_interval": interval},
-                                      "rule_files": [str(path) for path in rule_files], "scrape_configs": [job]}))
+                                      "rule_files": [str(path) for path in rule_files], "scrape_configs": jobs}))
         self.log_path = directory / "prometheus.log"
         self.url = None
         with open(self.log_path, "wb") as log:

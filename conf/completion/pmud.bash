@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Options come from the program's own help, so they are never out of date.
+
+_pmud() {
+    # shellcheck disable=SC2034 # _init_completion sets them all
+    local cur prev words cword split head='' choices=''
+    _init_completion -s -n : || return
+
+    case $prev in
+    --config | -c | --socket)
+        _filedir
+        return
+        ;;
+    --events | -e)
+        head=${cur%"${cur##*,}"}
+        choices=$(pmctl list 2>/dev/null | sed -n '/^Metrics/q; s/^  \([[:alnum:]][[:alnum:]_./:-]*\) .*/\1/p')
+        ;;
+    --interval) choices='auto 10ms 100ms 1s' ;;
+    --cpus) choices=all ;;
+    --listen) choices=none ;;
+    *) choices=$("${words[0]}" --help 2>/dev/null | grep -oE '^ +(-., )?--[a-z-]+' | grep -o -- '--.*') ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -P "$head" -W "$choices" -- "${cur#"$head"}")
+}
+
+complete -F _pmud pmud

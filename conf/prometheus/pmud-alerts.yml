@@ -11,11 +11,12 @@ groups:
           summary: "pmud on {{ $labels.instance }} cannot be scraped"
           description: "See `systemctl status pmud` there."
 
+      # A coverage of 0 is a pause, or a case for PmudEventDown.
       - alert: PmudLowCoverage
         expr: |
           sum without (cpu, socket) (rate(pmu_group_running_seconds_total[5m]))
           / sum without (cpu, socket) (rate(pmu_group_enabled_seconds_total[5m]))
-          < 0.25
+          > 0 < 0.25
         for: 15m
         labels:
           severity: warning

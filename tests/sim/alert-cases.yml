@@ -19,7 +19,7 @@ tests:
 
       - {series: 'pmu_event_up{instance="paused", group="g", event="cycles"}', values: 0x60}
       - {series: 'pmu_event_info{instance="paused", group="g", event="cycles", pmu="cpu", encoding="0", state="paused"}', values: 1x60}
-      - {series: 'pmu_group_enabled_seconds_total{instance="paused", cpu="0", group="g"}', values: 100x60}
+      - {series: 'pmu_group_enabled_seconds_total{instance="paused", cpu="0", group="g"}', values: 100+60x60}
       - {series: 'pmu_group_running_seconds_total{instance="paused", cpu="0", group="g"}', values: 100x60}
 
       - {series: 'pmu_event_up{instance="brief", group="g", event="cycles"}', values: 1x20 0x9 1x30}

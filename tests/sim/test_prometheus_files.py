@@ -1,0 +1,152 @@
+"""conf/prometheus and conf/grafana against the simulated daemon and a real Prometheus."""
+
+import json
+import math
+import shutil
+
+import pytest
+
+from harness import ROOT, machines, program, run, wait_for
+
+FOLDER = ROOT / "conf/prometheus"
+RULES = FOLDER / "pmud-rules.yml"
+ALERTS = FOLDER / "pmud-alerts.yml"
+DASHBOARD = json.loads((ROOT / "conf/grafana/pmud.json").read_text())
+EVERY_PROFILE = "[daemon]\nprofiles = default, cache, tlb, branch, topdown, memory, power\n"
+
+needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
+
+
+def test_shipped_rules_are_current():
+    assert run(program("pmud"), "-c", "/dev/null", "--print-rules").stdout == RULES.read_text(), \
+        "run: build/pmud -c /dev/null --print-rules >conf/prometheus/pmud-rules.yml"
+
+
+@needs_promtool
+@pytest.mark.once
+def test_scrape_example_and_its_rule_files_load():
+    report = run("promtool", "check", "config", FOLDER / "prometheus.yml").stdout
+    assert "2 rule files found" in report
+
+
+@needs_promtool
+@pytest.mark.once
+def test_alerts_fire_when_they_should():
+    run("promtool", "test", "rules", ROOT / "tests/sim/alert-cases.yml")
+
+
+def record(daemon, minutes):
+    """Scrapes once a virtual minute, and gives the result as promtool's input_series."""
+    series = {}
+    for minute in range(minutes + 1):
+        daemon.advance(60)
+        for name, family in daemon.scrape().samples.items():
+            for labels, value in family.items():
+                labels = ",".join(filter(None, ['instance="a"', 'job="pmud"', labels]))
+                series.setdefault(f"{name}{{{labels}}}", ["_"] * (minutes + 1))[minute] = f"{value:f}"
+    return [{"series": name, "values": " ".join(values)} for name, values in series.items()]
+
+
+def check_with_promtool(folder, rules, series, minute, expectations):
+    """`expectations` maps each expression to its one value without labels, or to None for no result."""
+    cases = [{"expr": expression, "eval_time": f"{minute}m",
+              "exp_samples": [] if value is None else [{"labels": "{}", "value": value}]}
+             for expression, value in expectations.items()]
+    (folder / "cases.yml").write_text(json.dumps({
+        "rule_files": [str(rules)], "tests": [{"interval": "1m", "input_series": series, "promql_expr_test": cases}]}))
+    run("promtool", "test", "rules", folder / "cases.yml")
+
+
+def rule_name(metric):
+    return f"instance:pmu_{metric.replace('-', '_')}:rate5m"
+
+
+def check_rules_against_daemon(daemon, folder, rules):
+    """Returns the metrics that have a value."""
+    series = record(daemon, minutes=6)
+    _, slices = daemon.history(metrics=True, by="machine", since_us=60_000_000, step_us=20_000_000)
+    metrics = [metric["name"] for metric in daemon.status()["metrics"]]
+    # The simulated rates are steady, so any whole step stands for the five minutes.
+    values = {name: [piece["values"][0] for piece in slices if piece["event"] == name] for name in metrics}
+    values = {name: steps[1] for name, steps in values.items() if steps and steps[1] is not None}
+
+    expectations = {'count({__name__=~"instance:pmu_.*"})': len(values)}
+    for name, value in values.items():
+        expectations[f"abs(sum({rule_name(name)}) - {value}) <= bool {abs(value) * 0.002}"] = 1
+    check_with_promtool(folder, rules, series, 6, expectations)
+    return set(values)
+
+
+@needs_promtool
+@pytest.mark.once
+@pytest.mark.parametrize("machine, some_metrics", [
+    ("skylake", {"topdown-backend-share", "l3-miss-ratio"}),
+    ("sapphire_rapids", {"topdown-backend-share", "dram-bytes-per-second", "package-watts"}),
+    ("zen4", {"topdown-backend-share", "branch-mpki"}),
+    ("alder_lake", {"topdown-backend-share"}),
+    ("neoverse", {"branch-miss-ratio"}),
+])
+def test_rules_give_the_daemons_values(sim, tmp_path, machine, some_metrics):
+    daemon = sim(getattr(machines, machine)(), "--interval", "1s", config=EVERY_PROFILE)
+    assert {"ipc", "dtlb-walks-pki", *some_metrics} <= check_rules_against_daemon(daemon, tmp_path, RULES)
+
+
+@needs_promtool
+@pytest.mark.once
+@pytest.mark.parametrize("aggregate", ["cpu", "socket", "machine"])
+def test_printed_rules_cover_the_users_metrics(sim, tmp_path, aggregate):
+    daemon = sim(machines.zen4(), "--interval", "1s", config=f"""
+        [export]
+        aggregate = {aggregate}
+        [metric odd]
+        formula = max(2 * (instructions - cycles), 0 - cycles) / min(page-faults, 1e12) - 3 - (2 - 1)
+        [metric undefined]
+        formula = instructions / (cycles - cycles)
+    """)
+    rules = tmp_path / "rules.yml"
+    rules.write_text(run(program("pmud"), "-c", daemon.config, "--print-rules").stdout)
+    assert check_rules_against_daemon(daemon, tmp_path, rules) & {"odd", "undefined"} == {"odd"}
+
+
+@needs_promtool
+@pytest.mark.once
+@pytest.mark.parametrize("trouble, alert", [
+    ("none", None), ("no PMU", None), ("paused", None), ("bad file", "PmudReloadFailed"), ("rival", "PmudEventDown"),
+])
+def test_alerts_on_what_the_daemon_exports(sim, tmp_path, trouble, alert):
+    daemon = sim(machines.no_pmu() if trouble == "no PMU" else machines.skylake(), "--interval", "1s", "--cpus", "0")
+    if trouble == "paused":
+        daemon.pmctl("pause", "1h")
+    elif trouble == "bad file":
+        daemon.write_config("nonsense\n")
+        daemon.pmctl("reload", status=1)
+    elif trouble == "rival":
+        daemon.rival(counters=4, pinned=True)
+    check_with_promtool(tmp_path, ALERTS, record(daemon, minutes=20), 20, {
+        f'group(ALERTS{{alertname="{alert}", alertstate="firing"}})': 1 if alert else None,
+        f'group(ALERTS{{alertname!="{alert}"}})': None})
+
+
+@pytest.mark.once
+def test_every_dashboard_query_has_data(sim, prometheus):
+    daemon = sim(machines.sapphire_rapids(), config="""
+        [daemon]
+        profiles = default, topdown
+        [cgroups]
+        match = /system.slice/*.service
+    """)
+    daemon.add_cgroup("/system.slice/a.service", cpus=[0], share=0.25)
+    daemon.advance(5)
+    daemon.realtime()
+    server = prometheus(daemon, rule_files=[RULES])
+
+    queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
+    for variable in DASHBOARD["templating"]["list"]:
+        if variable["type"] == "query":
+            selector, label = variable["query"].removeprefix("label_values(").removesuffix(")").rsplit(", ", 1)
+            queries.append(f'count by ({label}) ({selector}) unless on ({label}) vector(1)')
+    assert len(queries) > 20
+
+    for query in queries:
+        query = query.replace("$instance", ".+").replace("$event", "l3-misses").replace("$__rate_interval", "1m")
+        wait_for(lambda: any(0 < value < math.inf for _, value in server.query(query)), query)

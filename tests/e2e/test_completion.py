@@ -66,7 +66,10 @@ def test_every_command_and_long_option(shell):
     lines = [f"pmctl {command}" for command in pmctl_commands()]
     for words in (["pmud"], ["pmctl"], *(line.split() for line in lines[:])):
         lines += [" ".join([*words, option]) for option in options_of(*words) if option.startswith("--")]
-    assert [line for line in lines if shell.complete(line) not in (f"{line} ", f"{line}=")] == []
+    # Tab cannot finish `stat`, which may become `status`.
+    lines.remove("pmctl stat")
+    completed = {line: shell.complete(line) for line in lines}
+    assert {line: result for line, result in completed.items() if result not in (f"{line} ", f"{line}=")} == {}
 
 
 @pytest.mark.parametrize("typed, completed", [
@@ -78,6 +81,7 @@ def test_every_command_and_long_option(shell):
     ("pmctl status --cs", "pmctl status --cs"),
     ("pmctl stat -e cycles,dtlb-walks-p", "pmctl stat -e cycles,dtlb-walks-pki"),
     ("pmctl explain dtlb-st", "pmctl explain dtlb-store-walks "),
+    ("pmctl pause 1m --js", "pmctl pause 1m --json "),
     ("pmctl list porta", "pmctl list portable "),
     ("pmctl stat --by=cpu -- sha256s", "pmctl stat --by=cpu -- sha256sum "),
     ("pmctl pause 1m -- sha256s", "pmctl pause 1m -- sha256sum "),

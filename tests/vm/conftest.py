@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from guest import LAB, Guest
 from harness import BUILD, ROOT
+from harness.guest import LAB, Guest
 
 
 def build_guest_root(copy):

@@ -10,7 +10,8 @@ import subprocess
 import textwrap
 import time
 
-from harness import ROOT, Metrics
+from .build import ROOT
+from .metrics import Metrics
 
 LAB = ROOT / "tests/vm/lab.sh"
 # Of the host's time. Only a failing test waits this long.

@@ -72,7 +72,7 @@ int catalog_load(Arena *arena, const Access *access, const char *directory, Cata
 
 /* IniKey parser for a Formula, and the check that a [metric] section had one. */
 int ini_formula(const IniValue *value, void *field);
-int table_metric_check(void *root, void *metric, Error *error);
+int table_metric_check(void *root, void *object, Error *error);
 
 const CpuSet *catalog_cpu_set(const Catalog *catalog, const char *id);
 bool cpu_set_matches(const CpuSet *set, const CoreType *core_type);

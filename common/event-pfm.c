@@ -69,6 +69,14 @@ int pfm_event_encode(const char *name, Encoding *ret, Error *error) {
     return 0;
 }
 
+const char *pfm_event_description(const char *name) {
+    pfm_event_info_t event = {.size = sizeof(event)};
+    int index = pfm_initialize() == PFM_SUCCESS ? pfm_find_event(name) : -1;
+    if (index < 0 || pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return NULL;
+    return event.pmu == PFM_PMU_PERF_EVENT || event.pmu == PFM_PMU_PERF_EVENT_RAW ? NULL : event.desc;
+}
+
 typedef struct Forward {
     void (*visit)(const char *name, const char *description, void *userdata);
     void *userdata;

@@ -7,5 +7,8 @@
  * only for other CPUs, and otherwise with -EINVAL. Only the last two leave a message. */
 int pfm_event_encode(const char *name, Encoding *ret, Error *error);
 
+/* libpfm4's words for a vendor's event, whatever its unit masks; or NULL. */
+const char *pfm_event_description(const char *name);
+
 /* Calls `visit` for the events of this CPU's PMUs, without their unit masks. */
 void pfm_event_each(void (*visit)(const char *name, const char *description, void *userdata), void *userdata);

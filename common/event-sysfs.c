@@ -79,9 +79,11 @@ size_t sysfs_terms_label(const char *terms, const char **ret_start) {
 
 /* "config", "config1" or "config2" as 0 to 2, or -1. */
 static int config_index(const char *name, size_t length) {
-    if (strncmp(name, "config", 6) != 0 || length > 7)
-        return -1;
-    return length == 6 ? 0 : name[6] == '1' || name[6] == '2' ? name[6] - '0' : -1;
+    static const char *const words[] = {"config", "config1", "config2"};
+    for (int i = 0; i < (int)ELEMENTS(words); i++)
+        if (length == strlen(words[i]) && strncmp(name, words[i], length) == 0)
+            return i;
+    return -1;
 }
 
 int sysfs_format_apply(const char *format, uint64_t value, uint64_t config[3]) {

@@ -5,6 +5,7 @@
 
 #include "common/event-generic.h"
 #include "common/event-pfm.h"
+#include "common/event-presence.h"
 #include "common/event-sysfs.h"
 #include "common/open-failure.h"
 #include "common/text.h"
@@ -49,7 +50,7 @@ static int add_core_code(const Resolver *resolver, Event *event, const CoreType 
 
     if (resolver->machine->core_types.count > 1)
         encoding->type = type->pmu.type;
-    if ((encoding->config[0] & 0x80ff) == 0x8000 && text_after(type->pmu.name, "cpu")) {
+    if (is_topdown_share(type, encoding->config[0])) {
         int r = pmu_has_alias(type->pmu.name, "slots");
         if (r < 0)
             return error_set(error, r, "cannot read the PMU %s in sysfs: %m", type->pmu.name);
@@ -82,6 +83,19 @@ static int resolve_encoding(const Resolver *resolver, Encoding encoding, Event *
     return r;
 }
 
+/* For an event that was asked for by its meaning. A number that the user wrote is opened as written. */
+static int mark_lacking_codes(const Resolver *resolver, Event *event, Error *error) {
+    for (size_t i = 0; event->kind == PMU_CORE && resolver->machine->has_core_pmu && i < event->codes.count; i++) {
+        EventCode *code = &event->codes.items[i];
+        int r = code->missing ? 0 : core_lacks_code(&resolver->machine->core_types.items[i], &code->encoding, error);
+        if (r < 0)
+            return r;
+        if (r > 0 && !(code->missing = arena_strdup(resolver->arena, error->message)))
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
 /* Adds a code, missing or not. A mistake is a name that the PMU lacks when it is `the_only_pmu`. */
 static int add_sysfs_code(const Resolver *resolver, Event *event, const Pmu *pmu, const CoreType *type,
                           const char *terms, bool the_only_pmu, Error *error) {
@@ -100,6 +114,16 @@ static int add_sysfs_code(const Resolver *resolver, Event *event, const Pmu *pmu
     return type ? add_core_code(resolver, event, type, code, error) : add_code(resolver, event, code, error);
 }
 
+/* Names that stand for every core PMU of their kind, whatever the kernel calls it here. */
+static bool is_family_name(const char *typed_pmu) {
+    return text_equal(typed_pmu, "cpu") || text_equal(typed_pmu, "armv8_pmuv3");
+}
+
+static bool names_core_pmu(const char *typed_pmu, const char *pmu) {
+    return text_equal(typed_pmu, "cpu") || pmu_name_matches(typed_pmu, pmu) ||
+           (is_family_name(typed_pmu) && pmu_is_arm_v3(pmu));
+}
+
 /* `strict`: the user wrote it, so a name that the PMU lacks is a mistake. In a table it is an older kernel. */
 static int resolve_on_cores(const Resolver *resolver, const char *typed_pmu, const char *terms, bool strict,
                             Event *event, Error *error) {
@@ -110,13 +134,12 @@ static int resolve_on_cores(const Resolver *resolver, const char *typed_pmu, con
     }
 
     int r = 0;
-    bool on_all = text_equal(typed_pmu, "cpu");
+    bool on_several = is_family_name(typed_pmu) && machine->core_types.count > 1;
     event->kind = PMU_CORE;
     for (size_t i = 0; r >= 0 && i < machine->core_types.count; i++) {
         const CoreType *type = &machine->core_types.items[i];
-        if (on_all || pmu_name_matches(typed_pmu, type->pmu.name)) {
-            r = add_sysfs_code(resolver, event, &type->pmu, type, terms,
-                               strict && (!on_all || machine->core_types.count == 1), error);
+        if (names_core_pmu(typed_pmu, type->pmu.name)) {
+            r = add_sysfs_code(resolver, event, &type->pmu, type, terms, strict && !on_several, error);
         } else {
             error_format(error, 0, "it is written for the PMU %s only", typed_pmu);
             r = add_missing(resolver, event, type->pmu.name, error);
@@ -128,7 +151,7 @@ static int resolve_on_cores(const Resolver *resolver, const char *typed_pmu, con
 static int resolve_on_pmu(const Resolver *resolver, const char *typed_pmu, const char *terms, bool strict, Event *event,
                           Error *error) {
     Suggestion suggestion = {.typed = typed_pmu};
-    if (text_equal(typed_pmu, "cpu"))
+    if (is_family_name(typed_pmu))
         return resolve_on_cores(resolver, typed_pmu, terms, strict, event, error);
 
     LIST_EACH(pmu, resolver->machine->pmus) {
@@ -153,7 +176,7 @@ static int resolve_on_pmu(const Resolver *resolver, const char *typed_pmu, const
 }
 
 static int resolve_terms(const Resolver *resolver, char *spelling, bool strict, Event *event, Error *error) {
-    char *terms = strchr(spelling, '/'), *end = strchr(terms + 1, '/');
+    char *terms = spelling + strcspn(spelling, "/"), *end = strchr(terms + 1, '/');
     if (terms == spelling || !end || end[1] || !terms[strspn(terms, "/, ")])
         return error_set(error, EINVAL, "'%s' is not of the form pmu/event/ or pmu/field=value,.../", spelling);
     *terms++ = '\0';
@@ -170,6 +193,8 @@ static int resolve_terms(const Resolver *resolver, char *spelling, bool strict, 
 static int merge_entry(const Resolver *resolver, const TableEvent *entry, size_t index, Event *event, Error *error) {
     Event inner = {.unit = ""};
     int r = resolve_spelling(resolver, entry->spelling, false, &inner, error);
+    if (r >= 0)
+        r = mark_lacking_codes(resolver, &inner, error);
     if (r < 0)
         return error_context(error, r, "%s", entry->origin);
     for (size_t i = 0; i < inner.codes.count; i++) {
@@ -298,8 +323,10 @@ static int resolve_name(const Resolver *resolver, char *name, bool may_be_portab
     bool like_tracepoint = tracepoint_name_is_valid(name);
     r = like_tracepoint && resolver->access->tracepoint_id(name, &id) >= 0 ? -ENOENT
                                                                            : pfm_event_encode(name, &encoding, error);
-    if (r >= 0)
-        return resolve_encoding(resolver, encoding, event, error);
+    if (r >= 0) {
+        r = resolve_encoding(resolver, encoding, event, error);
+        return r < 0 ? r : mark_lacking_codes(resolver, event, error);
+    }
     if (r == -ENODEV)
         return resolve_missing_on_cores(resolver, event, error);
     if (r != -ENOENT)

@@ -5,6 +5,8 @@
 
 #include "clients/pmctl/local/generic-meaning.h"
 #include "common/event-generic.h"
+#include "common/event-pfm.h"
+#include "common/event-presence.h"
 #include "common/text.h"
 #include "common/varlink.h"
 
@@ -36,16 +38,25 @@ static json_t *entry_json(const TableEvent *entry) {
                      "scale", entry->scale);
 }
 
+static json_t *caveat_json(const Subject *subject, const CoreType *type, const EventCode *code) {
+    Error why;
+    if (!type || code->entry)
+        return json_null();
+    if (subject->host.machine.has_core_pmu && core_lacks_code(type, &code->encoding, &why) > 0)
+        return json_text(arena_printf(subject->host.arena, "It may open and read 0, since %s.", why.message));
+    return json_text(generic_caveat(&subject->host.catalog, type, &code->encoding));
+}
+
 static json_t *encoding_json(const Subject *subject, const CoreType *type, const EventCode *code) {
     const Encoding *encoding = &code->encoding;
     EncodingText text = encoding_format(encoding);
     /* An E-core's PMU gets its type at boot, so it is known only on the machine itself. */
     bool has_type = subject->is_here || encoding->type != PERF_TYPE_RAW || !text_equal(code->pmu, "cpu_atom");
-    return json_pack(
-        "{s:s, s:o, s:o, s:o, s:o, s:f, s:o}", "encoding", has_type ? text.text : strchr(text.text, ',') + 1, "type",
-        has_type ? json_integer(encoding->type) : json_null(), "config", hex_json(encoding->config[0]), "config1",
-        hex_json(encoding->config[1]), "config2", hex_json(encoding->config[2]), "scale", code->scale, "caveat",
-        json_text(type && !code->entry ? generic_caveat(&subject->host.catalog, type, encoding) : NULL));
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:f, s:o}", "encoding",
+                     has_type ? text.text : strchr(text.text, ',') + 1, "type",
+                     has_type ? json_integer(encoding->type) : json_null(), "config", hex_json(encoding->config[0]),
+                     "config1", hex_json(encoding->config[1]), "config2", hex_json(encoding->config[2]), "scale",
+                     code->scale, "caveat", caveat_json(subject, type, code));
 }
 
 static json_t *trial_json(const Subject *subject, const Event *event, size_t index) {
@@ -83,6 +94,9 @@ static const char *event_summary(const Host *host, const Event *event) {
         return meaning->summary;
     if (code->missing)
         return NULL;
+    const char *described = code->encoding.type == PERF_TYPE_RAW ? pfm_event_description(event->spelling) : NULL;
+    if (described)
+        return described;
     if (code->encoding.type == PERF_TYPE_TRACEPOINT)
         return "Hits of a kernel tracepoint";
     const char *generic = generic_summary(host->arena, &code->encoding);
@@ -166,7 +180,9 @@ static int describe_subject(const Host *host, const CpuModel *model, Subject *re
     *ret = (Subject){*host, !model};
     if (!model)
         return 0;
-    if (catalog_core_pmus(&host->catalog, host->arena, model, &pmus) < 0)
+    bool is_arm = text_after(model->id, "0x") != NULL;
+    if (catalog_core_pmus(&host->catalog, host->arena, model, &pmus) < 0 ||
+        (is_arm && pmus.count == 0 && !LIST_APPEND(host->arena, pmus, "armv8_pmuv3")))
         return error_no_memory(error);
     return machine_describe(host->arena, model, &pmus, &ret->host.machine, error);
 }

@@ -8,9 +8,11 @@
 #include "common/os.h"
 #include "common/text.h"
 
+typedef LIST(TaskGroup *) GroupList;
+
 typedef struct TaskRun {
     Host host;
-    LIST(TaskGroup *) groups;
+    GroupList groups;
     StringList named_metrics; /* These are shown even without a value. */
     RunCounts counts;
 } TaskRun;
@@ -26,6 +28,7 @@ static int add_group(TaskRun *run, const EventListItem *item, Error *error) {
         return error_no_memory(error);
     group->pinned = item->pinned;
     group->exclusive = item->exclusive;
+    group->may_split = !item->braced;
     LIST_EACH(spelling, item->spellings) {
         Event event;
         int r = host_resolve(&run->host, spelling, &event, error);
@@ -158,20 +161,52 @@ static int gather_results(TaskRun *run) {
     return gather_metrics(run);
 }
 
+static int split_group(TaskRun *run, TaskGroup *group) {
+    for (size_t i = 0; i < group->events.count; i++) {
+        TaskGroup *single = ARENA_NEW(run->host.arena, TaskGroup);
+        if (!single || !LIST_APPEND(run->host.arena, single->events, group->events.items[i]) ||
+            !LIST_APPEND(run->host.arena, run->groups, single))
+            return -ENOMEM;
+    }
+    const char *note = "Too few counters are free to count these events together, so they take turns and give no "
+                       "ratios. To borrow the daemon's counters: pmctl pause -- pmctl stat --task -- CMD";
+    return string_list_contains(&run->counts.notes, note) || LIST_APPEND(run->host.arena, run->counts.notes, note)
+               ? 0
+               : -ENOMEM;
+}
+
+/* Groups for whole CPUs always come before a task's, so beside the daemon a large group would never run at all. */
+static int split_crowded_groups(TaskRun *run, const TaskTarget *target) {
+    GroupList wanted = run->groups;
+    run->groups = (GroupList){0};
+    LIST_EACH(group, wanted) {
+        int r = group->may_split && group->events.count > 1 ? task_group_fits(&run->host, target, group) : 1;
+        if (r == 0)
+            r = split_group(run, group);
+        else if (r > 0 && !LIST_APPEND(run->host.arena, run->groups, group))
+            r = -ENOMEM;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
 static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
     TaskTarget target;
     int r = task_target_probe(&run->host, pid, &target, error);
     if (r < 0)
         return r;
+    if (split_crowded_groups(run, &target) < 0)
+        return error_no_memory(error);
     LIST_EACH(group, run->groups)
         if (task_group_open(&run->host, &target, group) < 0)
             return error_no_memory(error);
 
     run->counts.scope =
         target.user_only ? "the command and its children, user mode only" : "the command and its children";
-    if (target.user_only &&
-        !LIST_APPEND(run->host.arena, run->counts.notes,
-                     "Counting kernel mode too needs root, CAP_PERFMON or kernel.perf_event_paranoid=1."))
+    if (target.user_only && !LIST_APPEND(run->host.arena, run->counts.notes,
+                                         "Only user mode was counted. Kernel mode needs root, CAP_PERFMON or "
+                                         "kernel.perf_event_paranoid=1."))
         return error_no_memory(error);
     return 0;
 }
@@ -200,6 +235,9 @@ int stat_task(const Invocation *call, Error *error) {
     run.counts.exit_status = status;
     if (gather_results(&run) < 0)
         return error_no_memory(error);
+    /* CSV has no place for what qualifies the counts. */
+    for (size_t i = 0; output.format == OUTPUT_CSV && i < run.counts.notes.count; i++)
+        print_notice("%s", run.counts.notes.items[i]);
     r = run_counts_print(&run.counts, &output, error);
     return r < 0 ? r : status;
 }

@@ -5,6 +5,9 @@
 
 static const uint32_t ALL_BUT_USER = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
 
+static const char NEVER_RAN[] = "it never got a counter; 'pmctl doctor' lists rival users";
+static const char DOES_NOT_FIT[] = "it does not fit in one group with the events before it";
+
 typedef struct OpenGroup {
     size_t core_type;
     size_t size;                     /* With `slots`, if that had to lead. */
@@ -70,7 +73,7 @@ static const char *describe_refusal(const Host *host, const GroupRequest *group,
     alone.count = 0;
     request_add(&alone, code);
     if (request_try(&alone) >= 0)
-        return "it does not fit in one group with the events before it";
+        return DOES_NOT_FIT;
     Error why;
     describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r, &why);
     return arena_strdup(host->arena, why.message);
@@ -92,6 +95,7 @@ static int choose_members(const Host *host, const TaskTarget *target, TaskGroup 
             return -ENOMEM;
         if (note) {
             group->results[i].note = note;
+            group->overflows |= note == DOES_NOT_FIT;
             continue;
         }
         *request = larger;
@@ -109,7 +113,7 @@ static int open_on(const Host *host, const TaskTarget *target, TaskGroup *group,
                             .pinned = group->pinned,
                             .exclusive = group->exclusive,
                             .inherit = true,
-                            .start_on_exec = true};
+                            .start_on_exec = target->pid != 0};
     OpenGroup *open = ARENA_NEW(host->arena, OpenGroup);
     if (!open)
         return -ENOMEM;
@@ -141,6 +145,19 @@ int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group
     return r < 0 ? r : 0;
 }
 
+int task_group_fits(const Host *host, const TaskTarget *target, const TaskGroup *group) {
+    TaskGroup trial = {.events = group->events};
+    int r = task_group_open(host, &(TaskTarget){.user_only = target->user_only}, &trial);
+    /* The kernel places a group as it is enabled, so one read tells. */
+    bool runs = trial.open.count == 0;
+    LIST_EACH(open, trial.open) {
+        GroupReading reading;
+        runs |= open->size > 0 && counter_group_read(open->fds[0], open->size, &reading) >= 0 && reading.running_ns > 0;
+    }
+    task_group_close(&trial);
+    return r < 0 ? r : runs && !trial.overflows;
+}
+
 /* Each core type's group is enabled all the time, and runs while the task is on that type. */
 static void add_reading(TaskGroup *group, const OpenGroup *open) {
     GroupReading reading;
@@ -165,7 +182,7 @@ void task_group_read(const Host *host, TaskGroup *group) {
         result->running_ns = MIN(result->running_ns, result->enabled_ns);
         if (result->running_ns == 0) {
             result->count = NAN;
-            result->note = result->note ? result->note : "it never got a counter; 'pmctl doctor' lists rival users";
+            result->note = result->note ? result->note : NEVER_RAN;
         } else if (result->note) {
             /* Missing on one core type: what happened there cannot be estimated from the other. */
             const char *note = arena_printf(host->arena, "not counted on every core type: %s", result->note);

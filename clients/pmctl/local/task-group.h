@@ -6,13 +6,15 @@
 #include "clients/pmctl/run-counts.h"
 
 typedef struct TaskTarget {
-    pid_t pid; /* It has not yet called exec, which starts the counters. */
+    pid_t pid; /* It has not yet called exec, which starts the counters. 0 is this process, counted at once. */
     bool user_only;
 } TaskTarget;
 
 typedef struct TaskGroup {
     LIST(Event) events;
     bool pinned, exclusive;
+    bool may_split;                /* It was not written as a {group}. */
+    bool overflows;                /* An event was left out, as the PMU has too few counters. */
     RunEvent *results;             /* One for each event, once it is open. */
     LIST(struct OpenGroup *) open; /* They own descriptors. A hybrid CPU has one for each core type. */
 } TaskGroup;
@@ -22,6 +24,9 @@ int task_target_probe(const Host *host, pid_t pid, TaskTarget *ret, Error *error
 
 /* An event that cannot be counted gets a note, and the others go on. Returns 0 or -ENOMEM. */
 int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group);
+/* Tries the group on this process. Returns 1 when it gets its counters beside those that others hold now, such as the
+ * daemon and the NMI watchdog; 0 when not; or -ENOMEM. */
+int task_group_fits(const Host *host, const TaskTarget *target, const TaskGroup *group);
 /* Fills in the results. */
 void task_group_read(const Host *host, TaskGroup *group);
 void task_group_close(TaskGroup *group);

@@ -6,6 +6,8 @@
 
 /* A run lasts only a few of the kernel's rotations, so an estimate is rough. */
 static const double ESTIMATE_SLACK = 1.5;
+/* With less time on a counter than this, an estimate can miss the whole of what it is about. */
+static const double SHORTEST_TELLING_NS = 10e6;
 
 const char *verdict_name(Verdict verdict) {
     static const char *const names[VERDICT_KINDS] = {"unavailable", "pass", "fail"};
@@ -14,18 +16,21 @@ const char *verdict_name(Verdict verdict) {
 
 static Judgement judge(Range expected, Tally before, Tally after, bool is_scaled) {
     const char *absent = before.absent ? before.absent : after.absent;
-    double running = after.running - before.running;
+    double running = after.running_ns - before.running_ns;
     if (!absent && running <= 0)
         absent = "it got no counter during the run; 'pmctl doctor' lists rival users";
     if (absent)
         return (Judgement){VERDICT_UNAVAILABLE, NAN, NAN, absent};
 
-    double coverage = running / MAX(after.enabled - before.enabled, running);
+    double coverage = running / MAX(after.enabled_ns - before.enabled_ns, running);
     double count = (after.count - before.count) / (is_scaled ? 1 : coverage);
     if (is_estimate(coverage))
         expected = (Range){expected.low / ESTIMATE_SLACK, expected.high * ESTIMATE_SLACK};
     if (count >= expected.low && count <= expected.high)
         return (Judgement){VERDICT_PASS, count, coverage, NULL};
+    if (is_estimate(coverage) && running < SHORTEST_TELLING_NS)
+        return (Judgement){VERDICT_UNAVAILABLE, NAN, NAN,
+                           "it had a counter for too little of this short run; 'pmctl doctor' lists rival users"};
     return (Judgement){VERDICT_FAIL, count, coverage,
                        count == 0 ? "the counter runs but stays at zero: the CPU or the hypervisor lacks this event"
                        : count < expected.low ? "it counts too few: it may be another event than its name says"

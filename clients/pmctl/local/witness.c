@@ -125,6 +125,6 @@ Tally daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event
     if (!total)
         return (Tally){.absent = "the daemon has no count of this event"};
     return (Tally){json_number_value(json_object_get(total, "count")),
-                   json_number_value(json_object_get(total, "enabled_us")),
-                   json_number_value(json_object_get(total, "running_us")), NULL};
+                   json_number_value(json_object_get(total, "enabled_us")) * NS_PER_US,
+                   json_number_value(json_object_get(total, "running_us")) * NS_PER_US, NULL};
 }

@@ -8,7 +8,7 @@
 /* Running totals. Only the difference of two has meaning. */
 typedef struct Tally {
     double count;
-    double enabled, running;
+    double enabled_ns, running_ns;
     const char *absent; /* Why there is no count, or NULL. It lives in the host's arena. */
 } Tally;
 

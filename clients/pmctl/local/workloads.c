@@ -1,10 +1,9 @@
 #include "clients/pmctl/local/workloads.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include "clients/pmctl/local/loops.h"
-#include "common/os.h"
+#include "clients/pmctl/local/spare-memory.h"
 #include "common/quantity.h"
 
 enum {
@@ -28,9 +27,7 @@ static size_t page_size(void) {
 
 /* The test runs on machines that are in service, so it never takes the last of their memory. */
 static int check_memory(size_t size, Error *error) {
-    char text[4096];
-    const char *line = os_read_file("/proc/meminfo", text, sizeof(text)) > 0 ? strstr(text, "MemAvailable:") : NULL;
-    uint64_t available = line ? strtoull(line + strlen("MemAvailable:"), NULL, 10) * 1024 : UINT64_MAX;
+    uint64_t available = spare_memory_bytes();
     if (size > available / 2)
         return error_set(error, ENOMEM, "it needs %s, which is over half of the %s of memory available",
                          format_size(size).text, format_size(available).text);

@@ -83,6 +83,7 @@ class Machine:
         else:
             mounts.append(f"cgroup2 {self.cgroup_root} cgroup2 rw,nosuid 0 0")
         return {"/proc/self/mounts": "\n".join(mounts), f"{self.cgroup_root}/": "",
+                f"{self.cgroup_root}/cgroup.controllers": None if self.cgroups == "v1" else "cpu memory",
                 "/proc/cgroups": "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"
                                  f"perf_event\t{7 if self.cgroups == 'v1' else 0}\t1\t1"}
 

@@ -16,6 +16,9 @@ static bool is_instance_of(const char *typed, const char *pmu) {
     const char *suffix = text_after(pmu, typed);
     if (!suffix || !*suffix)
         return suffix != NULL;
+    /* uncore_imc_10 is no instance of uncore_imc_1. */
+    if (*suffix != '_' && (suffix == pmu || isdigit((unsigned char)suffix[-1])))
+        return false;
     suffix += *suffix == '_';
     return isdigit((unsigned char)*suffix) && !suffix[strspn(suffix, HEX_DIGITS "_")];
 }

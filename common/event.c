@@ -148,29 +148,41 @@ static int resolve_on_cores(const Resolver *resolver, const char *typed_pmu, con
     return r;
 }
 
+/* Finds the first PMU of that name, or NULL. Several can share a name only as core types or as uncore instances. */
+static int find_pmu(const Machine *machine, const char *typed_pmu, const Pmu **ret, Error *error) {
+    const Pmu *first = NULL;
+    for (size_t i = 0; i < machine->pmus.count; i++) {
+        const Pmu *pmu = &machine->pmus.items[i];
+        if (!pmu_name_matches(typed_pmu, pmu->name))
+            continue;
+        if (first && (pmu->kind != first->kind || (pmu->kind != PMU_CORE && pmu->kind != PMU_UNCORE)))
+            return error_set(error, EINVAL, "'%s' matches both %s and %s", typed_pmu, first->name, pmu->name);
+        first = first ? first : pmu;
+    }
+    *ret = first;
+    return 0;
+}
+
 static int resolve_on_pmu(const Resolver *resolver, const char *typed_pmu, const char *terms, bool strict, Event *event,
                           Error *error) {
-    Suggestion suggestion = {.typed = typed_pmu};
-    if (is_family_name(typed_pmu))
+    const Pmu *first = NULL;
+    int r = find_pmu(resolver->machine, typed_pmu, &first, error);
+    if (r < 0)
+        return r;
+    if (is_family_name(typed_pmu) || (first && first->kind == PMU_CORE))
         return resolve_on_cores(resolver, typed_pmu, terms, strict, event, error);
 
+    Suggestion suggestion = {.typed = typed_pmu};
+    event->kind = first ? first->kind : PMU_UNCORE;
     LIST_EACH(pmu, resolver->machine->pmus) {
         suggestion_offer(&suggestion, pmu.name);
-        if (!pmu_name_matches(typed_pmu, pmu.name))
-            continue;
-        if (event->codes.count > 0 && (event->kind != PMU_UNCORE || pmu.kind != PMU_UNCORE))
-            return error_set(error, EINVAL, "'%s' matches both %s and %s", typed_pmu, event->codes.items[0].pmu,
-                             pmu.name);
-        if (pmu.kind == PMU_CORE)
-            return resolve_on_cores(resolver, typed_pmu, terms, strict, event, error);
-        event->kind = pmu.kind;
-        int r = add_sysfs_code(resolver, event, &pmu, NULL, terms, strict, error);
+        r = pmu_name_matches(typed_pmu, pmu.name) ? add_sysfs_code(resolver, event, &pmu, NULL, terms, strict, error)
+                                                  : 0;
         if (r < 0)
             return r;
     }
-    if (event->codes.count > 0)
+    if (first)
         return 0;
-    event->kind = PMU_UNCORE;
     error_format(error, 0, "this machine has no PMU '%s'%s", typed_pmu, suggestion_phrase(&suggestion));
     return add_missing(resolver, event, typed_pmu, error);
 }

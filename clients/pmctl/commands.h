@@ -2,9 +2,11 @@
 
 #include "clients/pmctl/command.h"
 
+extern const Command command_top;
 extern const Command command_status;
 extern const Command command_stat;
 extern const Command command_history;
+extern const Command command_report;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;

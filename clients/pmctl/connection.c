@@ -10,7 +10,8 @@
 #include "common/text.h"
 
 enum {
-    MAX_REPLY_BYTES = 64 << 20
+    MAX_REPLY_BYTES = 64 << 20,
+    PATIENCE_MS = 300,
 };
 
 static int explain_silence(const char *path, int timeout_ms, Error *error) {
@@ -63,7 +64,7 @@ int connection_open(Connection *connection, const char *path, Error *error) {
         return error_set(error, errno, "cannot create a socket: %m");
     if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
         return explain_failed_connect(path, errno, error);
-    *connection = (Connection){.fd = take_fd(&fd), .path = path};
+    *connection = (Connection){.fd = take_fd(&fd), .cancel_fd = -1, .path = path};
     return 0;
 }
 
@@ -118,29 +119,34 @@ static int take_reply(Connection *connection, json_t **ret, Error *error) {
     return *ret ? 1 : error_no_memory(error);
 }
 
-/* Returns 1 with a reply, or 0 after `timeout_ms` without a byte. */
-static int await_reply(Connection *connection, int timeout_ms, json_t **ret, Error *error) {
+/* Returns 0 when it is worth reading. */
+static int await_input(const Connection *connection, int timeout_ms, Error *error) {
+    struct pollfd fds[] = {{.fd = connection->fd, .events = POLLIN}, {.fd = connection->cancel_fd, .events = POLLIN}};
+    int ready = poll(fds, 1, PATIENCE_MS);
+    if (ready == 0)
+        ready = poll(fds, 2, MAX(timeout_ms - PATIENCE_MS, 0));
+    if (ready == 0)
+        return explain_silence(connection->path, timeout_ms, error);
+    if (ready < 0)
+        return error_set(error, errno, "cannot wait for %s: %m", connection->path);
+    return fds[0].revents ? 0 : error_set(error, ECANCELED, "pmud at %s is slow to answer", connection->path);
+}
+
+int connection_receive(Connection *connection, int timeout_ms, json_t **ret, Error *error) {
     int r;
     while ((r = take_reply(connection, ret, error)) == 0) {
-        int ready = poll(&(struct pollfd){.fd = connection->fd, .events = POLLIN}, 1, timeout_ms);
-        if (ready == 0)
-            return 0;
-        ssize_t length = ready < 0 ? -errno : varlink_receive(connection->fd, &connection->input);
+        r = await_input(connection, timeout_ms, error);
+        if (r == -EINTR)
+            continue;
+        if (r < 0)
+            return r;
+        ssize_t length = varlink_receive(connection->fd, &connection->input);
         if (length == 0 || length == -ECONNRESET)
             return explain_loss(connection->path, error);
         if (length < 0 && length != -EINTR)
             return error_set(error, (int)length, "cannot read from %s: %m", connection->path);
     }
-    return r;
-}
-
-int connection_receive(Connection *connection, int timeout_ms, json_t **ret, Error *error) {
-    int r = await_reply(connection, timeout_ms, ret, error);
-    return r == 0 ? explain_silence(connection->path, timeout_ms, error) : MIN(r, 0);
-}
-
-int connection_poll(Connection *connection, json_t **ret, Error *error) {
-    return await_reply(connection, 0, ret, error);
+    return MIN(r, 0);
 }
 
 int connection_call(Connection *connection, const char *method, json_t *parameters, json_t **ret, Error *error) {

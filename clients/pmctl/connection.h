@@ -14,10 +14,13 @@ typedef struct Connection {
     int fd; /* Owned. -1 when closed. */
     const char *path;
     Buffer input;
+    /* Borrowed, or -1; set it after opening. Once a reply is slow, input here ends the wait with -ECANCELED, which
+     * spoils the connection. */
+    int cancel_fd;
     bool continues; /* Whether more replies follow the last one taken. */
 } Connection;
 
-#define CONNECTION_CLOSED ((Connection){.fd = -1})
+#define CONNECTION_CLOSED ((Connection){.fd = -1, .cancel_fd = -1})
 
 /* Fails with -ENOENT or -ECONNREFUSED when no daemon runs, and -EACCES when we may not use it. Keeps `path`. */
 int connection_open(Connection *connection, const char *path, Error *error);
@@ -37,5 +40,3 @@ int connection_send(Connection *connection, const char *method, json_t *paramete
 
 /* Waits for the next reply. Fails with -ETIMEDOUT after `timeout_ms` without a byte. */
 int connection_receive(Connection *connection, int timeout_ms, json_t **ret, Error *error);
-/* Never waits. Returns 1 with a reply, or 0 when none has arrived whole. */
-int connection_poll(Connection *connection, json_t **ret, Error *error);

@@ -43,13 +43,14 @@ static int print_rates(Request *request, const Invocation *call, OutputFormat fo
 
 static void add_burst_row(Table *table, const Burst *burst, bool dated) {
     int64_t length_us = burst->end_us - burst->start_us;
-    table_text(table, burst->series->name);
+    table_text(table, burst->event);
     table_cell(table, "%s%s", dated ? format_local(burst->start_us, "%FT").text : "",
                format_clock(burst->start_us, MIN(length_us, US_PER_MS)).text);
-    table_text(table, format_span(floor_to(length_us + 5 * US_PER_MS, 10 * US_PER_MS)).text);
+    table_text(table, format_burst_length(burst).text);
     table_text(table, mark_estimate(format_number(burst->peak), burst->estimated).text);
     table_text(table, format_number(burst->usual).text);
     table_text(table, mark_estimate(format_number(burst->extra), burst->estimated).text);
+    table_text(table, burst->service);
     if (text_equal(burst->places, burst->hottest))
         table_text(table, burst->hottest);
     else
@@ -69,6 +70,7 @@ static int print_burst_table(const Request *request, const BurstList *bursts, Er
     table_column(&table, "TIME", ALIGN_LEFT);
     for (size_t i = 0; i < ELEMENTS(numbers); i++)
         table_column(&table, numbers[i], ALIGN_RIGHT);
+    table_column(&table, "SERVICE", ALIGN_LEFT);
     table_column(&table, ROLLUP_HEADINGS[request->query.by], ALIGN_LEFT);
     LIST_EACH(burst, *bursts)
         add_burst_row(&table, &burst, begins_before_today(request));
@@ -77,19 +79,11 @@ static int print_burst_table(const Request *request, const BurstList *bursts, Er
 
 static int print_bursts(Request *request, const Invocation *call, OutputFormat format, Error *error) {
     Query *query = &request->query;
-    size_t rates = 0;
-    LIST_EACH(series, query->series)
-        if (series_is_rate(&series))
-            query->series.items[rates++] = series;
-    query->series.count = rates;
-    if (rates == 0)
+    if (!series_is_rate(&query->series.items[series_default_ranking(&query->series)]))
         return usage_error(error, "--bursts needs an event: metrics and gauges have no peaks");
 
-    CLEANUP(grid_done) Grid grid = {0};
     BurstList bursts = {0};
-    int r = grid_load(&grid, &request->connection, query, request->status.interval_us, BURST_SEARCH_BINS, error);
-    if (r >= 0)
-        r = bursts_find(&request->connection, query, &grid, call->arena, &bursts, error);
+    int r = bursts_find(&request->connection, &request->status, query, call->arena, &bursts, error);
     if (r < 0)
         return r;
     if (format == OUTPUT_JSON)

@@ -32,18 +32,10 @@ static int read_options(Query *query, const Invocation *call, Rollup by, Error *
 }
 
 static int check_cpus(const Request *request, Error *error) {
-    CpuList asked, counted = {0};
-    if (!request->query.cpus || cpu_list_parse(request->query.cpus, &asked, error) < 0)
-        return 0;
-    LIST_EACH(place, request->status.cpus) {
-        if (cpu_list_has(&asked, place.cpu))
-            return 0;
-        if (place.cpu >= 0 && place.cpu < CPU_LIMIT)
-            cpu_list_add(&counted, place.cpu);
-    }
-    CLEANUP(buffer_done) Buffer list = {0};
-    cpu_list_format(&counted, &list);
-    return usage_error(error, "--cpus: pmud counts on none of %s, but on %s", request->query.cpus, buffer_text(&list));
+    CpuList cpus;
+    if (request->query.cpus && parse_counted_cpus(&request->status, request->query.cpus, &cpus, error) < 0)
+        return error_context(error, ERROR_USAGE, "--cpus");
+    return 0;
 }
 
 static int choose_named(Request *request, const char *names, Arena *arena, Error *error) {
@@ -65,13 +57,27 @@ static int choose_named(Request *request, const char *names, Arena *arena, Error
     return 0;
 }
 
-int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
-    Query *query = &request->query;
-    int r = read_options(query, call, by, error);
+static int connect_checked(Request *request, const Invocation *call, Rollup by, Error *error) {
+    int r = read_options(&request->query, call, by, error);
     if (r >= 0)
         r = daemon_status_fetch(&request->status, &request->connection, call->socket, error);
-    if (r >= 0)
-        r = check_cpus(request, error);
+    return r < 0 ? r : check_cpus(request, error);
+}
+
+int check_names(const DaemonStatus *status, const Invocation *call, const char *option, Error *error) {
+    const char *names = option_text(call, option);
+    SeriesList found;
+    return names ? select_named(status, ROLLUP_ANY, names, call->arena, &found, error) : 0;
+}
+
+int request_open_for_all(Request *request, const Invocation *call, Error *error) {
+    int r = connect_checked(request, call, ROLLUP_CPU, error);
+    return r < 0 ? r : check_names(&request->status, call, "events", error);
+}
+
+int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
+    Query *query = &request->query;
+    int r = connect_checked(request, call, by, error);
     if (r < 0)
         return r;
 

@@ -34,6 +34,10 @@ typedef struct Request {
 /* Checks the options, connects, and fills the query's rollup, CPUs and series. The rollup is `by` unless --by or
  * --cpus is given. Series that were named and have no values here are left out, with a notice. */
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error);
+/* The same for a command that shows several rollups, and picks their series itself. */
+int request_open_for_all(Request *request, const Invocation *call, Error *error);
+/* A usage error unless each name in that option has values for some rollup. */
+int check_names(const DaemonStatus *status, const Invocation *call, const char *option, Error *error);
 /* Sets the query's range from --since and --until, within what the daemon keeps. */
 int request_range(Request *request, const Invocation *call, Error *error);
 /* The index of the series that --sort names, or -1 without it. */

@@ -57,14 +57,11 @@ static int find_losses(DaemonRun *run, Error *error) {
 
 static int read_after(DaemonRun *run, const char *path, Error *error) {
     Connection *connection = &run->request.connection;
-    CLEANUP(json_decref) json_t *status = NULL;
     int r = connection_open(connection, path, error);
     if (r >= 0)
         r = read_totals(run, &run->after, error);
     if (r >= 0)
-        r = connection_call(connection, "Status", json_object(), &status, error);
-    if (r >= 0)
-        r = daemon_status_parse(&run->status_after, status, error);
+        r = daemon_status_ask(&run->status_after, connection, error);
     if (r < 0)
         return r;
     int64_t elapsed_us = field_integer(run->after, "clock_us") - field_integer(run->before, "clock_us");

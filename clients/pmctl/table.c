@@ -74,10 +74,10 @@ static void print_row(const Table *table, const char *const *cells, const int *w
 
 int table_print(const Table *table, FILE *stream, Error *error) {
     size_t count = table->columns.count;
+    assert(table->failed || (count > 0 && table->cells.count % count == 0));
     CLEANUP(free) int *widths = calloc(count + 1, sizeof(int));
     if (table->failed || !widths)
         return error_no_memory(error);
-    assert(count > 0 && table->cells.count % count == 0);
 
     bool has_headings = false;
     for (size_t i = 0; i < count; i++) {

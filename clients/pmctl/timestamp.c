@@ -95,7 +95,8 @@ static bool parse_latest_clock(const char *text, int64_t now_us, int64_t *ret_us
 int parse_time(const char *text, int64_t now_us, int64_t *ret_us, Error *error) {
     uint64_t ago_ns;
     int64_t time_us = 0;
-    if (parse_duration(text, &ago_ns, error) >= 0)
+    Error not_a_duration;
+    if (parse_duration(text, &ago_ns, &not_a_duration) >= 0)
         time_us = now_us - (int64_t)(ago_ns / NS_PER_US);
     else if (!parse_dated(text, &time_us) && !parse_latest_clock(text, now_us, &time_us))
         return error_set(error, EINVAL,

@@ -24,6 +24,10 @@ static inline int64_t floor_to(int64_t time_us, int64_t step_us) {
     return time_us - (time_us % step_us + step_us) % step_us;
 }
 
+static inline int64_t ceil_to(int64_t time_us, int64_t step_us) {
+    return floor_to(time_us + step_us - 1, step_us);
+}
+
 /* Steps that read well on a clock, from 10 ms to a day. The first is the shortest of at least `duration_us`. */
 int64_t round_step(int64_t duration_us);
 int64_t shorter_step(int64_t step_us);

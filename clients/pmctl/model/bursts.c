@@ -1,9 +1,15 @@
 #include "clients/pmctl/model/bursts.h"
 
+#include "clients/pmctl/model/culprit.h"
 #include "clients/pmctl/output.h"
 #include "clients/pmctl/timestamp.h"
 #include "common/cpu-list.h"
 #include "common/text.h"
+
+enum {
+    /* Enough for a usual rate, and cheap at 512 CPUs. */
+    SEARCH_BINS = 60
+};
 
 /* Beside an event's highest burst, smaller ones than this are noise. */
 static const double SMALLEST_SHARE = 0.1;
@@ -21,9 +27,9 @@ typedef struct Sample {
 
 typedef struct Search {
     Connection *connection;
+    const DaemonStatus *status;
     const Grid *grid;
     Query query; /* For the one series that is searched. */
-    size_t series;
     Arena *results;
 
     Arena scratch;
@@ -60,7 +66,7 @@ static double rise_of(double peak, const Usual *usual) {
 static double find_candidate(Search *search, size_t *ret_bin) {
     double highest = 0;
     for (size_t track = 0; track < search->grid->track_count; track++) {
-        const Cell *cells = grid_cells(search->grid, track, search->series);
+        const Cell *cells = grid_cells(search->grid, track, 0);
         for (size_t bin = 0; bin < search->grid->bins; bin++) {
             double rise = search->taken[bin] ? 0 : rise_of(cells[bin].peak, &search->usual[track]);
             if (rise > highest) {
@@ -80,7 +86,7 @@ static bool belongs(const Search *search, const Cell *cell, double rise) {
 /* Takes the bin and the raised ones that adjoin it, and returns their range with a margin. */
 static Query take_bins(Search *search, size_t bin, double rise) {
     const Grid *grid = search->grid;
-    const Cell *cells = grid_cells(grid, search->track, search->series);
+    const Cell *cells = grid_cells(grid, search->track, 0);
     size_t first = bin, end = bin + 1;
     while (first > 0 && !search->taken[first - 1] && belongs(search, &cells[first - 1], rise))
         first--;
@@ -92,7 +98,7 @@ static Query take_bins(Search *search, size_t bin, double rise) {
     query.start_us = MAX(grid_time(grid, first), query.start_us);
     query.end_us = MIN(grid_time(grid, end), query.end_us);
     if (query.by == ROLLUP_CPU)
-        query.cpus = grid->tracks[search->track].column.id;
+        query.cpus = grid->columns[search->track].id;
     return query;
 }
 
@@ -100,7 +106,7 @@ static int collect_sample(const Frame *frame, void *userdata, Error *error) {
     Search *search = userdata;
     for (size_t i = 0; i < frame->column_count; i++) {
         Sample sample = {frame->start_us, frame->end_us, *frame_cells(frame, i)};
-        if (text_equal(frame->columns[i].id, search->grid->tracks[search->track].column.id) &&
+        if (text_equal(frame->columns[i].id, search->grid->columns[search->track].id) &&
             !cell_is_absent(&sample.cell) && !LIST_APPEND(&search->scratch, search->samples, sample))
             return error_no_memory(error);
     }
@@ -128,7 +134,7 @@ static bool locate_in_time(Search *search, double rise) {
     end += end < count && rise_of(samples[end].cell.peak, usual) > rise / 100;
 
     search->burst = (Burst){
-        .series = search->query.series.items,
+        .event = arena_strdup(search->results, search->query.series.items->name),
         .start_us = samples[first].start_us,
         .end_us = samples[end - 1].end_us,
         .peak = samples[top].cell.peak,
@@ -147,10 +153,9 @@ static int sum_places(const Frame *frame, void *userdata, UNUSED Error *error) {
     double seconds = (double)(frame->end_us - frame->start_us) / US_PER_SECOND;
     for (size_t i = 0; i < frame->column_count; i++) {
         const Cell *cell = frame_cells(frame, i);
-        const Track *found = grid_find_track(search->grid, frame->columns[i].id, i);
-        if (!found || isnan(cell->value))
+        size_t track = grid_find_track(search->grid, frame->columns[i].id, i);
+        if (track == search->grid->track_count || isnan(cell->value))
             continue;
-        size_t track = (size_t)(found - search->grid->tracks);
         search->extra[track] += (cell->value - search->usual[track].mean) * seconds;
         search->peak[track] = fmax(search->peak[track], cell->peak);
     }
@@ -170,7 +175,7 @@ static int locate_places(Search *search, double rise, Error *error) {
     if (r < 0)
         return r;
 
-    burst->hottest = burst->places = arena_strdup(search->results, grid->tracks[search->track].column.id);
+    burst->hottest = burst->places = arena_strdup(search->results, grid->columns[search->track].id);
     burst->extra = search->extra[search->track];
     if (query.by == ROLLUP_CPU) {
         CpuList cpus = {0};
@@ -178,14 +183,14 @@ static int locate_places(Search *search, double rise, Error *error) {
             bool other = track != search->track;
             if (other && rise_of(search->peak[track], &search->usual[track]) < rise * BELONGING_SHARE)
                 continue;
-            cpu_list_add(&cpus, track_cpu(&grid->tracks[track]));
+            column_add_cpus(&grid->columns[track], &cpus);
             burst->extra += other ? search->extra[track] : 0;
         }
         CLEANUP(buffer_done) Buffer list = {0};
         cpu_list_format(&cpus, &list);
         burst->places = list.failed ? NULL : arena_strdup(search->results, buffer_text(&list));
     }
-    return burst->hottest && burst->places ? 0 : error_no_memory(error);
+    return burst->event && burst->hottest && burst->places ? 0 : error_no_memory(error);
 }
 
 static bool prepare_search(Search *search) {
@@ -198,7 +203,7 @@ static bool prepare_search(Search *search) {
     if (!room || !search->taken || !search->usual || !search->extra || !search->peak)
         return false;
     for (size_t track = 0; track < grid->track_count; track++) {
-        const Cell *cells = grid_cells(grid, track, search->series);
+        const Cell *cells = grid_cells(grid, track, 0);
         search->usual[track] = (Usual){median(cells, grid->bins, false, room), median(cells, grid->bins, true, room)};
     }
     return true;
@@ -223,6 +228,8 @@ static int search_series(Search *search, BurstList *bursts, Error *error) {
         if (!locate_in_time(search, rise))
             continue;
         r = locate_places(search, rise, error);
+        if (r >= 0 && query.by == ROLLUP_CPU)
+            r = culprit_find(search->connection, search->status, &search->burst, search->results, error);
         if (r < 0)
             return r;
         if (!LIST_APPEND(search->results, *bursts, search->burst))
@@ -231,16 +238,20 @@ static int search_series(Search *search, BurstList *bursts, Error *error) {
     return 0;
 }
 
-int bursts_find(Connection *connection, const Query *query, const Grid *grid, Arena *arena, BurstList *ret,
+int bursts_find(Connection *connection, const DaemonStatus *status, const Query *query, Arena *arena, BurstList *ret,
                 Error *error) {
     BurstList bursts = {0};
-    for (size_t series = 0; series < query->series.count; series++) {
-        if (!series_is_rate(&query->series.items[series]))
+    LIST_EACH(series, query->series) {
+        if (!series_is_rate(&series))
             continue;
-        Search search = {.connection = connection, .grid = grid, .query = *query, .series = series, .results = arena};
-        search.query.series = (SeriesList){&query->series.items[series], 1};
+        CLEANUP(grid_done) Grid grid = {0};
+        Search search = {.connection = connection, .status = status, .grid = &grid, .query = *query, .results = arena};
+        search.query.series = (SeriesList){&series, 1};
         search.query.step_us = 0;
-        int r = search_series(&search, &bursts, error);
+        search.query.peaks = true;
+        int r = grid_load(&grid, connection, &search.query, status->interval_us, SEARCH_BINS, error);
+        if (r >= 0)
+            r = search_series(&search, &bursts, error);
         arena_done(&search.scratch);
         if (r < 0)
             return r;
@@ -249,15 +260,19 @@ int bursts_find(Connection *connection, const Query *query, const Grid *grid, Ar
     return 0;
 }
 
+Quantity format_burst_length(const Burst *burst) {
+    return format_span(floor_to(burst->end_us - burst->start_us + 5 * US_PER_MS, 10 * US_PER_MS));
+}
+
 json_t *bursts_json(const BurstList *bursts, Rollup by) {
     CLEANUP(json_decref) json_t *all = json_array();
     LIST_EACH(burst, *bursts) {
-        json_t *one =
-            json_pack("{s:s, s:s, s:I, s:I, s:s, s:s*, s:o, s:o, s:o, s:b}", "event", burst.series->name, "time",
-                      format_rfc3339(burst.start_us).text, "start_us", (json_int_t)burst.start_us, "end_us",
-                      (json_int_t)burst.end_us, ROLLUP_NAMES[by], burst.hottest, "cpus",
-                      by == ROLLUP_CPU ? burst.places : NULL, "peak", json_value(burst.peak), "usual",
-                      json_value(burst.usual), "extra", json_value(burst.extra), "estimated", burst.estimated);
+        json_t *one = json_pack("{s:s, s:s, s:I, s:I, s:s, s:s*, s:o, s:o, s:o, s:b, s:s*, s:s*}", "event", burst.event,
+                                "time", format_rfc3339(burst.start_us).text, "start_us", (json_int_t)burst.start_us,
+                                "end_us", (json_int_t)burst.end_us, ROLLUP_NAMES[by], burst.hottest, "cpus",
+                                by == ROLLUP_CPU ? burst.places : NULL, "peak", json_value(burst.peak), "usual",
+                                json_value(burst.usual), "extra", json_value(burst.extra), "estimated", burst.estimated,
+                                "cgroup", burst.cgroup, "service", burst.service);
         if (json_array_append_new(all, one) < 0)
             return NULL;
     }

@@ -9,12 +9,10 @@ enum {
     /* A burst's peak is at least this many times the usual peak of its CPU or cgroup. */
     BURST_FACTOR = 3,
     BURSTS_PER_EVENT = 5,
-    /* Enough for a usual rate, and cheap at 512 CPUs. */
-    BURST_SEARCH_BINS = 60,
 };
 
 typedef struct Burst {
-    const Series *series;
+    const char *event;
     /* It lies within these. They are as sharp as the history is fine at that age. */
     int64_t start_us, end_us;
     const char *hottest; /* The CPU or cgroup with the highest peak. */
@@ -22,12 +20,14 @@ typedef struct Burst {
     double peak, usual;  /* Rates of the hottest. */
     double extra;        /* The count above the usual, over all its places. */
     bool estimated;
+    const char *cgroup, *service; /* The path and title of the cgroup that did most of the extra, or NULL. */
 } Burst;
 
 typedef LIST(Burst) BurstList;
 
-/* `grid` holds the answer to `query`, with peaks. The result is by series, and within one the highest first. */
-int bursts_find(Connection *connection, const Query *query, const Grid *grid, Arena *arena, BurstList *ret,
+/* Searches the query's events over its range. The result is by event, and within one the highest first. */
+int bursts_find(Connection *connection, const DaemonStatus *status, const Query *query, Arena *arena, BurstList *ret,
                 Error *error);
+Quantity format_burst_length(const Burst *burst);
 /* NULL when memory runs out. */
 json_t *bursts_json(const BurstList *bursts, Rollup by);

@@ -62,7 +62,7 @@ static bool read_lists(DaemonStatus *status) {
     return ok;
 }
 
-int daemon_status_parse(DaemonStatus *status, json_t *reply, Error *error) {
+static int parse_status(DaemonStatus *status, json_t *reply, Error *error) {
     const json_t *machine = json_object_get(reply, "machine");
     int64_t now_us = field_integer(reply, "now_us");
     int64_t oldest_us = field_integer(json_object_get(reply, "history"), "oldest_us");
@@ -89,12 +89,25 @@ int daemon_status_parse(DaemonStatus *status, json_t *reply, Error *error) {
     return 0;
 }
 
-int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error) {
+int daemon_status_ask(DaemonStatus *status, Connection *connection, Error *error) {
     CLEANUP(json_decref) json_t *reply = NULL;
+    int r = connection_call(connection, "Status", json_object(), &reply, error);
+    return r < 0 ? r : parse_status(status, reply, error);
+}
+
+int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error) {
     int r = connection_open(connection, path, error);
-    if (r >= 0)
-        r = connection_call(connection, "Status", json_object(), &reply, error);
-    return r < 0 ? r : daemon_status_parse(status, reply, error);
+    return r < 0 ? r : daemon_status_ask(status, connection, error);
+}
+
+int64_t kept_step_at(const DaemonStatus *status, int64_t time_us) {
+    int64_t step_us = status->interval_us;
+    FIELD_EACH(tier, json_object_get(status->reply, "history"), "tiers") {
+        step_us = MAX(step_us, field_integer(tier, "step_us"));
+        if (status->now_us - MAX(time_us, status->oldest_us) <= field_integer(tier, "retention_us"))
+            break;
+    }
+    return step_us;
 }
 
 void daemon_status_done(DaemonStatus *status) {

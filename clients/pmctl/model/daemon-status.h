@@ -47,8 +47,8 @@ typedef struct DaemonStatus {
     SeriesList series;
 } DaemonStatus;
 
-/* Takes a reference to `reply`, and replaces what `status` held. */
-int daemon_status_parse(DaemonStatus *status, json_t *reply, Error *error);
+/* Replaces what `status` held. */
+int daemon_status_ask(DaemonStatus *status, Connection *connection, Error *error);
 /* Opens `connection` and asks. */
 int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error);
 void daemon_status_done(DaemonStatus *status);
@@ -56,6 +56,9 @@ void daemon_status_done(DaemonStatus *status);
 static inline void daemon_status_done_cleanup(DaemonStatus *status) {
     daemon_status_done(status);
 }
+
+/* The length of the finest steps that are kept of that time. */
+int64_t kept_step_at(const DaemonStatus *status, int64_t time_us);
 
 Scope scope_of(const json_t *object);
 /* "64 CPUs, 2 sockets, virtual machine" */

@@ -32,17 +32,8 @@ static int take_columns(FrameReader *reader, json_t *columns, Error *error) {
     reader->columns = json_incref(columns);
     frame->column_count = count;
     frame->series_count = reader->series->count;
-    for (size_t i = 0; i < count; i++) {
-        json_t *source = json_array_get(columns, i);
-        frame->columns[i] = (Column){
-            .source = source,
-            .id = field_text(source, "id"),
-            .cpus = field_text_or_null(source, "cpus"),
-            .unit = field_text_or_null(source, "unit"),
-            .container = field_text_or_null(source, "container"),
-            .parent = field_text_or_null(source, "parent"),
-        };
-    }
+    for (size_t i = 0; i < count; i++)
+        frame->columns[i] = column_of(json_array_get(columns, i));
     return 0;
 }
 

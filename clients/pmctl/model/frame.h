@@ -3,6 +3,7 @@
 /* Turns the replies of History and Watch into frames: all values of one stretch of time. */
 
 #include "clients/pmctl/model/cell.h"
+#include "clients/pmctl/model/column.h"
 #include "clients/pmctl/model/selection.h"
 
 typedef struct Query {
@@ -12,16 +13,6 @@ typedef struct Query {
     int64_t start_us, end_us, step_us; /* Each is left to the daemon when 0. */
     bool peaks;
 } Query;
-
-/* A CPU, a core, a cgroup and so on. Its strings belong to `source`, and all but `id` may be NULL. */
-typedef struct Column {
-    json_t *source;
-    const char *id;
-    const char *cpus;
-    const char *unit;
-    const char *container;
-    const char *parent;
-} Column;
 
 typedef struct Frame {
     int64_t start_us, end_us;

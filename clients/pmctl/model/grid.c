@@ -3,46 +3,41 @@
 #include <assert.h>
 
 #include "clients/pmctl/timestamp.h"
-#include "common/cpu-list.h"
 #include "common/text.h"
 
-int track_cpu(const Track *track) {
-    uint64_t cpu = 0;
-    return parse_u64(track->column.id, &cpu) == 0 && cpu < CPU_LIMIT ? (int)cpu : 0;
+static size_t track_length(const Grid *grid) {
+    return grid->series_count * grid->bins;
 }
 
-Track *grid_find_track(const Grid *grid, const char *id, size_t likely) {
+size_t grid_find_track(const Grid *grid, const char *id, size_t likely) {
     for (size_t i = 0; i < grid->track_count; i++) {
-        Track *track = &grid->tracks[(likely + i) % grid->track_count];
-        if (text_equal(track->column.id, id))
+        size_t track = (likely + i) % grid->track_count;
+        if (text_equal(grid->columns[track].id, id))
             return track;
     }
-    return NULL;
+    return grid->track_count;
 }
 
-static Track *add_track(Grid *grid, const Column *column) {
-    size_t count = grid->series_count * grid->bins;
-    CLEANUP(free) Cell *cells = calloc(count, sizeof(Cell));
-    Track *tracks = cells ? reallocarray(grid->tracks, grid->track_count + 1, sizeof(Track)) : NULL;
-    if (!tracks)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        cells[i] = CELL_ABSENT;
-    json_incref(column->source);
-    grid->tracks = tracks;
-    tracks[grid->track_count] = (Track){*column, TAKE(cells)};
-    return &tracks[grid->track_count++];
+static bool add_track(Grid *grid) {
+    Column *columns = reallocarray(grid->columns, grid->track_count + 1, sizeof(Column));
+    if (!columns)
+        return false;
+    grid->columns = columns;
+    Cell *cells = reallocarray(grid->cells, grid->track_count + 1, track_length(grid) * sizeof(Cell));
+    if (!cells)
+        return false;
+    grid->cells = cells;
+    for (size_t i = 0; i < track_length(grid); i++)
+        grid_cells(grid, grid->track_count, 0)[i] = CELL_ABSENT;
+    columns[grid->track_count++] = (Column){0};
+    return true;
 }
 
 /* A column can change under its id, as a cgroup's does when its parent comes to be counted. */
-static Track *track_for(Grid *grid, const Column *column, size_t likely) {
-    Track *track = grid_find_track(grid, column->id, likely);
-    if (!track)
-        return add_track(grid, column);
+static void replace_column(Column *kept, const Column *column) {
     json_incref(column->source);
-    json_decref(track->column.source);
-    track->column = *column;
-    return track;
+    json_decref(kept->source);
+    *kept = *column;
 }
 
 /* The bins whose middle lies in the frame, or else the one that the frame's middle lies in. */
@@ -71,12 +66,13 @@ int grid_add_frame(const Frame *frame, void *userdata, Error *error) {
         assert(frame->series_count == grid->series_count);
         if (cells_are_absent(cells, frame->series_count))
             continue;
-        Track *track = track_for(grid, &frame->columns[i], i);
-        if (!track)
+        size_t track = grid_find_track(grid, frame->columns[i].id, i);
+        if (track == grid->track_count && !add_track(grid))
             return error_no_memory(error);
+        replace_column(&grid->columns[track], &frame->columns[i]);
         for (size_t series = 0; series < grid->series_count; series++)
             for (size_t bin = first; bin < end; bin++)
-                track->cells[series * grid->bins + bin] = cells[series];
+                grid_cells(grid, track, series)[bin] = cells[series];
     }
     return 0;
 }
@@ -86,11 +82,6 @@ static void shift_cells(Cell *cells, size_t count, int64_t shift) {
     memmove(cells + (shift < 0 ? fresh : 0), cells + (shift < 0 ? 0 : fresh), kept * sizeof(Cell));
     for (size_t i = 0; i < fresh; i++)
         cells[shift < 0 ? i : kept + i] = CELL_ABSENT;
-}
-
-static void track_done(Track *track) {
-    json_decref(track->column.source);
-    free(track->cells);
 }
 
 void grid_move(Grid *grid, int64_t start_us) {
@@ -104,10 +95,12 @@ void grid_move(Grid *grid, int64_t start_us) {
     for (size_t track = 0; track < grid->track_count; track++) {
         for (size_t series = 0; series < grid->series_count; series++)
             shift_cells(grid_cells(grid, track, series), grid->bins, shift);
-        if (cells_are_absent(grid->tracks[track].cells, grid->series_count * grid->bins))
-            track_done(&grid->tracks[track]);
-        else
-            grid->tracks[kept++] = grid->tracks[track];
+        if (cells_are_absent(grid_cells(grid, track, 0), track_length(grid))) {
+            json_decref(grid->columns[track].source);
+            continue;
+        }
+        memmove(grid_cells(grid, kept, 0), grid_cells(grid, track, 0), track_length(grid) * sizeof(Cell));
+        grid->columns[kept++] = grid->columns[track];
     }
     grid->track_count = kept;
 }
@@ -124,9 +117,21 @@ int grid_load(Grid *grid, Connection *connection, const Query *query, int64_t fi
     return query->series.count > 0 ? query_history(connection, &stepped, grid_add_frame, grid, error) : 0;
 }
 
+int grid_load_whole(Grid *grid, Connection *connection, const Query *query, Error *error) {
+    Query whole = *query;
+    /* Steps begin at their multiples, so this one's first holds all of time. */
+    whole.step_us = query->end_us + 48 * US_PER_HOUR;
+    grid->start_us = query->start_us;
+    grid->step_us = MAX(query->end_us - query->start_us, 1);
+    grid->bins = 1;
+    grid->series_count = query->series.count;
+    return query->series.count > 0 ? query_history(connection, &whole, grid_add_frame, grid, error) : 0;
+}
+
 void grid_done(Grid *grid) {
     for (size_t i = 0; i < grid->track_count; i++)
-        track_done(&grid->tracks[i]);
-    free(grid->tracks);
+        json_decref(grid->columns[i].source);
+    free(grid->columns);
+    free(grid->cells);
     *grid = (Grid){0};
 }

@@ -16,7 +16,7 @@ int rows_of_frame(const Frame *frame, Arena *arena, RowList *ret) {
 int rows_of_grid(const Grid *grid, Arena *arena, RowList *ret) {
     RowList rows = {0};
     for (size_t i = 0; i < grid->track_count; i++) {
-        Row row = {.column = &grid->tracks[i].column, .cells = grid->tracks[i].cells, .own = NAN, .share = NAN};
+        Row row = {.column = &grid->columns[i], .cells = grid_cells(grid, i, 0), .own = NAN, .share = NAN};
         if (!LIST_APPEND(arena, rows, row))
             return -ENOMEM;
     }
@@ -70,6 +70,19 @@ void rows_rank(RowList *rows, const SeriesList *series, size_t ranked, SortOrder
         find_shares(rows, ranked);
     if (rows->count > 1)
         qsort_r(rows->items, rows->count, sizeof(Row), compare_rows, &order);
+}
+
+static int compare_peaks(const void *left, const void *right, void *userdata) {
+    size_t ranked = *(const size_t *)userdata;
+    Row a = *(const Row *)left, b = *(const Row *)right;
+    a.own = cell_height(&a.cells[ranked], true);
+    b.own = cell_height(&b.cells[ranked], true);
+    return compare_rows(&a, &b, &(SortOrder){SORT_HIGHEST});
+}
+
+void rows_sort_by_peak(RowList *rows, size_t ranked) {
+    if (rows->count > 1)
+        qsort_r(rows->items, rows->count, sizeof(Row), compare_peaks, &ranked);
 }
 
 Quantity format_row_share(const Row *row, size_t ranked) {

@@ -26,6 +26,8 @@ static size_t place_of(const Series *series) {
 }
 
 static bool fits_rollup(const Series *series, Rollup by) {
+    if (by == ROLLUP_ANY)
+        return true;
     if (series->scope == SCOPE_UNCORE)
         return by == ROLLUP_SOCKET || by == ROLLUP_MACHINE;
     return (series->scope == SCOPE_CGROUP) == (by == ROLLUP_CGROUP);
@@ -105,23 +107,67 @@ static int add_matches(const DaemonStatus *status, Rollup by, const char *name, 
     return matches;
 }
 
-int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
-                 Error *error) {
-    SeriesList chosen = {0};
+/* `*ret_unmatched` is the first name that matched nothing, or NULL. */
+static int match_names(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *chosen,
+                       const char **ret_unmatched) {
+    *ret_unmatched = NULL;
     for (names += strspn(names, ", "); *names; names += strspn(names, ", ")) {
         size_t length = first_name_length(status, names);
         const char *name = arena_strndup(arena, names, length);
-        int matches = name ? add_matches(status, by, name, arena, &chosen) : -ENOMEM;
+        int matches = name ? add_matches(status, by, name, arena, chosen) : -ENOMEM;
         if (matches < 0)
-            return error_no_memory(error);
-        if (matches == 0)
-            return refuse_name(status, by, name, error);
+            return matches;
+        if (matches == 0 && !*ret_unmatched)
+            *ret_unmatched = name;
         names += length;
     }
+    return 0;
+}
+
+int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                 Error *error) {
+    SeriesList chosen = {0};
+    const char *unmatched;
+    if (match_names(status, by, names, arena, &chosen, &unmatched) < 0)
+        return error_no_memory(error);
+    if (unmatched)
+        return refuse_name(status, by, unmatched, error);
     if (chosen.count == 0)
         return usage_error(error, "--events names no event");
     *ret = chosen;
     return 0;
+}
+
+int select_matching(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret) {
+    SeriesList chosen = {0};
+    const char *unmatched;
+    if (match_names(status, by, names, arena, &chosen, &unmatched) < 0)
+        return -ENOMEM;
+    *ret = (SeriesList){chosen.items, 0};
+    LIST_EACH(series, chosen)
+        if (series.available)
+            ret->items[ret->count++] = series;
+    return 0;
+}
+
+int parse_counted_cpus(const DaemonStatus *status, const char *text, CpuList *ret, Error *error) {
+    CpuList asked, counted = {0};
+    int r = cpu_list_parse(text, &asked, error);
+    if (r < 0)
+        return r;
+    bool usable = cpu_list_count(&asked) == 0;
+    LIST_EACH(place, status->cpus) {
+        usable |= cpu_list_has(&asked, place.cpu);
+        if (place.cpu >= 0 && place.cpu < CPU_LIMIT)
+            cpu_list_add(&counted, place.cpu);
+    }
+    if (usable) {
+        *ret = asked;
+        return 0;
+    }
+    CLEANUP(buffer_done) Buffer list = {0};
+    cpu_list_format(&counted, &list);
+    return error_set(error, EINVAL, "pmud counts on none of %s, but on %s", text, buffer_text(&list));
 }
 
 int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error) {

@@ -3,6 +3,7 @@
 /* Which events and metrics a view shows. */
 
 #include "clients/pmctl/model/daemon-status.h"
+#include "common/cpu-list.h"
 
 typedef enum Rollup {
     ROLLUP_CPU,
@@ -12,6 +13,7 @@ typedef enum Rollup {
     ROLLUP_NODE,
     ROLLUP_MACHINE,
     ROLLUP_CGROUP,
+    ROLLUP_ANY, /* Only for selecting series. */
 } Rollup;
 
 /* Both end with NULL. */
@@ -27,6 +29,10 @@ int select_all(const DaemonStatus *status, Rollup by, bool with_metrics, Arena *
 /* What `names` lists, in its order: names and globs with commas between. It may include series that are not
  * available. An unknown name is a usage error. */
 int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret, Error *error);
+/* As select_named(), but it passes over names that have no values for this rollup. Returns 0 or -ENOMEM. */
+int select_matching(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret);
+/* A list of CPUs that is empty, or has one that the daemon counts on. */
+int parse_counted_cpus(const DaemonStatus *status, const char *text, CpuList *ret, Error *error);
 /* Why nothing has values for this rollup. */
 int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error);
 

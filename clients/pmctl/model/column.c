@@ -1,0 +1,32 @@
+#include "clients/pmctl/model/column.h"
+
+#include "clients/pmctl/model/fields.h"
+#include "common/text.h"
+
+Column column_of(json_t *source) {
+    return (Column){
+        .source = source,
+        .id = field_text(source, "id"),
+        .cpus = field_text_or_null(source, "cpus"),
+        .unit = field_text_or_null(source, "unit"),
+        .container = field_text_or_null(source, "container"),
+        .parent = field_text_or_null(source, "parent"),
+    };
+}
+
+void column_add_cpus(const Column *column, CpuList *cpus) {
+    CpuList own;
+    Error ignored;
+    if (!column->cpus || cpu_list_parse(column->cpus, &own, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < ELEMENTS(own.bits); i++)
+        cpus->bits[i] |= own.bits[i];
+}
+
+const char *column_title(const Column *column, Arena *arena) {
+    const char *slash = strrchr(column->id, '/'), *leaf = slash ? slash + 1 : column->id;
+    /* A cgroup inside a unit or a container has their names too, and must not pass for them. */
+    if (column->container && column->container[0] && strstr(leaf, column->container))
+        return arena_printf(arena, "container %.12s", column->container);
+    return column->unit && column->unit[0] && text_equal(leaf, column->unit) ? column->unit : column->id;
+}

@@ -1,5 +1,6 @@
 """pmud-sim: the daemon on a simulated machine, and the test's hand on that machine."""
 
+import contextlib
 import json
 import socket
 import statistics
@@ -11,6 +12,10 @@ from .daemon import Daemon
 from .process import run
 from .wait import TIMEOUT
 from .workload import SIGNALS, Workload
+
+
+class DaemonEnded(AssertionError):
+    pass
 
 
 class Rival:
@@ -79,9 +84,12 @@ class SimulatedDaemon(Daemon):
 
     def _request(self, commands=(), advance_ns=0, timed=False):
         request = {"commands": commands, "advance_ns": advance_ns, "timed": timed}
-        self.channel.sendall(json.dumps(request).encode() + b"\n")
-        line = self.replies.readline()
-        assert line, f"pmud-sim has ended:\n{self.log}"
+        line = None
+        with contextlib.suppress(ConnectionError):
+            self.channel.sendall(json.dumps(request).encode() + b"\n")
+            line = self.replies.readline()
+        if not line:
+            raise DaemonEnded(f"pmud-sim has ended:\n{self.log}")
         reply = json.loads(line)
         self.kernel_ns = reply["kernel_ns"]
         return reply
@@ -200,8 +208,12 @@ class SimulatedDaemon(Daemon):
     # What the daemon does, as the kernel sees it
 
     def use(self):
-        """{allocations, heap_blocks, heap_bytes, descriptors, opens, reads}. The heap includes the libraries' part."""
+        """{allocations, heap_blocks, heap_bytes, descriptors, opens, hardware_opens, reads}, libraries included."""
         return self.control(["use"])[0]
+
+    def report(self):
+        """{use, fault}, as they were when the daemon exited."""
+        return json.loads((self.directory / "report.json").read_text())
 
     def groups(self, cpu):
         """The daemon's groups on the CPU: {signals, members, pinned, exclusive, enabled, cgroup}."""

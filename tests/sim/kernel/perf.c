@@ -96,7 +96,8 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
         errnum = descriptors_exhausted() ? EMFILE : perf_settings.open_errno;
     if (errnum > 0)
         return -errnum;
-    REQUIRE(attr->sample_period == 0 && ((flags & PERF_FLAG_PID_CGROUP) || pid == -1), "only whole CPUs are counted");
+    /* There are no tasks, so the caller's own thread counts as all of its CPU. */
+    REQUIRE(attr->sample_period == 0 && ((flags & PERF_FLAG_PID_CGROUP) || pid <= 0), "only whole CPUs are counted");
     REQUIRE(attr->read_format == (BOTH_TIMES | PERF_FORMAT_GROUP) || attr->read_format == BOTH_TIMES,
             "a count without both of its times cannot be scaled");
 
@@ -114,6 +115,7 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
     };
     if (event->cpu && !event->rival) {
         perf_use.opens++;
+        perf_use.hardware_opens += attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
         event->cpu->disturbances++;
         event->glitch_serial = event->cpu->glitch.serial;
     }

@@ -14,7 +14,7 @@ typedef struct PerfSettings {
 } PerfSettings;
 
 typedef struct PerfUse {
-    uint64_t opens, reads;
+    uint64_t opens, hardware_opens, reads;
 } PerfUse;
 
 extern PerfSettings perf_settings;

@@ -30,7 +30,9 @@ static int attempt(const GroupRequest *request) {
     int status;
     if (pid < 0 || waitpid(pid, &status, 0) < 0)
         return -errno;
-    return WIFSIGNALED(status) ? KILLED_BY_FILTER : -WEXITSTATUS(status);
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == SIGSYS ? KILLED_BY_FILTER : -EINTR;
+    return -WEXITSTATUS(status);
 }
 
 static Attempts make_attempts(const Host *host) {

@@ -31,13 +31,25 @@ static Row *find_parent(const RowList *rows, const Row *child) {
     return NULL;
 }
 
+/* The rate of a cgroup that came or went holds for its lifetime, and would give a moment's job the share of an hour's.
+ */
+static double rate_over_whole_time(const Row *row, size_t ranked) {
+    const Cell *cell = &row->cells[ranked];
+    bool is_cgroup = !row->column->cpus;
+    return is_cgroup && cell->gap == GAP_ABSENT ? cell->value * cell->coverage : cell->value;
+}
+
 /* A child with no value stays in its parent's part, which is still counted only once. */
 static void find_shares(RowList *rows, size_t ranked) {
+    for (size_t i = 0; i < rows->count; i++)
+        rows->items[i].own = rate_over_whole_time(&rows->items[i], ranked);
     for (size_t i = 0; i < rows->count; i++) {
         Row *parent = find_parent(rows, &rows->items[i]);
-        double value = rows->items[i].cells[ranked].value;
-        if (parent && !isnan(value))
+        double value = rate_over_whole_time(&rows->items[i], ranked);
+        if (parent && !isnan(value)) {
             parent->own -= value;
+            parent->has_nested = true;
+        }
     }
     double sum = 0;
     for (size_t i = 0; i < rows->count; i++) {

@@ -18,6 +18,7 @@ typedef struct Row {
     double own;
     /* Of the sum over all rows, so that nothing is in two shares. NAN unless the series is a rate. */
     double share;
+    bool has_nested;
 } Row;
 
 typedef LIST(Row) RowList;

@@ -112,8 +112,7 @@ static void draw_service_detail(const Scene *scene, Pen *pen) {
             part, sizeof(part), "  all these: %s of the machine's",
             mark_estimate(format_share(fmin(scene->own_sum / machine.value, 1)), cell_is_estimate(&machine)).text);
     CLEANUP(buffer_done) Buffer path = {0};
-    buffer_printf(&path, "%s%s", row->column->id,
-                  row->own < row->cells[scene->chosen].value ? " (share without nested)" : "");
+    buffer_printf(&path, "%s%s", row->column->id, row->has_nested ? " (share without nested)" : "");
     pen_field(pen, pen_room(pen) - display_width(part), ALIGN_LEFT, STYLE_LABEL, buffer_text(&path));
     pen_text(pen, STYLE_FAINT, part);
 }

@@ -52,7 +52,7 @@ static void focus_on_column(TimeView *view, int64_t time_us) {
 
 void time_view_move(TimeView *view, const Axis *axis, const Horizon *horizon, int columns) {
     int64_t time_us = axis_time(axis, (view->frozen ? axis->cursor : axis->bins) + columns);
-    if (columns > 0 && time_us >= sampled_until(horizon)) {
+    if (time_us >= sampled_until(horizon)) {
         view->frozen = false;
         return;
     }

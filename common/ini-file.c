@@ -233,6 +233,17 @@ static char *next_line(char *destination, int size, void *userdata) {
     return destination;
 }
 
+/* Text that was copied from a web page has no-break spaces, which look like any other. */
+static void replace_no_break_spaces(char *text) {
+    char *kept = text;
+    for (; *text; text++) {
+        bool is_no_break = text_after(text, "\xc2\xa0") != NULL;
+        *kept++ = (char)(is_no_break ? ' ' : *text);
+        text += is_no_break;
+    }
+    *kept = '\0';
+}
+
 int ini_file_parse(const IniSchema *schema, const char *path, const char *text, size_t length, Error *error) {
     static char comment_marks[] = ";#";
     if (memchr(text, '\0', length))
@@ -247,7 +258,12 @@ int ini_file_parse(const IniSchema *schema, const char *path, const char *text, 
     ini_max_line = ini_initial_alloc = (int)length + 8;
 
     const char *after_mark = text_after(text, "\xef\xbb\xbf");
-    Parser parser = {.schema = schema, .path = path, .cursor = after_mark ? after_mark : text, .error = error};
+    CLEANUP(free) char *plain = strdup(after_mark ? after_mark : text);
+    if (!plain)
+        return error_no_memory(error);
+    replace_no_break_spaces(plain);
+
+    Parser parser = {.schema = schema, .path = path, .cursor = plain, .error = error};
     int bad_line = ini_parse_stream(next_line, &parser, on_item, &parser);
     if (parser.result == 0 && bad_line < 0)
         parser.result = error_no_memory(error);

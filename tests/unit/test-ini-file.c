@@ -103,8 +103,10 @@ static void mistakes_have_their_line_and_cause(UNUSED void **state) {
 static void any_way_of_saving_reads_the_same(UNUSED void **state) {
     for (uint64_t round = 0, seed = 8; round < 2000; round++) {
         const char *lines[] = {
-            PICK(&seed, "[main]", "[MAIN]", "[ main ]"), PICK(&seed, "title = a b", "Title=a b", "TITLE\t=\t'a b'"),
-            PICK(&seed, "words = x,", "WORDS=x ,"),      PICK(&seed, "y, z", "y,z,", "y z"),
+            PICK(&seed, "[main]", "[MAIN]", "[ main ]"),
+            PICK(&seed, "title = a b", "Title=a b", "title\u00a0=\u00a0a\u00a0b", "TITLE\t=\t'a b'"),
+            PICK(&seed, "words = x,", "WORDS=x ,"),
+            PICK(&seed, "y, z", "y,z,", "y z"),
             PICK(&seed, "is_on = yes", "Is-On = TRUE"),
         };
         const char *newline = PICK(&seed, "\n", "\r\n", "\r");
@@ -113,7 +115,7 @@ static void any_way_of_saving_reads_the_same(UNUSED void **state) {
         for (size_t i = 0; i < ELEMENTS(lines); i++) {
             if (random_below(&seed, 3) == 0)
                 buffer_printf(&text, "%s%s", PICK(&seed, "", " \t", "# [a] = b,", "  ; c"), newline);
-            buffer_printf(&text, "%s%s", PICK(&seed, "", "  ", "\t"), lines[i]);
+            buffer_printf(&text, "%s%s", PICK(&seed, "", "  ", "\t", "\u00a0"), lines[i]);
             buffer_puts(&text, PICK(&seed, "", "  ", " # why", "\t; why, too,"));
             buffer_puts(&text, i + 1 < ELEMENTS(lines) || round % 2 ? newline : "");
         }

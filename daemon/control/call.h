@@ -1,0 +1,36 @@
+#pragma once
+
+/* One Varlink call: its parameters in, and a reply or an error out. */
+
+#include "common/cpu-list.h"
+#include "common/varlink.h"
+
+typedef struct Call {
+    json_t *parameters; /* Borrowed; NULL for none. */
+    bool more;
+    /* A method sets `reply`, or fails through call_fail(). With neither, memory has run out. */
+    json_t *reply; /* Owned. */
+    const char *error;
+} Call;
+
+/* Each returns a negative errno. `name` is an error of io.pmud, with its prefix. */
+int call_fail(Call *call, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
+/* For the errors of org.varlink.service, which name the culprit in a field. */
+int call_fail_about(Call *call, const char *name, const char *field, const char *culprit);
+
+/* Refuses a parameter that is not among `names`, which NULL ends. */
+int call_check_names(Call *call, const char *const *names);
+/* Null counts as left out. */
+json_t *call_parameter(const Call *call, const char *name);
+/* These leave the result alone when the parameter was left out. They return 1 when it was there. */
+int call_boolean(Call *call, const char *name, bool *value);
+int call_string(Call *call, const char *name, const char **value);
+int call_microseconds(Call *call, const char *name, uint64_t *value_ns);
+int call_cpus(Call *call, const char *name, CpuList *value);
+
+/* A JSON string of any bytes. */
+json_t *json_text(const char *text);
+/* Null for NAN and infinities. */
+json_t *json_number(double value);
+/* Appends `value` and takes its reference. When either is NULL or memory runs out, drops the array too. */
+json_t *json_push(json_t *array, json_t *value);

@@ -1,0 +1,16 @@
+#pragma once
+
+/* The Unix socket's connections. A client that stops reading is simply not served any further. */
+
+#include <systemd/sd-event.h>
+
+#include "daemon/control/service.h"
+
+typedef struct ControlServer ControlServer;
+
+/* Borrows `listen_fd`. Root and `owner` may make the calls that change something. */
+int control_server_new(sd_event *loop, int listen_fd, const Service *service, uid_t owner, size_t max_clients,
+                       ControlServer **ret);
+void control_server_free(ControlServer *server);
+/* There is new history for those that watch. */
+void control_server_wake_watchers(ControlServer *server);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <jansson.h>
+
+#include "daemon/run-info.h"
+
+/* The reply to Status, or NULL when memory runs out. The caller owns it. */
+json_t *status_json(const Sampler *sampler, RunInfo *info);

@@ -1,0 +1,23 @@
+#pragma once
+
+/* What each HTTP request is answered with. */
+
+#include <libdeflate.h>
+#include <microhttpd.h>
+
+#include "daemon/export/exporter.h"
+#include "daemon/http/guard.h"
+
+/* Set `exporter`, and leave the rest zero. It must then stay in its place, and outlive the connections. */
+typedef struct Pages {
+    Exporter *exporter;
+    struct libdeflate_compressor *compressor;
+    uint64_t serial;
+    struct MHD_Response *metrics[2]; /* Plain, and gzip. */
+    uint64_t body_bytes;             /* Of all bodies that are still being sent or kept. */
+} Pages;
+
+/* `*ret_admitted` tells whether the client got past the guard. */
+enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connection *connection, const char *method,
+                             const char *path, bool *ret_admitted);
+void pages_done(Pages *pages);

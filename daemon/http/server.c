@@ -1,0 +1,274 @@
+#include "daemon/http/server.h"
+
+#include <sys/socket.h>
+
+#include "common/text.h"
+
+#define US_PER_SECOND (NS_PER_SECOND / NS_PER_US)
+#define FIRST_REQUEST_US (10 * US_PER_SECOND)
+#define RESPONSE_US (60 * US_PER_SECOND)
+#define KEEP_ALIVE_US (330 * US_PER_SECOND)
+#define MAX_HEADER_BYTES 16384
+/* Each reader that stalls can keep another rendering alive. */
+#define MAX_BODY_BYTES (64 << 20)
+#define ACCEPTS_PER_TURN 16
+
+typedef struct Peer {
+    struct MHD_Connection *connection; /* NULL for a free place. libmicrohttpd owns the descriptor. */
+    int fd;
+    bool is_cut;
+    bool is_receiving;
+    bool has_shown_secret;
+    uint64_t active_us;
+    uint64_t deadline_us;
+} Peer;
+
+/* libmicrohttpd cannot switch TLS on or off, so another set of TLS files gets another of these. */
+typedef struct Engine {
+    struct MHD_Daemon *mhd;
+    sd_event_source *source;
+    Guard *guard;
+} Engine;
+
+struct HttpServer {
+    sd_event *loop;
+    sd_event_source *listeners[MAX_LISTENERS];
+    sd_event_source *timer;
+    uint64_t timer_us;
+    Engine engine;
+    Engine staged;
+    Pages pages;
+    size_t peer_count; /* Without those that were cut. */
+    size_t max_peers;
+    Peer peers[]; /* Some more than that, as libmicrohttpd takes a turn to close one. */
+};
+
+DEFINE_CLEANUP(HttpServer *, http_server_free);
+
+#define EACH_PEER(peer, server) \
+    for (Peer *peer = (server)->peers; (peer) < (server)->peers + (server)->max_peers + ACCEPTS_PER_TURN; (peer)++)
+
+static void wake_by(HttpServer *server, uint64_t time_us) {
+    if (time_us < server->timer_us && sd_event_source_set_time(server->timer, time_us) >= 0)
+        server->timer_us = time_us;
+}
+
+static void give_time(HttpServer *server, Peer *peer, uint64_t duration_us) {
+    sd_event_now(server->loop, CLOCK_MONOTONIC, &peer->active_us);
+    peer->deadline_us = peer->active_us + duration_us;
+    wake_by(server, peer->deadline_us);
+}
+
+static void cut(HttpServer *server, Peer *peer) {
+    /* A reset, or the kernel would go on holding what a stalled reader has not taken. */
+    if (peer->is_receiving)
+        setsockopt(peer->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    shutdown(peer->fd, SHUT_RDWR);
+    peer->is_cut = true;
+    server->peer_count--;
+}
+
+/* The longest idle goes. Where a secret is needed, strangers go before those who have shown it. */
+static void cut_one(HttpServer *server, bool only_receiving) {
+    Peer *victim = NULL;
+    EACH_PEER(peer, server) {
+        if (!peer->connection || peer->is_cut || (only_receiving && !peer->is_receiving))
+            continue;
+        if (!victim || (peer->has_shown_secret != victim->has_shown_secret ? victim->has_shown_secret
+                                                                           : peer->active_us < victim->active_us))
+            victim = peer;
+    }
+    if (victim)
+        cut(server, victim);
+}
+
+static void on_connection(void *userdata, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode code) {
+    HttpServer *server = userdata;
+    Peer *peer = *context;
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        server->peer_count -= !peer->is_cut;
+        *peer = (Peer){0};
+        return;
+    }
+
+    /* There is a free place, as libmicrohttpd has our number of places for its limit. */
+    for (peer = server->peers; peer->connection;)
+        peer++;
+    *peer =
+        (Peer){connection, .fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
+    *context = peer;
+    server->peer_count++;
+    give_time(server, peer, FIRST_REQUEST_US);
+    const Guard *guard = server->engine.guard;
+    if (guard->tls && !guard_set_up_session(
+                          guard, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session))
+        cut(server, peer);
+}
+
+static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection, const char *path,
+                                  const char *method, UNUSED const char *version, UNUSED const char *upload,
+                                  size_t *upload_size, void **context) {
+    HttpServer *server = userdata;
+    Peer *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    /* An answer in the first call closes the connection, which is right for a method that may bring a body. */
+    bool is_first_call = !*context;
+    *context = peer;
+    if (is_first_call && (text_equal(method, MHD_HTTP_METHOD_GET) || text_equal(method, MHD_HTTP_METHOD_HEAD)))
+        return MHD_YES;
+    if (*upload_size > 0 || peer->is_cut)
+        return MHD_NO;
+
+    bool admitted;
+    if (server->pages.body_bytes > MAX_BODY_BYTES)
+        cut_one(server, true);
+    enum MHD_Result result = pages_answer(&server->pages, server->engine.guard, connection, method, path, &admitted);
+    peer->has_shown_secret |= admitted && guard_wants_secret(server->engine.guard);
+    peer->is_receiving = true;
+    give_time(server, peer, RESPONSE_US);
+    return result;
+}
+
+static void on_request_end(void *userdata, UNUSED struct MHD_Connection *connection, void **context,
+                           UNUSED enum MHD_RequestTerminationCode code) {
+    Peer *peer = *context;
+    if (!peer)
+        return;
+    peer->is_receiving = false;
+    give_time(userdata, peer, KEEP_ALIVE_US);
+}
+
+static void run(HttpServer *server) {
+    MHD_UNSIGNED_LONG_LONG wait_ms = 1;
+    /* It often has a step left that its descriptor does not announce. */
+    for (int turn = 0; turn < 2; turn++) {
+        MHD_run(server->engine.mhd);
+        if (MHD_get_timeout(server->engine.mhd, &wait_ms) != MHD_YES || wait_ms > 0)
+            return;
+    }
+    wake_by(server, 1);
+}
+
+static int on_engine(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t ready, void *server) {
+    run(server);
+    return 0;
+}
+
+static int on_timer(sd_event_source *source, UNUSED uint64_t due_us, void *userdata) {
+    HttpServer *server = userdata;
+    uint64_t now_us = 0, next_us = UINT64_MAX;
+    sd_event_now(server->loop, CLOCK_MONOTONIC, &now_us);
+    EACH_PEER(peer, server) {
+        if (peer->connection && !peer->is_cut && peer->deadline_us <= now_us)
+            cut(server, peer);
+        else if (peer->connection && !peer->is_cut)
+            next_us = MIN(next_us, peer->deadline_us);
+    }
+    server->timer_us = next_us;
+    sd_event_source_set_time(source, next_us);
+    run(server);
+    return 0;
+}
+
+static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uint32_t ready, void *userdata) {
+    HttpServer *server = userdata;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct sockaddr_storage address;
+        socklen_t size = sizeof(address);
+        int fd = accept4(listen_fd, (struct sockaddr *)&address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0)
+            break;
+        if (server->peer_count >= server->max_peers) {
+            cut_one(server, false);
+            run(server);
+        }
+        /* It takes the descriptor, also when it fails. */
+        MHD_add_connection(server->engine.mhd, fd, (struct sockaddr *)&address, size);
+    }
+    return 0;
+}
+
+/* libmicrohttpd insists on a certificate, but guard_set_up_session() gives each session its own. */
+static int have_no_certificate(void) {
+    return -1;
+}
+
+static int engine_start(HttpServer *server, Engine *engine) {
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(server->max_peers + ACCEPTS_PER_TURN), NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
+        {engine->guard->tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)have_no_certificate},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (engine->guard->tls ? MHD_USE_TLS : 0);
+    engine->mhd = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!engine->mhd)
+        return errno == EMFILE ? -EMFILE : -ENOMEM;
+    int epoll_fd = MHD_get_daemon_info(engine->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    return sd_event_add_io(server->loop, &engine->source, epoll_fd, EPOLLIN, on_engine, server);
+}
+
+static void engine_stop(Engine *engine) {
+    sd_event_source_disable_unref(engine->source);
+    if (engine->mhd)
+        MHD_stop_daemon(engine->mhd);
+    guard_free(engine->guard);
+    *engine = (Engine){0};
+}
+
+int http_server_stage(HttpServer *server, Guard *guard, Error *error) {
+    const Guard *present = server->engine.guard;
+    server->staged.guard = guard;
+    if (present && memcmp(&present->tls_files, &guard->tls_files, sizeof(Digest)) == 0)
+        return 0;
+    int r = engine_start(server, &server->staged);
+    return r < 0 ? error_set(error, r, "cannot start the HTTP server: %m") : 0;
+}
+
+void http_server_settle(HttpServer *server, bool commit) {
+    if (commit && server->staged.mhd) {
+        engine_stop(&server->engine);
+        server->engine = server->staged;
+        server->staged = (Engine){0};
+    } else if (commit) {
+        server->engine.guard->bearer_token = server->staged.guard->bearer_token;
+        server->engine.guard->basic_auth = server->staged.guard->basic_auth;
+    }
+    engine_stop(&server->staged);
+}
+
+int http_server_new(sd_event *loop, const Listeners *listeners, Exporter *exporter, size_t max_clients,
+                    HttpServer **ret) {
+    CLEANUP(http_server_free)
+    HttpServer *server = calloc(1, sizeof(*server) + (max_clients + ACCEPTS_PER_TURN) * sizeof(Peer));
+    if (!server)
+        return -ENOMEM;
+    server->loop = loop;
+    server->timer_us = UINT64_MAX;
+    server->pages.exporter = exporter;
+    server->max_peers = max_clients;
+    int r = sd_event_add_time(loop, &server->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer, server);
+    if (r >= 0)
+        r = sd_event_source_set_enabled(server->timer, SD_EVENT_ON);
+    for (size_t i = 0; r >= 0 && i < listeners->http_count; i++)
+        r = listener_watch(loop, listeners->http[i], on_listener, server, &server->listeners[i]);
+    if (r >= 0)
+        *ret = TAKE(server);
+    return r;
+}
+
+void http_server_free(HttpServer *server) {
+    if (!server)
+        return;
+    engine_stop(&server->staged);
+    engine_stop(&server->engine);
+    pages_done(&server->pages);
+    for (size_t i = 0; i < MAX_LISTENERS; i++)
+        sd_event_source_disable_unref(server->listeners[i]);
+    sd_event_source_disable_unref(server->timer);
+    free(server);
+}

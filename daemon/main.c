@@ -1,0 +1,68 @@
+#include <malloc.h>
+#include <string.h>
+
+#include "daemon/daemon.h"
+#include "daemon/descriptors.h"
+#include "daemon/export/rules.h"
+#include "daemon/http/guard.h"
+#include "daemon/log.h"
+#include "daemon/plan/print.h"
+
+#define EXIT_USAGE 2
+
+static int check(Setup *setup, Error *error) {
+    CLEANUP(guard_free) Guard *guard = NULL;
+    Privilege privilege = privilege_of_this_process();
+    descriptors_raise_limit();
+    int r = setup_resolve(setup, &access_direct, error);
+    if (r >= 0)
+        r = guard_load(&setup->config.http, &access_direct, &guard, error);
+    if (r >= 0)
+        r = setup_plan(setup, &access_direct, &privilege, error);
+    return r < 0 ? r : plan_print(setup, error);
+}
+
+static int print_rules(Setup *setup, Error *error) {
+    int r = setup_resolve(setup, &access_direct, error);
+    return r < 0 ? r : rules_print(setup, error);
+}
+
+/* Once the files have been read, only these two stand for a mistake in them. */
+static int exit_status(int r) {
+    return r >= 0 ? EXIT_SUCCESS : r == -EINVAL || r == -E2BIG ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+static int act(int argc, char *argv[], Error *error) {
+    CLEANUP(arena_done) Arena arena = {0};
+    CLEANUP(setup_free) Setup *setup = NULL;
+    Options options;
+    int r = options_parse(&arena, argc, argv, &options, error);
+    if (r < 0)
+        return r;
+    if (options.action == ACTION_HELP || options.action == ACTION_VERSION) {
+        if (options.action == ACTION_HELP)
+            options_print_help();
+        else
+            puts("pmud " PMUD_VERSION);
+        return 0;
+    }
+
+    r = setup_load(&options, &access_direct, &setup, error);
+    if (r < 0)
+        return r == -ENOMEM ? r : -EINVAL;
+    if (options.action == ACTION_RUN)
+        return daemon_run(&options, TAKE(setup), error);
+    return options.action == ACTION_CHECK ? check(setup, error) : print_rules(setup, error);
+}
+
+int main(int argc, char *argv[]) {
+    /* A fixed threshold, so that large rings and bodies go back to the kernel when they are freed. */
+    mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    Error error;
+    int r = act(argc, argv, &error);
+    if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        r = error_set(&error, EIO, "cannot write the output: %s", strerror(errno));
+    if (r < 0)
+        log_message(LOG_ERR, "exit", "%s", error.message);
+    return exit_status(r);
+}

@@ -1,0 +1,80 @@
+#include "daemon/opener/policy.h"
+
+#include <fnmatch.h>
+
+#include "common/machine.h"
+#include "common/os.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+/* These plant probes, or hand a trace of the whole machine to whoever maps the descriptor. */
+static const char *const REFUSED_PMUS[] = {"kprobe",   "uprobe", "breakpoint", "intel_pt", "intel_bts", "ibs_*",
+                                           "arm_spe*", "cs_etm", "hisi_ptt*",  "cpum_sf",  "vpa_dtl"};
+
+/* Stops the walk with -EEXIST at a counting PMU of this type. */
+static int find_counting_pmu(const OsEntry *entry, void *type) {
+    char text[32];
+    uint64_t number;
+    for (size_t i = 0; i < ELEMENTS(REFUSED_PMUS); i++)
+        if (fnmatch(REFUSED_PMUS[i], entry->name, 0) == 0)
+            return 0;
+    bool found = pmu_read_file(entry->name, "type", text, sizeof(text)) > 0 && parse_u64(text, &number) >= 0 &&
+                 number == *(const uint32_t *)type;
+    return found ? -EEXIST : 0;
+}
+
+static bool is_counting_type(uint32_t type) {
+    /* Looking costs a read per PMU, and groups come by the hundred with one type. */
+    static uint32_t last_allowed = PERF_TYPE_HARDWARE;
+    if (type < PERF_TYPE_MAX)
+        return type != PERF_TYPE_BREAKPOINT;
+    if (type != last_allowed && os_list_directory(PMU_DIRECTORY, find_counting_pmu, &type) != -EEXIST)
+        return false;
+    last_allowed = type;
+    return true;
+}
+
+static int check_group(const OpenerRequest *request) {
+    if (request->count == 0 || request->count > GROUP_MAX_EVENTS || request->cpu < 0 || request->cpu >= CPU_LIMIT ||
+        (request->flags & ~(uint32_t)(OPENER_PINNED | OPENER_EXCLUSIVE)))
+        return -EBADMSG;
+    for (const Encoding *event = request->events; event < request->events + request->count; event++) {
+        if (event->exclusions & ~(uint32_t)EXCLUDE_ALL)
+            return -EBADMSG;
+        if (!is_counting_type(event->type) ||
+            (event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT))
+            return -EPERM;
+    }
+    return 0;
+}
+
+static bool may_open(const OpenerPolicy *policy, const char *path) {
+    if (string_list_contains(&policy->files, path) || string_list_contains(&policy->directories, path))
+        return true;
+    LIST_EACH(directory, policy->directories) {
+        const char *rest = text_after(path, directory);
+        if (rest && strrchr(rest, '/') == rest && text_ends_with(rest, ".conf"))
+            return true;
+    }
+    return false;
+}
+
+int opener_policy_check(const OpenerPolicy *policy, const OpenerRequest *request, size_t size) {
+    if (size != sizeof(*request))
+        return -EBADMSG;
+    if (request->operation == OPENER_OPEN_GROUP)
+        return check_group(request);
+    if (!memchr(request->name, '\0', sizeof(request->name)))
+        return -EBADMSG;
+
+    switch (request->operation) {
+    case OPENER_TRACEPOINT_ID:
+        return tracepoint_name_is_valid(request->name) ? 0 : -EPERM;
+    case OPENER_OPEN_FILE:
+        return may_open(policy, request->name) ? 0 : -EPERM;
+    case OPENER_REMOVE_SOCKET:
+        return 0;
+    default:
+        return -EBADMSG;
+    }
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/error.h"
+
+#define SERVICE_ACCOUNT "pmud"
+
+/* Leaves only what opening counters, tracefs and the configuration takes. */
+int privileges_keep_for_opener(Error *error);
+
+/* Leaves nothing, for good. Root also becomes the service's account, or nobody.
+ * `*ret_owner` is the user who, besides root, may control the daemon: never nobody, which others share. */
+int privileges_drop(uid_t *ret_owner, Error *error);

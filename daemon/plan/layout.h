@@ -1,0 +1,127 @@
+#pragma once
+
+/* What is counted for one kind of target, the whole machine or any one cgroup, and in which groups.
+ * It is built in an arena, in three steps: wants, packing, series. After that it does not change. */
+
+#include "common/event.h"
+
+typedef enum Scope {
+    SCOPE_CPU,
+    SCOPE_UNCORE,
+    SCOPE_CGROUP,
+} Scope;
+
+const char *scope_name(Scope scope);
+
+typedef struct Series Series;
+
+typedef struct WantedEvent {
+    Event event;
+    const char *origin;
+    Scope scope;
+    bool loose;     /* It was asked for outside any group, so the planner must find it one. */
+    Series *series; /* NULL when no PMU here counts it. */
+} WantedEvent;
+
+typedef LIST(WantedEvent *) WantedEvents;
+
+typedef struct WrittenGroup {
+    const char *name;
+    const char *origin;
+    bool pinned;
+    bool exclusive;
+    WantedEvents events;
+} WrittenGroup;
+
+enum {
+    ANY_CORE_TYPE = -1
+};
+
+/* A PMU, as a place for groups. */
+typedef struct Domain {
+    const char *pmu;
+    PmuKind kind;
+    int core_type;
+    int trial_cpu; /* -1 while none of its CPUs is online. */
+    size_t places; /* On how many CPUs a group is opened, as things stand. */
+} Domain;
+
+typedef struct Member {
+    WantedEvent *wanted;
+    const EventCode *code;
+    size_t slot; /* Which of the group's counters it reads, unless `code->missing`. */
+} Member;
+
+/* Carries one counter's counts to one series. */
+typedef struct Feed {
+    size_t slot;
+    size_t series;
+    double scale;
+} Feed;
+
+/* A written group gives one of these for each PMU that it counts on, all with its name. */
+typedef struct PlannedGroup {
+    size_t index;
+    const char *name;
+    const Domain *domain;
+    Scope scope;
+    bool written;
+    bool pinned;
+    bool exclusive;
+    bool crowded_out;  /* In its trial, others held the counters that it needs. */
+    bool has_hardware; /* It takes counters that others may want. */
+    double expected_coverage;
+    double coverage_beside_cgroup;
+    LIST(Member) members;
+    LIST(Encoding) slots; /* Empty when every member is missing. */
+    uint64_t gauges;      /* A bit for each slot. */
+    LIST(Feed) feeds;
+} PlannedGroup;
+
+typedef LIST(PlannedGroup *) PlannedGroups;
+
+/* An event's totals and history, fed by one group on each CPU or uncore domain. A metric whose events share another
+ * group than the one that feeds their own series gets series of its own. */
+struct Series {
+    size_t index;
+    const WantedEvent *wanted;
+    const char *metric; /* NULL for the event's own. */
+    PlannedGroups sources;
+};
+
+typedef struct PlannedMetric {
+    const char *name;
+    const Formula *formula; /* NULL when there is none for this CPU. */
+    const char *unit;
+    const char *summary;
+    Scope scope;
+    const char *unavailable; /* Why, or NULL. */
+    WantedEvents inputs;
+    PlannedGroups homes; /* The groups that hold all its inputs, one for each core type at most. */
+    bool split;          /* On some core type the inputs count, but not together. */
+    const Series *series[FORMULA_MAX_INPUTS];
+} PlannedMetric;
+
+typedef struct Layout {
+    bool for_cgroups;
+    WantedEvents events;
+    LIST(WrittenGroup *) written;
+    LIST(PlannedMetric *) metrics;
+    PlannedGroups groups;
+    LIST(Series *) series;
+} Layout;
+
+/* Each gives NULL when there is none. */
+WantedEvent *layout_event(const Layout *layout, const char *name);
+const PlannedMetric *layout_metric(const Layout *layout, const char *name);
+/* The first member that counts this event. */
+const Member *planned_group_member(const PlannedGroup *group, const WantedEvent *wanted);
+
+bool wanted_events_contain(const WantedEvents *events, const WantedEvent *wanted);
+/* The code whose `missing` says why no PMU counts it, or NULL when one does. */
+const EventCode *event_missing_everywhere(const Event *event);
+/* Whether both count the same thing wherever both count. */
+bool event_same_meaning(const Event *a, const Event *b);
+bool encoding_equal(const Encoding *a, const Encoding *b);
+/* For all work on `cpu`. */
+void planned_group_request(const PlannedGroup *group, int cpu, GroupRequest *ret);

@@ -1,0 +1,125 @@
+#include "daemon/plan/notices.h"
+
+#include "common/text.h"
+
+/* Takes the notice from `text`, unless that is empty. Returns false when memory runs out. */
+static bool add_notice(Setup *setup, Buffer *text) {
+    if (text->length == 0 && !text->failed)
+        return true;
+    const char *copy = text->failed ? NULL : arena_strdup(&setup->arena, text->data);
+    buffer_clear(text);
+    return copy && (string_list_contains(&setup->notices, copy) || LIST_APPEND(&setup->arena, setup->notices, copy));
+}
+
+static bool lacks_for(const WantedEvent *wanted, const char *reason) {
+    const EventCode *code = event_missing_everywhere(&wanted->event);
+    return code && text_equal(code->missing, reason);
+}
+
+static void name_missing(const Setup *setup, const char *reason, Buffer *text) {
+    LIST_EACH(wanted, setup->whole_machine.events)
+        if (lacks_for(wanted, reason))
+            buffer_printf(text, "%s%s", text->length ? ", " : "not counting ", wanted->event.name);
+    LIST_EACH(wanted, setup->per_cgroup.events) {
+        const WantedEvent *twin = layout_event(&setup->whole_machine, wanted->event.name);
+        if (lacks_for(wanted, reason) && !(twin && lacks_for(twin, reason)))
+            buffer_printf(text, "%s%s", text->length ? ", " : "not counting ", wanted->event.name);
+    }
+    buffer_printf(text, ": %s", reason);
+}
+
+static void describe_event(const Setup *setup, const WantedEvent *wanted, Buffer *text) {
+    const Event *event = &wanted->event;
+    const EventCode *nowhere = event_missing_everywhere(event);
+    if (nowhere) {
+        name_missing(setup, nowhere->missing, text);
+        return;
+    }
+    LIST_EACH(code, event->codes)
+        if (code.missing && text->length == 0)
+            buffer_printf(text, "not counting %s on %s: %s", event->name, code.pmu, code.missing);
+    if (event->fallback && text->length == 0)
+        buffer_printf(text, "%s is a generic stand-in, as no table knows this CPU; see 'pmctl explain %s'", event->name,
+                      event->name);
+}
+
+static void describe_sharing(const Layout *layout, Buffer *text) {
+    double least = 1;
+    LIST_EACH(group, layout->groups)
+        if (group->expected_coverage > 0)
+            least = MIN(least, group->expected_coverage);
+    if (least < 1)
+        buffer_printf(text,
+                      "the groups do not all fit on the counters and take turns, so counts are estimates from as "
+                      "little as %.0f%% of the time; fewer events avoid that",
+                      100 * least);
+}
+
+static void describe_cgroup_cost(const Layout *layout, Buffer *text) {
+    double least = 1;
+    LIST_EACH(group, layout->groups)
+        if (group->coverage_beside_cgroup < group->expected_coverage)
+            least = MIN(least, group->coverage_beside_cgroup);
+    if (least < 1)
+        buffer_printf(text,
+                      "while a counted cgroup runs, its groups take turns with the machine's, whose coverage falls to "
+                      "%.0f%%, and further for nested matches; fewer [cgroups] events avoid that",
+                      100 * least);
+}
+
+static void describe_cpus(const CpuList *cpus, const char *what, Buffer *text) {
+    if (cpu_list_count(cpus) == 0)
+        return;
+    buffer_puts(text, cpu_list_count(cpus) == 1 ? "not counting on CPU " : "not counting on CPUs ");
+    cpu_list_format(cpus, text);
+    buffer_printf(text, ": %s", what);
+}
+
+static bool note_layout(Setup *setup, const Layout *layout, Buffer *text) {
+    bool complete = true;
+    LIST_EACH(wanted, layout->events) {
+        describe_event(setup, wanted, text);
+        complete &= add_notice(setup, text);
+    }
+    LIST_EACH(group, layout->groups) {
+        if (group->expected_coverage == 0)
+            buffer_printf(text,
+                          "the group %s has no room beside the pinned users of the counters, such as the NMI watchdog, "
+                          "and will starve while they stay; make it smaller, or see 'pmctl doctor'",
+                          group->name);
+        complete &= add_notice(setup, text);
+    }
+    LIST_EACH(metric, layout->metrics) {
+        if (metric->unavailable && (metric->split || (!metric->formula && setup->machine.has_core_pmu)))
+            buffer_printf(text, "no value for %s: %s", metric->name, metric->unavailable);
+        complete &= add_notice(setup, text);
+    }
+    return complete;
+}
+
+int plan_notices(Setup *setup, Error *error) {
+    CLEANUP(buffer_done) Buffer text = {0};
+    bool complete = note_layout(setup, &setup->whole_machine, &text);
+    complete &= note_layout(setup, &setup->per_cgroup, &text);
+    if (setup->cgroup_root.problem)
+        buffer_printf(&text, "not counting per cgroup: %s", setup->cgroup_root.problem);
+    complete &= add_notice(setup, &text);
+    if (setup->whole_machine.events.count == 0 && setup->per_cgroup.events.count == 0)
+        buffer_puts(&text, "the configuration names no event to count");
+    describe_sharing(&setup->whole_machine, &text);
+    complete &= add_notice(setup, &text);
+    describe_cgroup_cost(&setup->whole_machine, &text);
+    complete &= add_notice(setup, &text);
+    describe_cpus(&setup->cpus.skipped,
+                  "isolated or nohz_full, and reads would interrupt; name them in cpus to count them", &text);
+    complete &= add_notice(setup, &text);
+
+    CpuList offline = {0};
+    if (setup->config.cpus.list)
+        CPU_LIST_FOREACH(cpu, setup->config.cpus.list)
+            if (!cpu_list_has(&setup->cpus.online, cpu))
+                cpu_list_add(&offline, cpu);
+    describe_cpus(&offline, "not online at the start; each is counted once it is", &text);
+    complete &= add_notice(setup, &text);
+    return complete ? 0 : error_no_memory(error);
+}

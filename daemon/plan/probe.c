@@ -1,0 +1,112 @@
+#include "daemon/plan/planner.h"
+
+#include "common/text.h"
+
+void planner_done(Planner *planner) {
+    LIST_EACH(trial, planner->held)
+        trial_done(trial);
+    planner->held.count = 0;
+}
+
+/* Tracepoints and software events share the kernel's software context, and so a group. */
+static const char *domain_name(const Event *event, const EventCode *code) {
+    return event->kind == PMU_SOFTWARE ? "software" : code->pmu;
+}
+
+const EventCode *domain_code(const Domain *domain, const WantedEvent *wanted, bool may_visit) {
+    const Event *event = &wanted->event;
+    bool needs_no_counter = event->kind == PMU_SOFTWARE || event->kind == PMU_PER_CPU;
+    if (may_visit && needs_no_counter && domain->kind != PMU_UNCORE)
+        return &event->codes.items[0];
+    for (size_t i = 0; event->kind == domain->kind && i < event->codes.count; i++)
+        if (text_equal(domain_name(event, &event->codes.items[i]), domain->pmu))
+            return &event->codes.items[i];
+    return NULL;
+}
+
+static int find_trial_cpu(const Planner *planner, Domain *domain) {
+    const Machine *machine = planner->resolver->machine;
+    CpuList of_pmu = planner->cpus->online;
+    int r = 0;
+    if (domain->kind == PMU_UNCORE || (domain->kind == PMU_CORE && machine->core_types.count > 1))
+        r = pmu_read_cpus(domain->pmu, domain->kind == PMU_UNCORE ? "cpumask" : "cpus", &of_pmu);
+    if (r < 0)
+        return r == -ENOENT ? 0 : error_set(planner->error, r, "cannot read the CPUs of the PMU %s: %m", domain->pmu);
+    CPU_LIST_FOREACH(cpu, &of_pmu) {
+        if (cpu_list_has(&planner->cpus->online, cpu) &&
+            (domain->kind == PMU_UNCORE || cpu_list_has(&planner->cpus->wanted, cpu))) {
+            domain->trial_cpu = domain->places++ == 0 ? cpu : domain->trial_cpu;
+        }
+    }
+    return 0;
+}
+
+static int find_domain(Planner *planner, const Event *event, size_t code_index, const Domain **ret) {
+    const char *name = domain_name(event, &event->codes.items[code_index]);
+    LIST_EACH(known, planner->domains) {
+        if (known->kind == event->kind && text_equal(known->pmu, name)) {
+            *ret = known;
+            return 0;
+        }
+    }
+    Domain *domain = ARENA_NEW(planner->resolver->arena, Domain);
+    if (!domain || !LIST_APPEND(planner->resolver->arena, planner->domains, domain))
+        return error_no_memory(planner->error);
+    *domain = (Domain){name, event->kind, event->kind == PMU_CORE ? (int)code_index : ANY_CORE_TYPE, -1, 0};
+    *ret = domain;
+    return find_trial_cpu(planner, domain);
+}
+
+/* Whether a CPU of a type that has no trial CPU could still come online and be counted. */
+static bool more_cpus_may_come(const CpuCensus *cpus) {
+    CPU_LIST_FOREACH(cpu, &cpus->wanted)
+        if (!cpu_list_has(&cpus->online, cpu))
+            return true;
+    return false;
+}
+
+static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wanted, EventCode *code) {
+    const Resolver *resolver = planner->resolver;
+    if (domain->kind == PMU_CORE && domain->trial_cpu < 0 && !more_cpus_may_come(planner->cpus)) {
+        code->missing = "the cpus setting names no CPU of this type";
+        return 0;
+    }
+    if (code->needs_slots && !planner->top_down_leader.name) {
+        int r = event_resolve(resolver, "cpu/event=0x00,umask=0x04/", &planner->top_down_leader, planner->error);
+        if (r < 0)
+            return r;
+    }
+
+    Draft draft = {0};
+    CLEANUP(trial_done) Trial trial = {0};
+    draft_add(&draft, planner, domain, wanted, false);
+    int r = trial_run(resolver->access, domain, draft.slots, draft.slot_count, &trial, planner->error);
+    if (r < 0 || trial.outcome != OUTCOME_REFUSED)
+        return r;
+
+    Error reason;
+    describe_open_failure(resolver->machine, planner->privilege, domain->kind, code->encoding.exclusions != 0,
+                          trial.refusal, &reason);
+    code->denied = errno_is_denial(trial.refusal);
+    code->missing = arena_strdup(resolver->arena, reason.message);
+    return code->missing ? 0 : error_no_memory(planner->error);
+}
+
+int planner_probe(Planner *planner, Layout *layout) {
+    const Machine *machine = planner->resolver->machine;
+    LIST_EACH(wanted, layout->events) {
+        for (size_t i = 0; i < wanted->event.codes.count; i++) {
+            EventCode *code = &wanted->event.codes.items[i];
+            const Domain *domain = NULL;
+            int r = find_domain(planner, &wanted->event, i, &domain);
+            if (r >= 0 && !code->missing)
+                r = probe_code(planner, domain, wanted, code);
+            if (r < 0)
+                return r;
+            /* Whatever else is in the way, this is the cause that the user has to know. */
+            if (code->missing && !code->denied && domain->kind == PMU_CORE && !machine->has_core_pmu)
+                code->missing = describe_missing_pmu(machine);
+        }
+    }
+    return 0;
+}

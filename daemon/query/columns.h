@@ -1,0 +1,34 @@
+#pragma once
+
+/* The columns of a rollup, and which lanes add up to each. They hold until the sampler's generation changes. */
+
+#include "daemon/count/sampler.h"
+
+typedef enum Rollup {
+    ROLLUP_CPU,
+    ROLLUP_CORE,
+    ROLLUP_L3,
+    ROLLUP_SOCKET,
+    ROLLUP_NODE,
+    ROLLUP_MACHINE,
+    ROLLUP_CGROUP,
+    ROLLUP_COUNT,
+} Rollup;
+
+const char *rollup_name(Rollup rollup);
+
+typedef LIST(size_t) Lanes;
+
+typedef struct Column {
+    const char *id;
+    Lanes cpus; /* In the order of their numbers. */
+    Lanes domains;
+    bool is_whole_machine;
+    const Cgroup *cgroup;
+    const Cgroup *parent;
+} Column;
+
+typedef LIST(Column) Columns;
+
+/* `only` may be NULL for all CPUs. Returns 0 or -ENOMEM. */
+int columns_make(Arena *arena, const Sampler *sampler, Rollup rollup, const CpuList *only, Columns *ret);

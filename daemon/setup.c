@@ -1,0 +1,72 @@
+#include "daemon/setup.h"
+
+#include "daemon/plan/notices.h"
+#include "daemon/plan/planner.h"
+#include "daemon/plan/wants.h"
+
+int setup_load(const Options *options, const Access *access, Setup **ret, Error *error) {
+    CLEANUP(setup_free) Setup *setup = calloc(1, sizeof(*setup));
+    if (!setup)
+        return error_no_memory(error);
+    int r = config_load(&setup->arena, options, access, &setup->config, error);
+    if (r >= 0)
+        r = catalog_load(&setup->arena, access, setup->config.table_directory, &setup->catalog, error);
+    if (r < 0)
+        return r;
+    *ret = TAKE(setup);
+    return 0;
+}
+
+int setup_resolve(Setup *setup, const Access *access, Error *error) {
+    const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
+    int r = machine_read(&setup->arena, &setup->machine, error);
+    if (r >= 0)
+        r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
+    if (r >= 0)
+        r = wants_for_cgroups(&resolver, &setup->config, &setup->per_cgroup, error);
+    if (r >= 0 && setup->config.cgroups.patterns.count > 0)
+        r = cgroup_root_find(&setup->cgroup_root, error);
+    return r < 0 ? r : cpu_census_take(&setup->config.cpus, &setup->cpus, error);
+}
+
+static int plan_layout(Planner *planner, Layout *layout) {
+    int r = planner_probe(planner, layout);
+    if (r >= 0)
+        r = planner_place_written(planner, layout);
+    if (r >= 0)
+        r = planner_pack(planner, layout);
+    return r < 0 ? r : planner_connect_series(planner, layout);
+}
+
+int setup_plan(Setup *setup, const Access *access, const Privilege *privilege, Error *error) {
+    const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
+    CLEANUP(planner_done) Planner planner = {&resolver, privilege, &setup->cpus, error, {0}, {0}, {0}};
+    int r = plan_layout(&planner, &setup->whole_machine);
+    if (r >= 0)
+        r = plan_layout(&planner, &setup->per_cgroup);
+    if (r >= 0)
+        r = planner_expect_coverage(&planner, &setup->whole_machine, &setup->per_cgroup);
+    return r < 0 ? r : plan_notices(setup, error);
+}
+
+void setup_free(Setup *setup) {
+    if (!setup)
+        return;
+    arena_done(&setup->arena);
+    free(setup);
+}
+
+static const char *find_denial(const Layout *layout) {
+    LIST_EACH(wanted, layout->events)
+        LIST_EACH(code, wanted->event.codes)
+            if (code.missing && code.denied)
+                return code.missing;
+    return NULL;
+}
+
+const char *setup_denial(const Setup *setup) {
+    if (setup->whole_machine.series.count > 0 || setup->per_cgroup.series.count > 0)
+        return NULL;
+    const char *denial = find_denial(&setup->whole_machine);
+    return denial ? denial : find_denial(&setup->per_cgroup);
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The newest rows of an endless, numbered sequence. Rows `first` to `next` - 1 are there. */
+typedef struct Ring {
+    char *rows;
+    size_t row_size;
+    size_t capacity;
+    uint64_t first;
+    uint64_t next;
+} Ring;
+
+/* Keeps the newest rows that fit. Rows can only widen, and what they gain is zero. On failure nothing changes. */
+int ring_resize(Ring *ring, size_t capacity, size_t row_size);
+/* Makes `ring` hold the rows of `source`, in its shape. */
+int ring_copy(Ring *ring, const Ring *source);
+void ring_done(Ring *ring);
+
+/* NULL when the row is gone or not yet there. */
+static inline void *ring_row(const Ring *ring, uint64_t number) {
+    if (number < ring->first || number >= ring->next)
+        return NULL;
+    return ring->rows + number % ring->capacity * ring->row_size;
+}
+
+/* Adds a row, which the caller must fill whole. */
+static inline void *ring_push(Ring *ring) {
+    if (ring->next - ring->first == ring->capacity)
+        ring->first++;
+    return ring->rows + ring->next++ % ring->capacity * ring->row_size;
+}

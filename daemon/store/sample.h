@@ -1,0 +1,96 @@
+#pragma once
+
+/* The cells of history, and how they merge. */
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Why time went unmeasured. Of several reasons, the later one here is kept. */
+typedef enum Gap {
+    GAP_NONE,
+    GAP_ABSENT,
+    GAP_OFFLINE,
+    GAP_PENDING,
+    GAP_PAUSED,
+    GAP_STARVED,
+    GAP_INVALID,
+    GAP_FAILED,
+} Gap;
+
+const char *gap_name(Gap gap);
+
+/* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */
+typedef struct Sample {
+    float rate;
+    /* The seconds that `rate` holds for (a float's top 21 bits after its sign), the share of them in which the counter
+     * ran (8 bits), and the Gap that explains the rest of the row (3 bits). */
+    uint32_t packed;
+} Sample;
+
+typedef struct Summary {
+    Sample mean;
+    float peak;
+} Summary;
+
+enum {
+    FULL_COVERAGE = 255
+};
+
+static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {
+    float narrow = (float)seconds;
+    uint32_t bits;
+    memcpy(&bits, &narrow, sizeof(bits));
+    /* An estimate never rounds to a measurement, nor to nothing. */
+    uint32_t steps = coverage >= 1 ? FULL_COVERAGE : (uint32_t)(coverage * FULL_COVERAGE + 0.5);
+    if (coverage < 1)
+        steps += (steps == 0) - (steps == FULL_COVERAGE);
+    return (Sample){(float)rate, (bits + (1U << 9)) >> 10 << 11 | steps << 3 | gap};
+}
+
+static inline Sample sample_gap(Gap gap) {
+    return (Sample){0, gap};
+}
+
+static inline double sample_seconds(Sample sample) {
+    uint32_t bits = sample.packed >> 11 << 10;
+    float seconds;
+    memcpy(&seconds, &bits, sizeof(seconds));
+    return seconds;
+}
+
+static inline double sample_coverage(Sample sample) {
+    return (double)(sample.packed >> 3 & 0xff) / FULL_COVERAGE;
+}
+
+static inline Gap sample_gap_reason(Sample sample) {
+    return sample.packed ? (Gap)(sample.packed & 7) : GAP_ABSENT;
+}
+
+static inline void sample_set_gap_reason(Sample *sample, Gap gap) {
+    sample->packed = (sample->packed & ~7U) | gap;
+}
+
+/* Several rows of one series, merged. */
+typedef struct Tally {
+    double count;
+    double seconds;
+    double running_seconds;
+    double best_counted_rate; /* The highest rate that was really counted, before any scaling. */
+    double best_coverage;
+    Gap gap;
+} Tally;
+
+void tally_add_samples(Tally *tallies, const Sample *samples, size_t count);
+void tally_add_summaries(Tally *tallies, const Summary *summaries, size_t count);
+/* Both need seconds > 0. */
+double tally_rate(const Tally *tally);
+double tally_peak(const Tally *tally);
+Summary tally_summary(const Tally *tally);
+
+/* The rate that a peak may claim. Scaling would turn 1 ms of work, seen at 25% coverage, into a burst four times its
+ * size; so the time that was not seen is taken to have run at no more than the usual rate. */
+static inline double credible_rate(double counted_rate, double coverage, double usual_rate) {
+    double scaled = coverage > 0 ? counted_rate / coverage : 0;
+    return counted_rate + (1 - coverage) * (scaled < usual_rate ? scaled : usual_rate);
+}

@@ -1,0 +1,228 @@
+#include "daemon/store/track.h"
+
+#include <assert.h>
+#include <errno.h>
+
+static size_t row_width(const Track *track) {
+    return track_row_width(track->is_cgroup, track->lane_count);
+}
+
+static size_t first_lane_cell(const Track *track) {
+    return track_row_width(track->is_cgroup, 0);
+}
+
+int track_new(const Timeline *timeline, bool is_cgroup, uint64_t now_ns, Track **ret) {
+    Track *track = calloc(1, sizeof(*track));
+    if (!track)
+        return -ENOMEM;
+    track->is_cgroup = is_cgroup;
+    track->born_ns = now_ns;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        track->rows[tier].first = track->rows[tier].next = timeline->spans[tier].next;
+    *ret = track;
+    return 0;
+}
+
+void track_free(Track *track) {
+    if (!track)
+        return;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        ring_done(&track->rows[tier]);
+    free(track->lanes);
+    free(track->tallies);
+    free(track);
+}
+
+int track_resize(Track *track, size_t lane_count, const Retention *retention) {
+    assert(lane_count >= track->lane_count);
+    size_t width = track_row_width(track->is_cgroup, lane_count);
+    for (Tier tier = 0; tier < TIER_COUNT; tier++) {
+        Ring *ring = &track->rows[tier];
+        int r = ring_resize(ring, retention->rows[tier], MAX(width * tier_cell_size(tier), ring->row_size));
+        if (r < 0)
+            return r;
+    }
+    if (track->lanes && lane_count == track->lane_count)
+        return 0;
+
+    CLEANUP(free) Tally *tallies = calloc(width, sizeof(*tallies));
+    Lane *lanes = tallies ? reallocarray(track->lanes, MAX(lane_count, 1), sizeof(*lanes)) : NULL;
+    if (!lanes)
+        return -ENOMEM;
+    memset(lanes + track->lane_count, 0, (lane_count - track->lane_count) * sizeof(*lanes));
+    track->lanes = lanes;
+    track->lane_count = lane_count;
+    free(track->tallies);
+    track->tallies = TAKE(tallies);
+    return 0;
+}
+
+int track_copy_history(Track *track, const Track *source) {
+    assert(track->lane_count == source->lane_count);
+    int r = 0;
+    for (Tier tier = 0; r >= 0 && tier < TIER_COUNT; tier++)
+        r = ring_copy(&track->rows[tier], &source->rows[tier]);
+    return r;
+}
+
+uint64_t track_bytes(const Track *track) {
+    uint64_t bytes = 0;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++)
+        bytes += track->rows[tier].capacity * track->rows[tier].row_size;
+    return bytes;
+}
+
+static Sample *past_sample(const Track *track, size_t lane, uint64_t row) {
+    Sample *samples = ring_row(&track->rows[TIER_SAMPLES], row);
+    return samples ? samples + first_lane_cell(track) + lane : NULL;
+}
+
+/* How much of a row an estimate may fill. */
+static double open_seconds(const Track *track, const Timeline *timeline, size_t lane, uint64_t row) {
+    const Sample *sample = past_sample(track, lane, row);
+    const Span *span = timeline_span(timeline, TIER_SAMPLES, row);
+    if (!sample || !span)
+        return 0;
+    if (track->is_cgroup)
+        return span_seconds(*span);
+    return sample_gap_reason(*sample) == GAP_PENDING ? MAX(span_seconds(*span) - sample_seconds(*sample), 0) : 0;
+}
+
+static void fill_sample(const Track *track, Sample *sample, double count, double seconds, double coverage) {
+    double had_seconds = sample_seconds(*sample), had_count = sample->rate * had_seconds;
+    Gap gap = sample_gap_reason(*sample) == GAP_PENDING ? GAP_NONE : sample_gap_reason(*sample);
+    if (!track->is_cgroup) {
+        coverage = (coverage * seconds + sample_coverage(*sample) * had_seconds) / (seconds + had_seconds);
+        seconds += had_seconds;
+    } else if (had_seconds > 0) {
+        coverage = sample_coverage(*sample);
+    }
+    *sample = sample_make((had_count + count) / seconds, seconds, coverage, gap);
+}
+
+/* An estimate for a stretch of several rows goes evenly over them: in the last row alone it would be a spike. */
+void track_spread(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch) {
+    uint64_t next = track->rows[TIER_SAMPLES].next;
+    uint64_t first = MAX(next - MIN(stretch->committed_rows, next), timeline->unmerged[TIER_SAMPLES]);
+    double room = 0, coverage = (double)stretch->running_ns / (double)stretch->enabled_ns;
+    for (uint64_t row = first; row < next; row++)
+        room += open_seconds(track, timeline, index, row);
+
+    double past_share = room > 0 ? (double)stretch->committed_ns / (double)stretch->enabled_ns : 0;
+    for (uint64_t row = first; room > 0 && row < next; row++) {
+        double seconds = open_seconds(track, timeline, index, row), weight = seconds / room;
+        if (seconds > 0)
+            fill_sample(track, past_sample(track, index, row), count * past_share * weight,
+                        track->is_cgroup ? seconds : weight * (double)stretch->committed_ns / NS_PER_SECOND, coverage);
+    }
+
+    Lane *lane = &track->lanes[index];
+    lane->count += count * (1 - past_share);
+    lane->enabled_ns += (float)((double)stretch->enabled_ns * (1 - past_share));
+    lane->running_ns += (float)((double)stretch->running_ns * (1 - past_share));
+}
+
+void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_ns) {
+    Lane *lane = &track->lanes[index];
+    lane->total = (Total){.fraction = value};
+    lane->observed = lane->counted = true;
+    /* So that the row's "rate" is the gauge's mean. */
+    lane->count += value * (double)enabled_ns / NS_PER_SECOND;
+    lane->enabled_ns += (float)enabled_ns;
+    lane->running_ns += (float)enabled_ns;
+}
+
+void track_miss(Track *track, size_t index, Gap gap, uint64_t enabled_ns) {
+    Lane *lane = &track->lanes[index];
+    lane->gap = (uint8_t)MAX(lane->gap, gap);
+    lane->missed_ns += (float)enabled_ns;
+}
+
+void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
+    const Ring *ring = &track->rows[TIER_SAMPLES];
+    for (uint64_t row = ring->next - MIN(rows, ring->next - ring->first); row < ring->next; row++) {
+        Sample *sample = past_sample(track, lane, row);
+        if (sample_gap_reason(*sample) == GAP_PENDING)
+            sample_set_gap_reason(sample, gap);
+    }
+}
+
+static void clear_interval(Lane *lane) {
+    *lane = (Lane){.total = lane->total, .counted = lane->counted};
+}
+
+static Sample cgroup_sample(const Track *track, Span span) {
+    const Lane *lane = &track->lanes[0];
+    span.start_ns = MIN(MAX(span.start_ns, track->born_ns), span.end_ns);
+    double seconds = span_seconds(span), wanted_ns = lane->enabled_ns + lane->missed_ns;
+    if (!lane->observed || seconds <= 0 || (lane->running_ns <= 0 && wanted_ns > 0))
+        return sample_gap(lane->gap);
+    /* A CPU that is offline runs none of the cgroup's work, so nothing is missing. */
+    return sample_make(lane->count / seconds, seconds, wanted_ns > 0 ? lane->running_ns / wanted_ns : 1,
+                       lane->gap <= GAP_OFFLINE ? GAP_NONE : lane->gap);
+}
+
+void track_commit(Track *track, Span span) {
+    Ring *ring = &track->rows[TIER_SAMPLES];
+    Sample *row = ring_push(ring);
+    memset(row + row_width(track), 0, ring->row_size - row_width(track) * sizeof(*row));
+    if (track->is_cgroup) {
+        row[0] = cgroup_sample(track, span);
+        clear_interval(&track->lanes[0]);
+        return;
+    }
+
+    double scaled_rate = 0, counted_rate = 0;
+    bool measured = false;
+    for (size_t i = 0; i < track->lane_count; i++) {
+        Lane *lane = &track->lanes[i];
+        if (lane->enabled_ns > 0) {
+            double seconds = lane->enabled_ns * 1e-9, rate = lane->count / seconds;
+            double coverage = lane->running_ns == lane->enabled_ns ? 1 : lane->running_ns / lane->enabled_ns;
+            row[1 + i] = sample_make(rate, seconds, coverage, lane->gap);
+            /* The sliver of a row before a counter closed or after it opened says little about the row's rate. */
+            double weight = lane->gap == GAP_NONE ? 1 : MIN(seconds / span_seconds(span), 1);
+            scaled_rate += rate * weight;
+            counted_rate += rate * weight * coverage;
+            measured = true;
+        } else {
+            row[1 + i] = sample_gap(lane->gap);
+        }
+        clear_interval(lane);
+    }
+
+    double seconds = span_seconds(span);
+    row[0] = measured ? sample_make(bursts_observe(&track->bursts, span.end_ns, seconds, scaled_rate, counted_rate),
+                                    seconds, 1, GAP_NONE)
+                      : sample_gap(GAP_ABSENT);
+}
+
+const Tally *track_tally(const Track *track, const RowRun *runs, size_t run_count) {
+    size_t width = row_width(track);
+    bool rows_missing = false;
+    memset(track->tallies, 0, width * sizeof(*track->tallies));
+    for (const RowRun *run = runs; run < runs + run_count; run++) {
+        for (uint64_t number = run->first; number < run->first + run->count; number++) {
+            const void *row = ring_row(&track->rows[run->tier], number);
+            if (!row)
+                rows_missing = true;
+            else if (run->tier == TIER_SAMPLES)
+                tally_add_samples(track->tallies, row, width);
+            else
+                tally_add_summaries(track->tallies, row, width);
+        }
+    }
+    for (size_t i = 0; rows_missing && i < width; i++)
+        track->tallies[i].gap = MAX(track->tallies[i].gap, GAP_ABSENT);
+    return track->tallies + first_lane_cell(track);
+}
+
+void track_merge(Track *track, RowRun run) {
+    Ring *ring = &track->rows[run.tier + 1];
+    Summary *row = ring_push(ring);
+    size_t width = row_width(track);
+    track_tally(track, &run, 1);
+    for (size_t i = 0; i < width; i++)
+        row[i] = tally_summary(&track->tallies[i]);
+    memset(row + width, 0, ring->row_size - width * sizeof(*row));
+}

@@ -1,0 +1,100 @@
+#pragma once
+
+/* One event's totals and history, with a lane for each CPU or uncore domain, or a single lane for a cgroup.
+ * Reads add to the lanes at any time; a tick then commits what has gathered as one row. */
+
+#include "daemon/store/bursts.h"
+#include "daemon/store/sample.h"
+#include "daemon/store/timeline.h"
+
+/* Whole events and the fraction that scaling left over. For a gauge, its last value. */
+typedef struct Total {
+    uint64_t whole;
+    double fraction;
+} Total;
+
+typedef struct Lane {
+    Total total;
+    /* Since the last commit: */
+    double count;
+    float enabled_ns;
+    float running_ns;
+    float missed_ns;
+    uint8_t gap;
+    bool observed;
+
+    bool counted; /* Ever. */
+} Lane;
+
+typedef struct Track {
+    /* A cgroup's lane is fed by every CPU, each enabled only while the cgroup runs, so rates go by the row's length. */
+    bool is_cgroup;
+    uint64_t born_ns;
+    Lane *lanes;
+    size_t lane_count;
+    Tally *tallies; /* Scratch space, as wide as a row. */
+    /* Cell 0 of a row is the whole machine, but not for a cgroup; then come the lanes. */
+    Ring rows[TIER_COUNT];
+    Bursts bursts;
+} Track;
+
+static inline size_t track_row_width(bool is_cgroup, size_t lane_count) {
+    return lane_count + !is_cgroup;
+}
+
+int track_new(const Timeline *timeline, bool is_cgroup, uint64_t now_ns, Track **ret);
+void track_free(Track *track);
+/* Lanes can only grow. After a failure the track works as before. */
+int track_resize(Track *track, size_t lane_count, const Retention *retention);
+/* Starts `track` off with the past of another that counts the same event. */
+int track_copy_history(Track *track, const Track *source);
+uint64_t track_bytes(const Track *track);
+
+/* A stretch of time that a read has measured or estimated. */
+typedef struct Stretch {
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    /* The part of `enabled_ns` that lies in rows which were committed as pending, and how many rows back it began. */
+    uint64_t committed_ns;
+    uint64_t committed_rows;
+} Stretch;
+
+void track_spread(Track *track, const Timeline *timeline, size_t lane, double count, const Stretch *stretch);
+
+static inline void track_add(Track *track, const Timeline *timeline, size_t index, double count,
+                             const Stretch *stretch) {
+    Lane *lane = &track->lanes[index];
+    /* Only an absurd scale reaches these two limits. The total then stops, rather than wrap and fall. */
+    double sum = MIN(lane->total.fraction + count, 0x1p62);
+    int64_t whole = (int64_t)sum;
+    if (__builtin_add_overflow(lane->total.whole, (uint64_t)whole, &lane->total.whole))
+        lane->total.whole = UINT64_MAX;
+    lane->total.fraction = sum - (double)whole;
+    lane->observed = lane->counted = true;
+    if (stretch->committed_ns > 0) {
+        track_spread(track, timeline, index, count, stretch);
+        return;
+    }
+    lane->count += count;
+    lane->enabled_ns += (float)(int64_t)stretch->enabled_ns;
+    lane->running_ns += (float)(int64_t)stretch->running_ns;
+}
+
+void track_set_gauge(Track *track, size_t lane, double value, uint64_t enabled_ns);
+
+/* Notes time that was not measured. */
+void track_miss(Track *track, size_t lane, Gap gap, uint64_t enabled_ns);
+/* Turns the last `rows` pending rows into a gap, as no estimate will come for them. */
+void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap);
+
+/* These follow timeline_push() and timeline_merge(). */
+void track_commit(Track *track, Span span);
+void track_merge(Track *track, RowRun run);
+
+/* Merges the runs' rows into `track->tallies`, and returns that of lane 0. */
+const Tally *track_tally(const Track *track, const RowRun *runs, size_t run_count);
+
+/* After track_tally(), and not for a cgroup. Only its peak has a meaning. */
+static inline const Tally *track_machine_tally(const Track *track) {
+    return track->tallies;
+}

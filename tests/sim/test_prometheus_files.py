@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import ROOT, machines, program, run, wait_for
+from harness.workload import TOPDOWN
 
 FOLDER = ROOT / "conf/prometheus"
 RULES = FOLDER / "pmud-rules.yml"
@@ -61,34 +62,47 @@ def rule_name(metric):
     return f"instance:pmu_{metric.replace('-', '_')}:rate5m"
 
 
-def check_rules_against_daemon(daemon, folder, rules):
-    """Returns the metrics that have a value."""
-    series = record(daemon, minutes=6)
-    _, slices = daemon.history(metrics=True, by="machine", since_us=60_000_000, step_us=20_000_000)
-    metrics = [metric["name"] for metric in daemon.status()["metrics"]]
-    # The simulated rates are steady, so any whole step stands for the five minutes.
-    values = {name: [piece["values"][0] for piece in slices if piece["event"] == name] for name in metrics}
-    values = {name: steps[1] for name, steps in values.items() if steps and steps[1] is not None}
+def check_rules(daemon, folder, rules, truth):
+    """The rules must give these values, by metric, and no others."""
+    expectations = {'count({__name__=~"instance:pmu_.*"})': len(truth)}
+    for name, value in truth.items():
+        expectations[f"abs(sum({rule_name(name)}) - {value}) <= bool {abs(value) * 0.005}"] = 1
+    check_with_promtool(folder, rules, record(daemon, minutes=6), 6, expectations)
 
-    expectations = {'count({__name__=~"instance:pmu_.*"})': len(values)}
-    for name, value in values.items():
-        expectations[f"abs(sum({rule_name(name)}) - {value}) <= bool {abs(value) * 0.002}"] = 1
-    check_with_promtool(folder, rules, series, 6, expectations)
-    return set(values)
+
+def true_metrics(daemon):
+    """From the simulator's steady rates, without the shipped formulas."""
+    def rate(signal):
+        return sum(daemon.rate(signal, cpu) for cpu in daemon.machine.ids)
+
+    per_thousand = {"l3-mpki": "l3-misses", "l2-mpki": "l2-misses", "branch-mpki": "branch-misses",
+                    "dtlb-walks-pki": "dtlb-walks", "itlb-walks-pki": "itlb-walks"}
+    return {
+        **{name: 1000 * rate(signal) / rate("instructions") for name, signal in per_thousand.items()},
+        **{f"topdown-{part.removesuffix('-bound')}-share": share for part, share in TOPDOWN.items()},
+        "ipc": rate("instructions") / rate("cycles"),
+        "l3-miss-ratio": rate("l3-misses") / rate("l3-accesses"),
+        "branch-miss-ratio": rate("branch-misses") / rate("branches"),
+        "remote-dram-share": rate("remote-dram-accesses") / rate("l3-misses"),
+        "dram-bytes-per-second": 64 * (rate("dram-reads") + rate("dram-writes")),
+        "package-watts": rate("package-energy") / 2**32,
+        "dram-watts": rate("dram-energy") / 2**32,
+    }
 
 
 @needs_promtool
 @pytest.mark.once
-@pytest.mark.parametrize("machine, some_metrics", [
-    ("skylake", {"topdown-backend-share", "l3-miss-ratio"}),
-    ("sapphire_rapids", {"topdown-backend-share", "dram-bytes-per-second", "package-watts"}),
-    ("zen4", {"topdown-backend-share", "branch-mpki"}),
-    ("alder_lake", {"topdown-backend-share"}),
-    ("neoverse", {"branch-miss-ratio"}),
+@pytest.mark.parametrize("machine, lacks", [
+    ("skylake", set()),
+    ("sapphire_rapids", set()),
+    ("zen4", {"dram-watts"}),
+    ("alder_lake", {"dram-watts", "dram-bytes-per-second", "remote-dram-share"}),
+    ("neoverse", {"dram-watts", "package-watts", "dram-bytes-per-second", "remote-dram-share"}),
 ])
-def test_rules_give_the_daemons_values(sim, tmp_path, machine, some_metrics):
+def test_shipped_rules_give_the_truth(sim, tmp_path, machine, lacks):
     daemon = sim(getattr(machines, machine)(), "--interval", "1s", config=EVERY_PROFILE)
-    assert {"ipc", "dtlb-walks-pki", *some_metrics} <= check_rules_against_daemon(daemon, tmp_path, RULES)
+    check_rules(daemon, tmp_path, RULES,
+                {name: value for name, value in true_metrics(daemon).items() if name not in lacks})
 
 
 @needs_promtool
@@ -96,16 +110,22 @@ def test_rules_give_the_daemons_values(sim, tmp_path, machine, some_metrics):
 @pytest.mark.parametrize("aggregate", ["cpu", "socket", "machine"])
 def test_printed_rules_cover_the_users_metrics(sim, tmp_path, aggregate):
     daemon = sim(machines.zen4(), "--interval", "1s", config=f"""
+        [daemon]
+        profiles = none
         [export]
         aggregate = {aggregate}
         [metric odd]
-        formula = max(2 * (instructions - cycles), 0 - cycles) / min(page-faults, 1e12) - 3 - (2 - 1)
+        formula = max(2 * (page-faults - cpu-migrations), 0 - page-faults) / min(major-faults, 1e12) - 30 - (20 - 10)
         [metric undefined]
-        formula = instructions / (cycles - cycles)
+        formula = page-faults / (major-faults - major-faults)
+        [metric missing]
+        formula = max(page-faults, LLC-loads)
     """)
     rules = tmp_path / "rules.yml"
     rules.write_text(run(program("pmud"), "-c", daemon.config, "--print-rules").stdout)
-    assert check_rules_against_daemon(daemon, tmp_path, rules) & {"odd", "undefined"} == {"odd"}
+    faults, migrations, major = (sum(daemon.rate(signal, cpu) for cpu in daemon.machine.ids)
+                                 for signal in ("page-faults", "cpu-migrations", "major-faults"))
+    check_rules(daemon, tmp_path, rules, {"odd": 2 * (faults - migrations) / major - 40})
 
 
 @needs_promtool

@@ -251,3 +251,18 @@ def test_instructions_of_two_services_by_cgroup(guest, service):
     assert metrics.by("cgroup", "pmu_cgroup_events_total", event=EVENT) == pytest.approx(expected, rel=0.01)
     assert set(metrics.by("unit", "pmu_cgroup_info")) == {"work-a.service", "work-b.service"}
     assert metrics.value("pmu_events_total", cpu=0, event=EVENT) == pytest.approx(10 * BILLION, rel=0.02)
+
+
+def test_cgroup_counting_resumes_after_hotplug(guest, service):
+    # An idle cgroup's times stand still, as those of an unplugged CPU do, so this loss is the hardest to notice.
+    guest.run("mkdir /sys/fs/cgroup/mine")
+    service.start(CONFIG + f"[cgroups]\nmatch = /mine\nevents = {EVENT}\n")
+    guest.run(f"""
+        work() {{ sleep 2; sh -c "echo 0 >/sys/fs/cgroup/mine/cgroup.procs; exec loop 1 $1"; sleep 0.3; }}
+        work {BILLION}
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        echo 1 >/sys/devices/system/cpu/cpu1/online
+        work {2 * BILLION}
+        rmdir /sys/fs/cgroup/mine
+    """)
+    assert guest.scrape().value("pmu_cgroup_events_total", cgroup="/mine") == pytest.approx(3 * BILLION, rel=0.01)

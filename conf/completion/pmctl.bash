@@ -40,6 +40,7 @@ _pmctl() {
     --socket | --output | -o) _filedir ;;
     --tables) _filedir -d ;;
     --by) _pmctl_offer 'cpu core l3 socket node machine cgroup' ;;
+    --view) _pmctl_offer 'cpus heatmap services bursts machine' ;;
     --events | -e | --sort) _pmctl_offer_item "$(_pmctl_first_column list)" ;;
     *)
         if [[ $prev == -* && $help =~ \ $prev(,\ --[a-z-]+)?\ [A-Z]+\  ]]; then

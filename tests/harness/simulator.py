@@ -47,6 +47,7 @@ class SimulatedDaemon(Daemon):
 
     def boot(self):
         self.kernel_ns = UPTIME_NS
+        self.scraped_ns = self.fresh_ns = 0
         self.workload = Workload(self.machine, UPTIME_NS, self.first_cgroups)
         self.files = self.machine.files(self.workload.online)
         self.machine_path.write_text(json.dumps([*boot_commands(self.machine, self.workload), *self.before]))
@@ -97,6 +98,10 @@ class SimulatedDaemon(Daemon):
     def control(self, *commands):
         """Runs commands of tests/sim/kernel/commands.c in one instant, and returns their results."""
         return self._request(commands)["results"]
+
+    def get(self, *arguments, **options):
+        self.scraped_ns = self.kernel_ns
+        return super().get(*arguments, **options)
 
     # Time
 

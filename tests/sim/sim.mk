@@ -13,4 +13,4 @@ $(BUILD)/pmctl-sim: $(call objects,$(CLIENT_SOURCES) $(SIM_KERNEL_SOURCES)) $(BU
 # Or the compiler would make calloc() of its own malloc() and memset().
 $(BUILD)/obj/tests/sim/kernel/allocator.o: ALL_CFLAGS += -fno-builtin
 
-test-programs: $(if $(wildcard daemon/main.c),$(BUILD)/pmud-sim) $(BUILD)/pmctl-sim
+test-programs: $(BUILD)/pmud-sim $(BUILD)/pmctl-sim

@@ -1,0 +1,118 @@
+"""What the daemon takes: reads, allocations, descriptors and time."""
+
+import re
+import resource
+
+import pytest
+
+from harness import StartFailed, machines
+from harness.truth import counted, exactly, happened
+
+
+def descriptor_limit(soft, hard):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def test_a_tick_reads_each_group_once_and_its_time_is_exported(sim):
+    daemon = sim(machines.sapphire_rapids(), "--interval", "100ms")
+    daemon.advance(1.03)
+    daemon.set_read_cost(10e-6)
+    before, metrics_before = daemon.use(), daemon.scrape()
+    daemon.advance(10)
+    after, metrics = daemon.use(), daemon.scrape()
+    assert (after["reads"] - before["reads"], after["opens"]) == (100 * 8 * 2, before["opens"])
+    assert metrics.value("pmud_sweep_seconds_total") - metrics_before.value("pmud_sweep_seconds_total") == \
+        pytest.approx(100 * 8 * 2 * 10e-6)
+
+
+def test_a_steady_tick_allocates_nothing(sim):
+    daemon = sim(machines.sapphire_rapids(offline=(5,)), cgroups={"/a": {"cpus": [0], "share": 0.5}},
+                 config="[daemon]\nprofiles = default, cache, tlb, topdown, memory, power\n[cgroups]\nmatch = /*")
+    daemon.rival(4, cpus=[1], pinned=True)
+    daemon.advance(10)
+    allocations = daemon.use()["allocations"]
+    daemon.advance(200)
+    assert daemon.use()["allocations"] == allocations
+    daemon.status()
+    assert daemon.use()["allocations"] > allocations
+
+
+def interval(daemon):
+    return daemon.status()["interval_us"] / 1e6
+
+
+@pytest.mark.parametrize("sweep_ms, expected", [(0.5, 0.1), (1.5, 0.25), (3, 0.5), (7, 1), (50, 1)])
+def test_auto_takes_the_shortest_interval_that_keeps_sweeps_under_1_percent(sim, sweep_ms, expected):
+    daemon = sim(machines.skylake())
+    daemon.set_read_cost(sweep_ms / 1000 / 8)
+    daemon.advance(60)
+    assert daemon.scrape().value("pmud_interval_seconds") == interval(daemon) == expected
+    daemon.set_read_cost(0)
+    daemon.advance(900)
+    assert interval(daemon) == 0.1
+    assert counted(daemon, "cycles") == exactly(happened(daemon, "cycles"))
+
+
+def test_auto_does_not_flap_at_the_limit_or_follow_one_slow_sweep(sim):
+    daemon = sim(machines.skylake())
+    daemon.advance(20)
+    daemon.set_read_cost(0.02 / 8)
+    daemon.advance(0.1)
+    daemon.set_read_cost(0)
+    daemon.advance(10)
+    assert interval(daemon) == 0.1
+    seen = []
+    for step in range(40):
+        daemon.set_read_cost((0.9e-3 if step % 2 else 1.1e-3) / 8)
+        daemon.advance(45)
+        seen.append(interval(daemon))
+    assert sum(earlier != later for earlier, later in zip(seen, seen[1:])) <= 1
+
+
+def test_auto_follows_max_overhead(sim):
+    daemon = sim(machines.skylake(), config="[daemon]\nmax_overhead = 5%")
+    daemon.set_read_cost(3e-3 / 8)
+    daemon.advance(60)
+    assert interval(daemon) == 0.1
+
+
+def test_a_sweep_longer_than_the_interval_still_counts_right(sim):
+    daemon = sim(machines.skylake(), "--interval", "10ms")
+    daemon.set_read_cost(0.004)
+    daemon.advance(10)
+    daemon.set_read_cost(0)
+    daemon.advance(0.1)
+    assert counted(daemon, "cycles") == exactly(happened(daemon, "cycles"))
+    assert daemon.scrape().value("pmud_missed_ticks_total") > 600
+
+
+def test_the_soft_limit_is_raised_to_fit_512_cpus_and_clients(sim):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if hard < 8192:
+        pytest.skip(f"the hard limit on descriptors is only {hard}")
+    daemon = sim(machines.sparse_512(), preexec_fn=descriptor_limit(1024, hard))
+    daemon.advance(1)
+    metrics = daemon.scrape()
+    assert metrics.value("pmud_event_descriptors") == daemon.use()["descriptors"] == 512 * 7
+    assert metrics.value("process_max_fds") > 512 * 7 + 100
+
+
+def test_a_hard_limit_that_is_too_low_is_named_with_both_numbers(sim):
+    with pytest.raises(StartFailed) as failure:
+        sim(machines.sparse_512(), preexec_fn=descriptor_limit(1024, 2048))
+    numbers = [int(number) for number in re.findall(r"\d+", failure.value.log)]
+    assert failure.value.status == 1 and 2048 in numbers and any(512 * 7 < number < 8192 for number in numbers)
+    assert "permission" not in failure.value.log
+
+
+def test_cgroups_never_take_the_descriptors_that_clients_and_cpus_need(sim):
+    def start(most):
+        return sim(machines.sparse_512(32), config=f"[cgroups]\nmatch = /*\nmax = {most}",
+                   cgroups={f"/{number}": {} for number in range(64)}, preexec_fn=descriptor_limit(1024, 2048))
+
+    with pytest.raises(StartFailed, match="lower .cgroups. max"):
+        start(64)
+    daemon = start(10)
+    daemon.advance(3)
+    assert daemon.status()["cgroups"]["counted"] == 10
+    assert daemon.use()["descriptors"] == 32 * 7 + 10 * (32 * 5 + 1)

@@ -26,7 +26,7 @@ Step scaler_step(Scaler *scaler, uint64_t *last_values, GroupReading *reading, c
     scaler->running_ns = reading->running_ns;
 
     bool times_possible =
-        step.elapsed_ns <= 2 * limits->wall_ns + NS_PER_MINUTE && step.running_ns <= step.elapsed_ns + SLACK_NS;
+        step.elapsed_ns <= 2 * limits->wall_ns + NS_PER_SECOND && step.running_ns <= step.elapsed_ns + SLACK_NS;
     if (!times_possible)
         step.elapsed_ns = step.running_ns = limits->wall_ns;
     step.running_ns = MIN(step.running_ns, step.elapsed_ns);
@@ -40,7 +40,8 @@ Step scaler_step(Scaler *scaler, uint64_t *last_values, GroupReading *reading, c
         return step;
     }
 
-    if (!take_deltas(last_values, reading, step.running_ns, limits) || !times_possible) {
+    bool possible = take_deltas(last_values, reading, step.running_ns, limits) && times_possible;
+    if (!possible || scaler->doubts_baseline) {
         step.verdict = VERDICT_INVALID;
         step.running_ns = 0;
     } else {
@@ -51,5 +52,6 @@ Step scaler_step(Scaler *scaler, uint64_t *last_values, GroupReading *reading, c
     step.lost_ns = stretch_ns - step.covered_ns;
     scaler->carried_ns = 0;
     scaler->starved = false;
+    scaler->doubts_baseline = !possible;
     return step;
 }

@@ -10,6 +10,7 @@ typedef struct Scaler {
     uint64_t running_ns;
     uint64_t carried_ns; /* Enabled time since the group last ran, which its next estimate will cover. */
     bool starved;
+    bool doubts_baseline; /* It came from an impossible reading, so even a possible delta from it may be wrong. */
 } Scaler;
 
 typedef enum Verdict {

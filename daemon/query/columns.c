@@ -7,6 +7,8 @@ const char *rollup_name(Rollup rollup) {
     return names[rollup];
 }
 
+#define NO_LANE SIZE_MAX
+
 typedef struct Entry {
     int64_t key;
     const CpuPlace *place;
@@ -30,10 +32,11 @@ static const char *id_of(Arena *arena, const Entry *entry, Rollup rollup) {
     return rollup == ROLLUP_MACHINE ? "all" : arena_printf(arena, "%d", (int)entry->key);
 }
 
-static int add_domains(Arena *arena, const Sites *sites, Rollup rollup, Column *column) {
+static int add_domains(Arena *arena, const Sites *sites, Rollup rollup, int64_t key, Column *column) {
     for (size_t lane = 0; (rollup == ROLLUP_SOCKET || rollup == ROLLUP_MACHINE) && lane < sites->domains.count;
          lane++) {
-        bool is_here = column->is_whole_machine;
+        bool is_here =
+            column->is_whole_machine || (rollup == ROLLUP_SOCKET && key == sites->domains.items[lane].place.socket);
         LIST_EACH(cpu, column->cpus)
             is_here |= sites->cpus.items[cpu].place.socket == sites->domains.items[lane].place.socket;
         if (is_here && !LIST_APPEND(arena, column->domains, lane))
@@ -43,7 +46,7 @@ static int add_domains(Arena *arena, const Sites *sites, Rollup rollup, Column *
 }
 
 static int make_for_cpus(Arena *arena, const Sites *sites, Rollup rollup, const CpuList *only, Columns *columns) {
-    Entry *entries = arena_alloc(arena, sites->cpus.count + 1, sizeof(*entries));
+    Entry *entries = arena_alloc(arena, sites->cpus.count + sites->domains.count + 1, sizeof(*entries));
     if (!entries)
         return -ENOMEM;
     size_t count = 0;
@@ -53,15 +56,19 @@ static int make_for_cpus(Arena *arena, const Sites *sites, Rollup rollup, const 
         if (only ? cpu_list_has(only, site->place.cpu) : site->wanted || rollup > ROLLUP_CORE)
             entries[count++] = (Entry){key_of(&site->place, rollup), &site->place, lane};
     }
+    /* A socket has uncore counts even if none of its CPUs is counted. */
+    for (size_t i = 0; rollup == ROLLUP_SOCKET && !only && i < sites->domains.count; i++)
+        entries[count++] = (Entry){sites->domains.items[i].place.socket, &sites->domains.items[i].place, NO_LANE};
     qsort(entries, count, sizeof(*entries), compare_entries);
 
     for (size_t first = 0, next; first < count; first = next) {
         Column column = {.id = id_of(arena, &entries[first], rollup),
                          .is_whole_machine = rollup == ROLLUP_MACHINE && !only};
         for (next = first; next < count && entries[next].key == entries[first].key; next++)
-            if (!LIST_APPEND(arena, column.cpus, entries[next].lane))
+            if (entries[next].lane != NO_LANE && !LIST_APPEND(arena, column.cpus, entries[next].lane))
                 return -ENOMEM;
-        if (!column.id || add_domains(arena, sites, rollup, &column) < 0 || !LIST_APPEND(arena, *columns, column))
+        if (!column.id || add_domains(arena, sites, rollup, entries[first].key, &column) < 0 ||
+            !LIST_APPEND(arena, *columns, column))
             return -ENOMEM;
     }
     return 0;

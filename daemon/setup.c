@@ -1,5 +1,7 @@
 #include "daemon/setup.h"
 
+#include <linux/perf_event.h>
+
 #include "daemon/plan/notices.h"
 #include "daemon/plan/planner.h"
 #include "daemon/plan/wants.h"
@@ -38,12 +40,32 @@ static int plan_layout(Planner *planner, Layout *layout) {
     return r < 0 ? r : planner_connect_series(planner, layout);
 }
 
+static bool counts_wherever(const Layout *machine, const Domain *domain) {
+    LIST_EACH(group, machine->groups)
+        if (group->slots.count > 0 && (group->domain == domain || group->domain->kind == PMU_SOFTWARE))
+            return true;
+    return false;
+}
+
+/* After hotplug, a cgroup's group of one reads as if the cgroup were idle. Unless a group of the machine's will notice,
+ * it needs a second member to lose. */
+static int make_hotplug_visible(Setup *setup, Error *error) {
+    const Encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}};
+    LIST_EACH(group, setup->per_cgroup.groups)
+        if (group->slots.count == 1 && !counts_wherever(&setup->whole_machine, group->domain) &&
+            !LIST_APPEND(&setup->arena, group->slots, dummy))
+            return error_no_memory(error);
+    return 0;
+}
+
 int setup_plan(Setup *setup, const Access *access, const Privilege *privilege, Error *error) {
     const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
     CLEANUP(planner_done) Planner planner = {&resolver, privilege, &setup->cpus, error, {0}, {0}, {0}};
     int r = plan_layout(&planner, &setup->whole_machine);
     if (r >= 0)
         r = plan_layout(&planner, &setup->per_cgroup);
+    if (r >= 0)
+        r = make_hotplug_visible(setup, error);
     if (r >= 0)
         r = planner_expect_coverage(&planner, &setup->whole_machine, &setup->per_cgroup);
     return r < 0 ? r : plan_notices(setup, error);

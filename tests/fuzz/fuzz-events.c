@@ -1,4 +1,5 @@
 #include <math.h>
+#include <perfmon/pfmlib.h>
 
 #include "common/event.h"
 #include "tests/fuzz/fuzz.h"
@@ -6,6 +7,11 @@
 static Arena lasting;
 static Machine machine;
 static Catalog catalog;
+
+/* Replaces libpfm4's. Each unknown name is looked for among all of its events, which would take most of the time. */
+int pfm_get_event_next(UNUSED int idx) {
+    return -1;
+}
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
     Error error;

@@ -3,6 +3,8 @@
 FUZZ_SECONDS ?= 3
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz-%.c,%,$(sort $(wildcard tests/fuzz/fuzz-*.c)))
 FUZZ_CC ?= clang
+FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-fsanitize-coverage-ignorelist=tests/fuzz/uninstrumented.txt
 FUZZ_RUNS := $(addprefix fuzz-run-,$(FUZZ_TARGETS))
 
 # libFuzzer watches the allocator itself.
@@ -10,8 +12,7 @@ FUZZ_KERNEL_SOURCES := $(filter-out %/allocator.c,$(wildcard tests/sim/kernel/*.
 
 .PHONY: fuzz $(FUZZ_RUNS)
 fuzz:
-	+@$(MAKE) --silent BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' \
-		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(FUZZ_RUNS)
+	+@$(MAKE) --silent BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_CFLAGS)' $(FUZZ_RUNS)
 
 $(FUZZ_RUNS): fuzz-run-%: $(BUILD)/fuzz-% $(BUILD)/machine.json
 	tests/fuzz/run.sh $(BUILD) $* $(FUZZ_SECONDS)

@@ -38,7 +38,7 @@ static json_t *cpus_json(const Sampler *sampler) {
     size_t lane = 0;
     CPU_LIST_FOREACH(cpu, &wanted) {
         while (table->items[lane].place.cpu != cpu)
-            lane = (lane + 1) % table->count;
+            lane = lane + 1 < table->count ? lane + 1 : 0;
         const Site *site = &table->items[lane];
         cpus = json_push(cpus, json_pack("{si si si si si ss sb}", "cpu", cpu, "socket", site->place.socket, "core",
                                          site->place.core, "node", site->place.node, "l3", site->place.l3, "core_type",

@@ -165,12 +165,7 @@ static bool find_slice(Stream *stream, const Sampler *sampler) {
     if (query->step_ns == 0 || stream->slice.span.end_ns < sampler->whole_ns)
         return true;
     /* It is whole when the next row's middle will lie in the next step. */
-    const Span *last = timeline_span(timeline, TIER_SAMPLES, timeline->spans[TIER_SAMPLES].next - 1);
-    uint64_t last_middle_ns =
-        stream->slice.span.end_ns -
-        (last->end_ns == sampler->whole_ns ? (last->end_ns - last->start_ns) / 2 : sampler->pacer.interval_ns / 2);
-    return timeline_next_step(timeline, last_middle_ns, query->step_ns) <=
-           sampler->whole_ns + sampler->pacer.interval_ns / 2;
+    return stream->slice.step_end_ns <= sampler->whole_ns + sampler->pacer.interval_ns / 2;
 }
 
 /* The two clocks are read a moment apart, so only a real step of the wall clock may move a Watch's times. */

@@ -138,10 +138,11 @@ void meter_take_over(Meter *meter, Meter *predecessor, const Sweep *sweep) {
     if (group->site_count > 0 && group->site_count == old->site_count && group->plan->scope == old->plan->scope &&
         text_equal(group->plan->name, old->plan->name))
         copy_totals(group, old);
-    LIST_EACH(series, meter->layout->series)
-        if (!meter_track(meter, series))
-            meter->tracks[series->index] =
-                TAKE(predecessor->tracks[find_series(predecessor, series->wanted, series->metric)->index]);
+    LIST_EACH(series, meter->layout->series) {
+        const Series *former = find_series(predecessor, series->wanted, series->metric);
+        if (former)
+            meter->tracks[series->index] = TAKE(predecessor->tracks[former->index]);
+    }
 }
 
 void meter_free(Meter *meter, const Sweep *sweep) {

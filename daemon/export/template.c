@@ -54,7 +54,7 @@ static void append_label(Buffer *text, const Label *label) {
         at += plain;
         if (!*at)
             break;
-        buffer_append(text, (char[]){'\\', *at == '\n' ? 'n' : *at}, 2);
+        buffer_puts(text, *at == '\n' ? "\\n" : *at == '"' ? "\\\"" : "\\\\");
     }
     buffer_puts(text, "\"");
 }

@@ -13,7 +13,7 @@ typedef union Control {
 int message_send(int socket_fd, const void *bytes, size_t size, const Descriptors *descriptors) {
     size_t fds_size = descriptors->count * sizeof(int);
     Control control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){(void *)(uintptr_t)bytes, size}, .msg_iovlen = 1};
+    struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, size}, .msg_iovlen = 1};
     if (fds_size > 0) {
         control.header =
             (struct cmsghdr){.cmsg_len = CMSG_LEN(fds_size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};

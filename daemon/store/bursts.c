@@ -24,9 +24,9 @@ double bursts_observe(Bursts *bursts, uint64_t now_ns, double seconds, double sc
     float *slot = &bursts->second_peaks[bursts->newest_second % ELEMENTS(bursts->second_peaks)];
     *slot = MAX(*slot, (float)rate);
 
-    double bound = 10;
+    uint64_t bound = 10;
     for (size_t i = 0; i < BURST_BUCKETS; i++, bound *= 10)
-        bursts->cumulative[i] += rate <= bound || i == BURST_BUCKETS - 1;
+        bursts->cumulative[i] += rate <= (double)bound || i == BURST_BUCKETS - 1;
     bursts->sum += rate;
     bursts->has_histogram = true;
     return rate;

@@ -10,17 +10,16 @@ static int rebuild(Ring *ring, const Ring *source, size_t capacity, size_t row_s
     assert(capacity > 0 && row_size > 0 && row_size >= source->row_size);
     uint64_t first = source->next - MIN(source->next - source->first, capacity);
     /* Not zeroed, so that a page costs nothing until history reaches it. */
-    Ring rebuilt = {reallocarray(NULL, capacity, row_size), row_size, capacity, first, first};
-    if (!rebuilt.rows)
+    char *rows = reallocarray(NULL, capacity, row_size);
+    if (!rows)
         return -ENOMEM;
-    while (rebuilt.next < source->next) {
-        const void *old_row = source->rows + rebuilt.next % source->capacity * source->row_size;
-        char *row = ring_push(&rebuilt);
-        memcpy(row, old_row, source->row_size);
+    for (uint64_t number = first; number < source->next; number++) {
+        char *row = rows + number % capacity * row_size;
+        memcpy(row, ring_kept_row(source, number), source->row_size);
         memset(row + source->row_size, 0, row_size - source->row_size);
     }
     free(ring->rows);
-    *ring = rebuilt;
+    *ring = (Ring){rows, row_size, capacity, first, source->next};
     return 0;
 }
 

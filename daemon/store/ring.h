@@ -18,16 +18,18 @@ int ring_resize(Ring *ring, size_t capacity, size_t row_size);
 int ring_copy(Ring *ring, const Ring *source);
 void ring_done(Ring *ring);
 
+static inline void *ring_kept_row(const Ring *ring, uint64_t number) {
+    return ring->rows + number % ring->capacity * ring->row_size;
+}
+
 /* NULL when the row is gone or not yet there. */
 static inline void *ring_row(const Ring *ring, uint64_t number) {
-    if (number < ring->first || number >= ring->next)
-        return NULL;
-    return ring->rows + number % ring->capacity * ring->row_size;
+    return number < ring->first || number >= ring->next ? NULL : ring_kept_row(ring, number);
 }
 
 /* Adds a row, which the caller must fill whole. */
 static inline void *ring_push(Ring *ring) {
     if (ring->next - ring->first == ring->capacity)
         ring->first++;
-    return ring->rows + ring->next++ % ring->capacity * ring->row_size;
+    return ring_kept_row(ring, ring->next++);
 }

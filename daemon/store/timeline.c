@@ -65,7 +65,7 @@ static uint64_t search(const Timeline *timeline, Tier tier, uint64_t time_ns) {
     uint64_t low = timeline->spans[tier].first, high = timeline->spans[tier].next;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if (span_middle(*timeline_span(timeline, tier, middle)) < time_ns)
+        if (span_middle(*(const Span *)ring_kept_row(&timeline->spans[tier], middle)) < time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -103,7 +103,7 @@ bool timeline_slice(const Timeline *timeline, uint64_t from_ns, uint64_t until_n
     if (step_ns == 0)
         return true;
 
-    uint64_t step_end = timeline_next_step(timeline, span_middle(*span), step_ns);
+    uint64_t step_end = ret->step_end_ns = timeline_next_step(timeline, span_middle(*span), step_ns);
     while ((span = next_row(timeline, ret->span.end_ns, until_ns, step_ns, &run)) && span_middle(*span) < step_end) {
         RowRun *last = &ret->runs[ret->run_count - 1];
         if (last->tier == run.tier)

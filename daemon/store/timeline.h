@@ -63,6 +63,7 @@ uint64_t timeline_oldest(const Timeline *timeline);
 /* Rows that a query merges into one value. */
 typedef struct Slice {
     Span span;
+    uint64_t step_end_ns; /* Unless the step is 0. */
     RowRun runs[8];
     size_t run_count;
     size_t row_count;

@@ -142,7 +142,7 @@ void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
     const Ring *ring = &track->rows[TIER_SAMPLES];
     for (uint64_t row = ring->next - MIN(rows, ring->next - ring->first); row < ring->next; row++) {
         Sample *sample = past_sample(track, lane, row);
-        if (sample_gap_reason(*sample) == GAP_PENDING)
+        if (sample && sample_gap_reason(*sample) == GAP_PENDING)
             sample_set_gap_reason(sample, gap);
     }
 }

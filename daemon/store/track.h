@@ -59,7 +59,7 @@ typedef struct Stretch {
     uint64_t committed_rows;
 } Stretch;
 
-void track_spread(Track *track, const Timeline *timeline, size_t lane, double count, const Stretch *stretch);
+void track_spread(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch);
 
 static inline void track_add(Track *track, const Timeline *timeline, size_t index, double count,
                              const Stretch *stretch) {
@@ -80,10 +80,10 @@ static inline void track_add(Track *track, const Timeline *timeline, size_t inde
     lane->running_ns += (float)(int64_t)stretch->running_ns;
 }
 
-void track_set_gauge(Track *track, size_t lane, double value, uint64_t enabled_ns);
+void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_ns);
 
 /* Notes time that was not measured. */
-void track_miss(Track *track, size_t lane, Gap gap, uint64_t enabled_ns);
+void track_miss(Track *track, size_t index, Gap gap, uint64_t enabled_ns);
 /* Turns the last `rows` pending rows into a gap, as no estimate will come for them. */
 void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap);
 

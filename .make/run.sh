@@ -37,7 +37,8 @@ until grep -q '^pmud: ready' "$folder/log"; do
     fi
     sleep 0.05
 done
-cat "$folder/log" >&2
+# pmctl says that itself.
+grep -v '^pmud: not counting' "$folder/log" >&2
 
 export PMUD_SOCKET=$folder/pmud.sock
 if [ -t 0 ] && [ -t 1 ]; then

@@ -115,5 +115,5 @@ def test_no_permission_exits_naming_cause_and_fix(who):
         log = run("setpriv", *who, copy, "-c", "/dev/null", "--listen", "127.0.0.1:0", "--socket", f"{folder}/socket",
                   status=1).stderr
         assert os.listdir(folder) == ["pmud"]
-    assert f"perf_event_paranoid is {PARANOID}" in log
+    assert f"perf_event_paranoid={PARANOID}" in log
     assert ("CAP_SYS_ADMIN" if PARANOID > 2 else "CAP_PERFMON") in log

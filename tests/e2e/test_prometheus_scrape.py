@@ -1,9 +1,11 @@
 """Known work on this kernel, as the distribution's Prometheus sees it."""
 
 import os
+import re
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,10 @@ for _ in range({FAULTS} // pages):
 """
 
 
+def faults_of_the_machine():
+    return int(re.search(r"^pgfault (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE)[1])
+
+
 def faults_by_cpu(server):
     """From a scrape whose totals, which may be 100 ms old, were read after this call began."""
     series = 'pmu_events_total{event="page-faults"}'
@@ -30,15 +36,17 @@ def faults_by_cpu(server):
 
 @pytest.mark.alone
 @pytest.mark.once
-def test_a_million_page_faults_on_one_cpu(pmud, prometheus, record_property):
+def test_a_million_page_faults_on_one_cpu(pmud, prometheus):
     cpu = max(os.sched_getaffinity(0))
     server = prometheus(pmud())
-    before = faults_by_cpu(server)
+    server.wait_for("pmu_events_total")
+    kernels_before, before = faults_of_the_machine(), faults_by_cpu(server)
     run("taskset", "--cpu-list", cpu, sys.executable, "-S", "-c", TAKE_FAULTS)
     seen = {each: total - before[each] for each, total in faults_by_cpu(server).items()}
-    record_property("faults", seen)
-    assert seen.pop(cpu) == pytest.approx(FAULTS, rel=0.02)
-    assert all(elsewhere < FAULTS / 2 for elsewhere in seen.values())
+    # Next to none on a quiet machine. On a busy one, they are counted too, and rightly.
+    of_others = faults_of_the_machine() - kernels_before - FAULTS
+    print(f"seen by CPU: {seen}; faults of other processes: {of_others}")
+    assert 0.98 * FAULTS <= seen[cpu] <= sum(seen.values()) <= 1.02 * FAULTS + of_others
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")

@@ -75,7 +75,9 @@ def true_metrics(daemon):
     def rate(signal):
         return sum(daemon.rate(signal, cpu) for cpu in daemon.machine.ids)
 
-    per_thousand = {"l3-mpki": "l3-misses", "l2-mpki": "l2-misses", "branch-mpki": "branch-misses",
+    # On Intel, one event is both.
+    l2_misses = "l3-accesses" if "Intel" in str(daemon.machine.model) else "l2-misses"
+    per_thousand = {"l3-mpki": "l3-misses", "l2-mpki": l2_misses, "branch-mpki": "branch-misses",
                     "dtlb-walks-pki": "dtlb-walks", "itlb-walks-pki": "itlb-walks"}
     return {
         **{name: 1000 * rate(signal) / rate("instructions") for name, signal in per_thousand.items()},

@@ -40,7 +40,8 @@ Verdict selftest_verdict(const SelftestReport *report, size_t counts[static VERD
 }
 
 void selftest_print_start(const SelftestReport *report) {
-    print_field(stdout, 8, "CPU", "%d: %s (%s), L3 %s", report->cpu, report->model->name, report->model->id,
+    print_field(stdout, 8, "CPU", "%d: %s, L3 %s", report->cpu,
+                report->model->name[0] ? report->model->name : report->model->id,
                 report->l3_bytes > 0 ? format_size(report->l3_bytes).text : "of unknown size");
     print_field(stdout, 8, "Daemon", "%s",
                 report->daemon->absent ? report->daemon->absent

@@ -123,11 +123,13 @@ static int take_reply(Connection *connection, json_t **ret, Error *error) {
 static int await_input(const Connection *connection, int timeout_ms, Error *error) {
     struct pollfd fds[] = {{.fd = connection->fd, .events = POLLIN}, {.fd = connection->cancel_fd, .events = POLLIN}};
     int ready = poll(fds, 1, PATIENCE_MS);
-    if (ready == 0)
+    bool slow = ready == 0;
+    if (slow)
         ready = poll(fds, 2, MAX(timeout_ms - PATIENCE_MS, 0));
     if (ready == 0)
         return explain_silence(connection->path, timeout_ms, error);
-    if (ready < 0)
+    /* A signal, such as that of a resize, cancels as input does. */
+    if (ready < 0 && !(errno == EINTR && slow && connection->cancel_fd >= 0))
         return error_set(error, errno, "cannot wait for %s: %m", connection->path);
     return fds[0].revents ? 0 : error_set(error, ECANCELED, "pmud at %s is slow to answer", connection->path);
 }

@@ -7,7 +7,7 @@
 
 enum {
     /* A burst's peak is at least this many times the usual peak of its CPU or cgroup. */
-    BURST_FACTOR = 3,
+    BURST_FACTOR = 2,
     BURSTS_PER_EVENT = 5,
 };
 

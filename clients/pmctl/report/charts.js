@@ -1,9 +1,9 @@
 // Time series and heatmaps. All have the same columns, so that a moment lines up down the page.
 
 const GUTTER = 58;
-const CHART_HEIGHT = 64;
-const HEAT = [[247, 249, 252], [207, 224, 240], [250, 214, 130], [240, 130, 50], [190, 30, 45], [80, 0, 50]];
-const COLOURS = {mean: "#1d5fb8", area: "#dbe8f8", peak: "#f0a24a", estimate: "#8a3fa8", faint: "#5d6878", rule: "#dde2e9"};
+const CHART_HEIGHT = 50;
+const HEAT = [[253, 246, 222], [253, 222, 150], [250, 170, 80], [236, 100, 45], [185, 28, 48], [84, 0, 52]];
+const COLOURS = {mean: "#1d5fb8", area: "#c9ddf5", peak: "#f0a24a", estimate: "#8a3fa8", faint: "#5d6878", rule: "#dde2e9"};
 
 // A canvas has no size until it is in the page, so each plot is painted later, and again after a resize.
 let painters = [];
@@ -34,7 +34,7 @@ function swatch(kind) {
     return canvas;
 }
 
-// Steady values stay at 1/headroom of the scale, so that calm looks calm.
+// Steady values stay at 1/headroom of the scale, so that calm looks calm. It ends at a round number.
 function scaleOf(series, headroom) {
     let highest = 0, sum = 0, count = 0;
     series.values.forEach((bins, row) => bins.forEach((value, bin) => {
@@ -45,7 +45,8 @@ function scaleOf(series, headroom) {
         sum += height;
         count++;
     }));
-    return Math.max(highest, count && headroom * sum / count);
+    const top = Math.max(highest, count && headroom * sum / count), power = 10 ** Math.floor(Math.log10(top));
+    return top > 0 ? power * [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].find(round => round * power >= top * 0.999) : 0;
 }
 
 function placeRule(rule, grid, bin) {

@@ -77,7 +77,8 @@ function burstSection() {
 
 function machineSection(part) {
     return section("Whole machine", `Each column is ${formatSpan(part.steps.step_us)}. A peak is the highest rate of one sample in it.`,
-                   part.steps.series.map((series, index) => timeSeries(part, index)), timeAxis(part.steps));
+                   part.steps.series.flatMap((series, index, all) => [
+                       timeSeries(part, index), (index % 5 === 4 || index === all.length - 1) && timeAxis(part.steps)]));
 }
 
 function placeSection(part) {

@@ -53,8 +53,8 @@ function shareCell(share, cell) {
     return node;
 }
 
-function sortHeading(series, sorted) {
-    const node = heading((sorted ? (view.lowest ? "▲ " : "▼ ") : "") + series.name, "number");
+function sortHeading(series, sorted, marked) {
+    const node = heading((sorted && marked ? (view.lowest ? "▲ " : "▼ ") : "") + series.name, "number");
     if (sorted)
         node.setAttribute("aria-sort", view.lowest ? "ascending" : "descending");
     node.title = infoOf(series.name).summary;
@@ -67,7 +67,10 @@ function rankingTable(id, part) {
     const sorted = grid.series.find(series => series.name === view.sort) ??
                    grid.series.find(series => infoOf(series.name).rate) ?? grid.series[0];
     const shares = infoOf(sorted.name).rate ? sharesOf(sorted, bin) : null;
-    const rank = row => (shares ? shares[row] : sorted.values[row][bin]) ?? (view.lowest ? Infinity : -Infinity);
+    // A moment is picked by its spike in a chart of peaks, and the first row should be where that spike was.
+    const byPeak = view.bin !== null && view.peaks && !view.lowest && grid.by === "cpu" && sorted.peaks;
+    const rank = row => (byPeak ? sorted.peaks[row][bin] : shares ? shares[row] : sorted.values[row][bin]) ??
+                        (view.lowest ? Infinity : -Infinity);
     const rows = [...grid.columns.keys()]
         .filter(row => grid.series.some(series => series.values[row][bin] !== null || series.gaps?.[row][bin]))
         .sort((a, b) => (view.lowest ? rank(a) - rank(b) : rank(b) - rank(a)) || a - b);
@@ -78,8 +81,8 @@ function rankingTable(id, part) {
                 series === sorted && series.peaks && numberCell(formatCell(cell, info, cell.peak), cell),
                 series === sorted && shares && shareCell(shares[row], cell)];
     };
-    const headings = series => [sortHeading(series, series === sorted),
-                                series === sorted && series.peaks && heading("its peak", "number"),
+    const headings = series => [sortHeading(series, series === sorted, !byPeak),
+                                series === sorted && series.peaks && heading(byPeak ? "▼ its peak" : "its peak", "number"),
                                 series === sorted && shares && heading("its share", "number")];
     return table(id, [heading(PLACES[grid.by]), ...grid.series.flatMap(headings)], rows.map(row =>
         element("tr", {}, element("td", {title: grid.columns[row].cpus ?? grid.columns[row].id}, nameElement(grid.columns[row].title)),

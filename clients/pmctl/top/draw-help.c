@@ -19,7 +19,7 @@ static const HelpLine LINES_OF_HELP[] = {
     {"Tab < >", "choose the event to sort by or to map"},
     {"s", "order: highest first, lowest first, by name"},
     {"b", "roll up by CPU, core, L3, socket or node; the map by service"},
-    {"p", "chart each column's highest sample, or its mean"},
+    {"p", "chart an event's highest sample in each column, or its mean"},
     {"Up Down", "select a row; also PgUp, PgDn, Home and End"},
     {"Enter", "open the row: its CPUs, or the burst's moment"},
     {"/", "only some CPUs, or services with a word in their path"},

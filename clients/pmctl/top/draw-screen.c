@@ -141,15 +141,13 @@ void draw_series_detail(Pen *pen, const Series *series) {
     else if (series->formula)
         pen_format(pen, STYLE_FAINT, ": %s", series->summary[0] ? series->summary : series->formula);
     else
-        pen_format(pen, STYLE_FAINT, ": %s%s, %s",
+        pen_format(pen, STYLE_FAINT, ": %s%s; %s",
                    series->unit[0]    ? "in"
                    : series->snapshot ? "a level"
                                       : "events",
-                   buffer_text(&unit), series->state);
+                   buffer_text(&unit), series->reason[0] ? series->reason : series->state);
     if (series->fallback)
         pen_text(pen, STYLE_NOTE, "; a generic event stands in on this CPU");
-    else if (series->available && series->reason[0])
-        pen_format(pen, STYLE_FAINT, ": %s", series->reason);
 }
 
 static void draw_view(const Scene *scene) {

@@ -16,6 +16,7 @@ typedef struct TablePlan {
     int name_width;
     ColumnRange range;
     bool peak, share;
+    bool sorted_by_share; /* With nested cgroups, that is not the order of the values. */
     double longest_bar;
 } TablePlan;
 
@@ -38,6 +39,7 @@ static void plan_table(const Scene *scene, TablePlan *plan) {
     plan->name_width = services ? 16 : PLACE_WIDTH;
     LIST_EACH(row, scene->rows) {
         plan->name_width = MAX(plan->name_width, display_width(title_of(&row, &plan->arena)) + 1);
+        plan->sorted_by_share |= row.has_nested;
         plan->longest_bar = fmax(plan->longest_bar, bar_of(scene, &row));
     }
     plan->name_width = MIN(plan->name_width, width * 3 / 10);
@@ -69,16 +71,17 @@ static void draw_heading(const Scene *scene, const TablePlan *plan) {
         const Series *series = &scene->series.items[i];
         bool chosen = i == scene->chosen;
         draw_column_heading(&pen, series_column_width(series), series->name, chosen,
-                            chosen && !scene->sorted_by_peak ? mark : "");
+                            chosen && !scene->sorted_by_peak && !plan->sorted_by_share ? mark : "");
         if (chosen && plan->peak)
             draw_column_heading(&pen, PEAK_WIDTH, "peak", true, scene->sorted_by_peak ? mark : "");
     }
     pen_field(&pen, COVERAGE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, "COV");
-    pen_field(&pen, plan->share * SHARE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, "SHARE");
+    if (plan->share)
+        draw_column_heading(&pen, SHARE_WIDTH, "SHARE", plan->sorted_by_share, plan->sorted_by_share ? mark : "");
 
     char more[32] = "";
     size_t hidden = scene->series.count - (plan->range.end - plan->range.first);
-    text_format(more, sizeof(more), pen_room(&pen) > 8 ? "+%zu more" : "+%zu", hidden);
+    text_format(more, sizeof(more), pen_room(&pen) > 7 + (hidden > 9) ? "+%zu more" : "+%zu", hidden);
     pen_rest(&pen, ALIGN_RIGHT, STYLE_HEADING, hidden > 0 && display_width(more) < pen_room(&pen) ? more : "");
 }
 

@@ -3,6 +3,7 @@
 #include <curses.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
 enum {
@@ -41,8 +42,9 @@ static int watch_input(Terminal *terminal, Error *error) {
         return error_set(error, errno, "cannot watch for signals: %m");
     sigprocmask(SIG_BLOCK, &signals, &terminal->mask_before);
     terminal->wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (terminal->wake_fd < 0 || watch(terminal->wake_fd, terminal->signal_fd) < 0 ||
-        watch(terminal->wake_fd, STDIN_FILENO) < 0)
+    terminal->held_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (terminal->wake_fd < 0 || terminal->held_fd < 0 || watch(terminal->wake_fd, terminal->held_fd) < 0 ||
+        watch(terminal->wake_fd, terminal->signal_fd) < 0 || watch(terminal->wake_fd, STDIN_FILENO) < 0)
         return error_set(error, errno, "cannot watch the terminal: %m");
     return 0;
 }
@@ -77,6 +79,7 @@ void terminal_close(Terminal *terminal) {
     if (terminal->signal_fd >= 0)
         sigprocmask(SIG_SETMASK, &terminal->mask_before, NULL);
     close_cleanup(&terminal->signal_fd);
+    close_cleanup(&terminal->held_fd);
     close_cleanup(&terminal->wake_fd);
     *terminal = TERMINAL_CLOSED;
 }
@@ -87,6 +90,7 @@ void terminal_size(int *ret_width, int *ret_height) {
 }
 
 int terminal_read_key(const Terminal *terminal, int timeout_ms) {
+    eventfd_read(terminal->held_fd, &(eventfd_t){0});
     int key = getch();
     if (key == ERR) {
         poll(&(struct pollfd){.fd = terminal->wake_fd, .events = POLLIN}, 1, timeout_ms);
@@ -99,10 +103,12 @@ int terminal_read_key(const Terminal *terminal, int timeout_ms) {
     return key == KEY_DELETE || key == '\b' ? KEY_BACKSPACE : key;
 }
 
-bool terminal_take_repeat(int key) {
+bool terminal_take_repeat(const Terminal *terminal, int key) {
     int next = getch();
-    if (next != ERR && next != key)
+    if (next != ERR && next != key) {
         ungetch(next);
+        eventfd_write(terminal->held_fd, 1);
+    }
     return next == key;
 }
 

@@ -74,7 +74,7 @@ static int take_keys(Top *top) {
         keys_apply(&top->choices, &top->scene, key);
         r = build_scene(top);
         top->choices.help_scrolled = MIN(top->choices.help_scrolled, help_overflow(&top->scene));
-    } while (r >= 0 && terminal_take_repeat(key));
+    } while (r >= 0 && terminal_take_repeat(&top->terminal, key));
     return r;
 }
 

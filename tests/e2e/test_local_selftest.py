@@ -66,6 +66,7 @@ def test_the_daemons_count_is_checked_too(pmud):
     result = pmud("-e", "page-faults").pmctl("selftest", "faults", "--json", "--cpu", CPU)
     daemons = verdicts(result)[FAULTS]["cold"]["daemon"]
     assert daemons["verdict"] == "pass" and daemons["count"] >= 4096
+    assert json.loads(result.stdout)["daemon_sweep_us"] != 0
 
 
 def test_a_daemon_that_counts_zero_fails(pmud):

@@ -98,9 +98,10 @@ int selftest_print_outcome(SelftestReport *report, const Outcome *outcome, Error
     return table_print(&table, stdout, error);
 }
 
+/* NAN also for a daemon that had not yet made a sweep. */
 static double sweep_us(const SelftestReport *report) {
     const json_t *sweep = json_object_get(json_object_get(report->daemon->status, "cost"), "sweep_us");
-    return sweep ? json_number_value(sweep) : NAN;
+    return json_number_value(sweep) > 0 ? json_number_value(sweep) : NAN;
 }
 
 void selftest_print_end(const SelftestReport *report) {
@@ -109,7 +110,7 @@ void selftest_print_end(const SelftestReport *report) {
     if (report->timed_event)
         printf("One counter read (%s, on its own CPU) takes %s ns.\n", report->timed_event,
                format_count((double)report->read_ns).text);
-    if (report->daemon->status)
+    if (!isnan(sweep_us(report)))
         printf("The daemon reads all of its counters in %s us.\n", format_number(sweep_us(report)).text);
 
     size_t counts[VERDICT_KINDS] = {0};

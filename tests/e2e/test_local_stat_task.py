@@ -1,6 +1,7 @@
 """pmctl stat --task on this kernel. Hardware counters and multiplexing are in the vm tier."""
 
 import json
+import stat
 import sys
 from pathlib import Path
 
@@ -89,6 +90,16 @@ def test_without_privilege_it_counts_user_mode_and_says_so():
     assert "user mode only" in report["scope"] and events["page-faults"]["count"] > 0
     assert events["context-switches"]["count"] is None and "kernel mode" in events["context-switches"]["note"]
     assert "Only user mode was counted" in run_as_nobody("stat", "--task", "--csv", "--", "true").stderr
+
+
+@pytest.mark.skipif(PARANOID > 2, reason="this kernel gives other users no counter")
+def test_a_set_user_id_program_has_no_counts_and_says_why():
+    may_gain_privilege = "NoNewPrivs:\t0" in Path("/proc/self/status").read_text()
+    if not may_gain_privilege or not Path("/usr/bin/mount").stat().st_mode & stat.S_ISUID:
+        pytest.skip("mount does not change its user here")
+    output = run_as_nobody("stat", "--task", "--json", "-e", "page-faults", "--", "/usr/bin/mount", "--version").stdout
+    [event] = json.loads(output[output.index("{"):])["events"]
+    assert event["count"] is None and "set-user-ID" in event["note"]
 
 
 @pytest.mark.parametrize("events, words", [("cycels", "did you mean 'cycles'?"), ("{cs", "no closing }"),

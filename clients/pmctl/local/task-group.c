@@ -5,6 +5,7 @@
 
 static const uint32_t ALL_BUT_USER = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
 
+static const char NEVER_STARTED[] = "the kernel does not let you count a set-user-ID program; run pmctl as root";
 static const char NEVER_RAN[] = "it never got a counter; 'pmctl doctor' lists rival users";
 static const char DOES_NOT_FIT[] = "it does not fit in one group with the events before it";
 
@@ -182,7 +183,8 @@ void task_group_read(const Host *host, TaskGroup *group) {
         result->running_ns = MIN(result->running_ns, result->enabled_ns);
         if (result->running_ns == 0) {
             result->count = NAN;
-            result->note = result->note ? result->note : NEVER_RAN;
+            if (!result->note)
+                result->note = result->enabled_ns == 0 ? NEVER_STARTED : NEVER_RAN;
         } else if (result->note) {
             /* Missing on one core type: what happened there cannot be estimated from the other. */
             const char *note = arena_printf(host->arena, "not counted on every core type: %s", result->note);

@@ -13,11 +13,14 @@ typedef LIST(TaskGroup *) GroupList;
 typedef struct TaskRun {
     Host host;
     GroupList groups;
+    int canary;               /* Owned, or negative. */
     StringList named_metrics; /* These are shown even without a value. */
     RunCounts counts;
 } TaskRun;
 
 static void task_run_done_cleanup(TaskRun *run) {
+    if (run->canary >= 0)
+        counter_group_close(&run->canary, 1);
     LIST_EACH(group, run->groups)
         task_group_close(group);
 }
@@ -149,10 +152,23 @@ static int gather_metrics(TaskRun *run) {
     return 0;
 }
 
+static void discard_results(TaskGroup *group) {
+    for (RunEvent *result = group->results; result < group->results + group->events.count; result++)
+        *result = (RunEvent){.name = result->name,
+                             .unit = result->unit,
+                             .count = NAN,
+                             .note = "the kernel stops counting a program that is set-user-ID, has capabilities or "
+                                     "is unreadable; run pmctl as root"};
+}
+
 static int gather_results(TaskRun *run) {
     RunCounts *counts = &run->counts;
+    bool was_counted = task_canary_lived(run->canary);
     LIST_EACH(group, run->groups) {
-        task_group_read(&run->host, group);
+        if (was_counted)
+            task_group_read(&run->host, group);
+        else
+            discard_results(group);
         for (size_t i = 0; i < group->events.count; i++)
             if (!find_result(counts->events.items, counts->events.count, group->results[i].name) &&
                 !LIST_APPEND(run->host.arena, counts->events, group->results[i]))
@@ -196,6 +212,9 @@ static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
     int r = task_target_probe(&run->host, pid, &target, error);
     if (r < 0)
         return r;
+    run->canary = task_canary_open(pid);
+    if (run->canary < 0)
+        return error_set(error, run->canary, "cannot count the command: %m");
     if (split_crowded_groups(run, &target) < 0)
         return error_no_memory(error);
     LIST_EACH(group, run->groups)
@@ -212,7 +231,7 @@ static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
 }
 
 int stat_task(const Invocation *call, Error *error) {
-    CLEANUP(task_run_done) TaskRun run = {.counts.program = call->program};
+    CLEANUP(task_run_done) TaskRun run = {.canary = -1, .counts.program = call->program};
     CLEANUP(run_output_close) RunOutput output = {0};
     CLEANUP(child_done) Child child = {0};
     int r = host_load(call, &run.host, error);

@@ -5,7 +5,6 @@
 
 static const uint32_t ALL_BUT_USER = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
 
-static const char NEVER_STARTED[] = "the kernel does not let you count a set-user-ID program; run pmctl as root";
 static const char NEVER_RAN[] = "it never got a counter; 'pmctl doctor' lists rival users";
 static const char DOES_NOT_FIT[] = "it does not fit in one group with the events before it";
 
@@ -30,6 +29,20 @@ int task_target_probe(const Host *host, pid_t pid, TaskTarget *ret, Error *error
         return 0;
     describe_open_failure(&host->machine, &host->privilege, PMU_SOFTWARE, false, r, error);
     return error_context(error, r, "cannot count the command");
+}
+
+int task_canary_open(pid_t pid) {
+    GroupRequest request = {.target = TARGET_TASK, .pid = pid, .cpu = -1, .start_on_exec = true, .count = 1};
+    request.events[0] = (Encoding){PERF_TYPE_SOFTWARE, ALL_BUT_USER, {PERF_COUNT_SW_PAGE_FAULTS}};
+    int fd = -1;
+    size_t failed;
+    int r = counter_group_open(&request, &fd, &failed);
+    return r < 0 ? r : fd;
+}
+
+bool task_canary_lived(int fd) {
+    GroupReading reading;
+    return counter_group_read(fd, 1, &reading) >= 0 && reading.values[0] > 0;
 }
 
 static const EventCode *code_on(const Event *event, size_t core_type) {
@@ -183,8 +196,7 @@ void task_group_read(const Host *host, TaskGroup *group) {
         result->running_ns = MIN(result->running_ns, result->enabled_ns);
         if (result->running_ns == 0) {
             result->count = NAN;
-            if (!result->note)
-                result->note = result->enabled_ns == 0 ? NEVER_STARTED : NEVER_RAN;
+            result->note = result->note ? result->note : NEVER_RAN;
         } else if (result->note) {
             /* Missing on one core type: what happened there cannot be estimated from the other. */
             const char *note = arena_printf(host->arena, "not counted on every core type: %s", result->note);

@@ -22,6 +22,11 @@ typedef struct TaskGroup {
 /* Finds out how much of `pid` we may count. Fails, with the fix, when that is nothing. */
 int task_target_probe(const Host *host, pid_t pid, TaskTarget *ret, Error *error);
 
+/* The kernel takes all counters off a program that gains privilege as it starts, and they then read 0. The canary
+ * counts page faults, of which every program has some. The caller owns its descriptor; a failure is negative errno. */
+int task_canary_open(pid_t pid);
+bool task_canary_lived(int fd);
+
 /* An event that cannot be counted gets a note, and the others go on. Returns 0 or -ENOMEM. */
 int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group);
 /* Tries the group on this process. Returns 1 when it gets its counters beside those that others hold now, such as the

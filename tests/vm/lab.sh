@@ -101,12 +101,13 @@ setup() {
     echo "$version" >"$lab/version"
 }
 
+# Random addresses and page table isolation would double the time that QEMU spends translating.
 boot() {
     { cat "$lab/base.cpio" && (cd "$1" && find . -mindepth 1 | cpio --quiet -o -H newc -R 0:0); } >"$2"
     exec qemu-system-aarch64 -accel tcg -M virt,gic-version=3 -cpu neoverse-n1 -smp 2 -m 1024 \
         -icount shift=0,sleep=off -nodefaults -nic none -display none -no-reboot \
         -chardev stdio,id=console,signal=off -serial chardev:console -kernel "$lab/vmlinuz" -initrd "$2" \
-        -append 'console=ttyAMA0 loglevel=1 panic=-1 cryptomgr.notests'
+        -append 'console=ttyAMA0 loglevel=1 panic=-1 cryptomgr.notests norandmaps nokaslr mitigations=off init_on_alloc=0'
 }
 
 command=${1:-}

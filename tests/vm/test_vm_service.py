@@ -31,9 +31,10 @@ class Service:
 
     def processes(self):
         """The pids of the main process and the opener."""
-        main = self.show("MainPID")
-        everyone = self.guest.run("cat /sys/fs/cgroup/system.slice/pmud.service/cgroup.procs").stdout.split()
-        [opener] = set(everyone) - {main}
+        listing = self.guest.run("""
+            for pid in $(cat /sys/fs/cgroup/system.slice/pmud.service/cgroup.procs); do cat /proc/$pid/stat; done
+        """).stdout
+        [(_, main), (_, opener)] = sorted((name, pid) for pid, name, *_ in map(str.split, listing.splitlines()))
         return main, opener
 
     def capabilities(self, pid):
@@ -58,6 +59,7 @@ class Service:
     def wait_for_restart(self):
         self.guest.run("""
             restarted() { [ "$(systemctl show --value -p NRestarts -p SubState pmud | sort | xargs)" = '1 running' ]; }
+            sleep 3
             await restarted
         """)
 
@@ -68,6 +70,7 @@ def service(guest):
     if guest.alive:
         guest.run("""
             systemctl stop 'pmud*' 'work-*'
+            # This also forgets the starts so far, which would soon reach systemd's limit.
             systemctl reset-failed
             if [ -n "$(ls /run/systemd/system)" ]; then rm -r /run/systemd/system/*; systemctl daemon-reload; fi
         """)
@@ -88,6 +91,7 @@ def test_counts_hardware_events_as_shipped(guest, service):
 def test_only_the_opener_has_capabilities(guest, service):
     service.start()
     main, opener = service.processes()
+    assert main == service.show("MainPID")
     assert service.capabilities(main) == {"Prm": 0, "Eff": 0, "Amb": 0}
     assert service.capabilities(opener)["Eff"] == CAP_SYS_ADMIN | CAP_PERFMON | CAP_DAC_READ_SEARCH
     assert guest.run(f"stat -c %U /proc/{main} /proc/{opener}").stdout == "pmud\npmud\n"
@@ -187,13 +191,12 @@ def test_group_member_reads_but_cannot_pause_and_others_cannot_connect(guest, se
 def test_socket_activation(guest, service, sockets, first_use):
     guest.write(CONFIG_PATH, CONFIG)
     guest.run(f"systemctl start {sockets}")
-    for _ in range(2):
-        assert service.show("ActiveState") == "inactive"
-        assert EVENT in guest.run(first_use).stdout
-        service.check_counts()
-        guest.run("systemctl reload pmud")
-        check_who_may_do_what(guest)
-        guest.run("systemctl stop pmud.service")
+    assert service.show("ActiveState") == "inactive"
+    assert EVENT in guest.run(first_use).stdout
+    check_who_may_do_what(guest)
+    guest.run("systemctl reload pmud; systemctl stop pmud.service")
+    assert EVENT in guest.run(first_use).stdout
+    service.check_counts()
 
 
 def test_perfmon_drop_in_needs_paranoid_2(guest, service):

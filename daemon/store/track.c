@@ -72,16 +72,16 @@ uint64_t track_bytes(const Track *track) {
     return bytes;
 }
 
+/* The row must still be there. */
 static Sample *past_sample(const Track *track, size_t lane, uint64_t row) {
-    Sample *samples = ring_row(&track->rows[TIER_SAMPLES], row);
-    return samples ? samples + first_lane_cell(track) + lane : NULL;
+    return (Sample *)ring_kept_row(&track->rows[TIER_SAMPLES], row) + first_lane_cell(track) + lane;
 }
 
 /* How much of a row an estimate may fill. */
 static double open_seconds(const Track *track, const Timeline *timeline, size_t lane, uint64_t row) {
     const Sample *sample = past_sample(track, lane, row);
     const Span *span = timeline_span(timeline, TIER_SAMPLES, row);
-    if (!sample || !span)
+    if (row < track->rows[TIER_SAMPLES].first || !span)
         return 0;
     if (track->is_cgroup)
         return span_seconds(*span);
@@ -142,7 +142,7 @@ void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
     const Ring *ring = &track->rows[TIER_SAMPLES];
     for (uint64_t row = ring->next - MIN(rows, ring->next - ring->first); row < ring->next; row++) {
         Sample *sample = past_sample(track, lane, row);
-        if (sample && sample_gap_reason(*sample) == GAP_PENDING)
+        if (sample_gap_reason(*sample) == GAP_PENDING)
             sample_set_gap_reason(sample, gap);
     }
 }

@@ -1,0 +1,20 @@
+# `make bench` measures; it asserts nothing. BENCH picks parts, as in BENCH='tick scrape'. See docs/performance.md.
+
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,bare-loop workload own-work)
+
+$(BUILD)/bench/bare-loop $(BUILD)/bench/workload: $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	$(LINK) $^
+
+$(BUILD)/bench/own-work: $(call objects,tests/bench/own-work.c $(filter-out daemon/main.c,$(DAEMON_SOURCES)) \
+		$(filter-out %/ticker.c %/opener.c %/allocator.c,$(wildcard tests/sim/kernel/*.c))) $(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	$(LINK) -Wl,--wrap=os_perf_read $^ $(DAEMON_LIBS)
+
+.PHONY: bench bench-programs
+bench-programs: $(BUILD)/pmud $(BUILD)/pmud-sim $(BENCH_PROGRAMS)
+test-programs: $(BENCH_PROGRAMS)
+
+bench:
+	+@$(PARALLEL_MAKE) --silent bench-programs
+	@BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/bench.py $(BENCH)

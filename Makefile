@@ -14,8 +14,8 @@ CLIENT_PACKAGES := $(COMMON_PACKAGES) ncursesw
 
 # Expanded on first use, so that `make deps` works before the libraries are there.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) ncursesw))$(PACKAGE_CFLAGS)
-DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -lpfm -lm
-CLIENT_LIBS = $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lpfm -lm
+DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -ldl -lm
+CLIENT_LIBS = $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lpfm -ldl -lm
 
 ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DPMUD_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)

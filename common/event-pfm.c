@@ -5,19 +5,37 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include <dlfcn.h>
+
 #include "common/text.h"
+
+#define LIBRARY "libpfm.so.4"
+#define FUNCTIONS(DO) \
+    DO(initialize) \
+    DO(strerror) DO(get_pmu_info) DO(get_event_next) DO(get_event_info) DO(find_event) DO(get_os_event_encoding)
+#define DECLARE(name) __typeof__(pfm_##name) *name;
+#define LOOK_UP(name) &&(pfm.name = (__typeof__(pfm.name))dlsym(RTLD_DEFAULT, "pfm_" #name))
+
+static struct { FUNCTIONS(DECLARE) } pfm;
+
+/* On first use, and not by the linker: its tables take 1.1 MB of private memory, and most daemons never need them. */
+static bool load(void) {
+    static bool loaded;
+    loaded = loaded || (dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL) FUNCTIONS(LOOK_UP));
+    return loaded;
+}
 
 typedef void (*Visitor)(const pfm_pmu_info_t *pmu, const pfm_event_info_t *event, void *userdata);
 
 static void each_event(bool present, Visitor visit, void *userdata) {
     for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         pfm_pmu_info_t pmu = {.size = sizeof(pmu)};
-        if (pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || pmu.is_present != present ||
+        if (pfm.get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || pmu.is_present != present ||
             pmu.type == PFM_PMU_TYPE_OS_GENERIC)
             continue;
-        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
+        for (int index = pmu.first_event; index >= 0; index = pfm.get_event_next(index)) {
             pfm_event_info_t event = {.size = sizeof(event)};
-            if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
+            if (pfm.get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
                 visit(&pmu, &event, userdata);
         }
     }
@@ -45,9 +63,11 @@ static void note_if_named(const pfm_pmu_info_t *pmu, const pfm_event_info_t *eve
 int pfm_event_encode(const char *name, Encoding *ret, Error *error) {
     struct perf_event_attr attr = {.size = sizeof(attr)};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof(argument)};
-    int status = pfm_initialize();
+    if (!load())
+        return error_set(error, ELIBACC, "cannot look up '%s' in libpfm4: %s", name, dlerror());
+    int status = pfm.initialize();
     if (status == PFM_SUCCESS)
-        status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+        status = pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_NOTSUPP) {
         Search search = {.name = name};
@@ -58,7 +78,7 @@ int pfm_event_encode(const char *name, Encoding *ret, Error *error) {
                          search.found_on);
     }
     if (status != PFM_SUCCESS)
-        return error_set(error, EINVAL, "libpfm4 refuses '%s': %s", name, pfm_strerror(status));
+        return error_set(error, EINVAL, "libpfm4 refuses '%s': %s", name, pfm.strerror(status));
 
     /* Not libpfm's exclude_guest and exclude_hv, which it sets unasked. */
     *ret = (Encoding){
@@ -71,8 +91,8 @@ int pfm_event_encode(const char *name, Encoding *ret, Error *error) {
 
 const char *pfm_event_description(const char *name) {
     pfm_event_info_t event = {.size = sizeof(event)};
-    int index = pfm_initialize() == PFM_SUCCESS ? pfm_find_event(name) : -1;
-    if (index < 0 || pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+    int index = load() && pfm.initialize() == PFM_SUCCESS ? pfm.find_event(name) : -1;
+    if (index < 0 || pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
         return NULL;
     return event.pmu == PFM_PMU_PERF_EVENT || event.pmu == PFM_PMU_PERF_EVENT_RAW ? NULL : event.desc;
 }
@@ -88,6 +108,6 @@ static void forward_name(UNUSED const pfm_pmu_info_t *pmu, const pfm_event_info_
 }
 
 void pfm_event_each(void (*visit)(const char *name, const char *description, void *userdata), void *userdata) {
-    if (pfm_initialize() == PFM_SUCCESS)
+    if (load() && pfm.initialize() == PFM_SUCCESS)
         each_event(true, forward_name, &(Forward){visit, userdata});
 }

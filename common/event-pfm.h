@@ -4,7 +4,7 @@
 #include "common/error.h"
 
 /* Encodes a libpfm4 name. Fails with -ENOENT when libpfm4 has no such event for any CPU, with -ENODEV when it has one
- * only for other CPUs, and otherwise with -EINVAL. Only the last two leave a message. */
+ * only for other CPUs, with -ELIBACC without the library, and otherwise with -EINVAL. The first leaves no message. */
 int pfm_event_encode(const char *name, Encoding *ret, Error *error);
 
 /* libpfm4's words for a vendor's event, whatever its unit masks; or NULL. */

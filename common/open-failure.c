@@ -91,6 +91,8 @@ void describe_open_failure(const Machine *machine, const Privilege *privilege, P
         error_format(description, r, "this PMU takes no modifiers such as :u or :k; leave them out");
     else if (r == -EBUSY)
         error_format(description, r, "another program has reserved the PMU; 'pmctl doctor' lists rival users");
+    else if (r == -ENOENT)
+        error_format(description, r, "this CPU or kernel does not support it; 'pmctl list' shows what works");
     else
         error_format(description, r, "this CPU or kernel does not support it (%m); 'pmctl list' shows what works");
 }

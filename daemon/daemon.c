@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
@@ -31,6 +32,7 @@ typedef struct Daemon {
     ControlServer *control;
     WarningLog warnings;
     uint64_t announced_state;
+    uint64_t trimmed_shape;
 } Daemon;
 
 static void daemon_done_cleanup(Daemon *daemon) {
@@ -142,6 +144,12 @@ static void on_second(void *userdata) {
         announce_activity(sampler, NULL);
     daemon->announced_state = state;
     warnings_log(&daemon->warnings, sampler);
+
+    /* malloc() would keep for good what a reload, or cgroups that have gone, left in the middle of its heap. */
+    uint64_t shape = sampler->generation + daemon->exporter.generation;
+    if (shape != daemon->trimmed_shape)
+        malloc_trim(0);
+    daemon->trimmed_shape = shape;
 }
 
 static int start_opener(Daemon *daemon, Error *error) {

@@ -21,7 +21,7 @@ static double sum_series(const Sampler *sampler, const Series *series, const Pla
         for (size_t i = 0; metric && metric->scope == SCOPE_CPU && i < metric->inputs.count; i++)
             is_in &= has_counted(sampler, metric->series[i], lane);
         if (is_in)
-            sum += (double)track->lanes[lane].total.whole + track->lanes[lane].total.fraction;
+            sum += (double)track->lanes[lane].total.whole + track->lanes[lane].total.rest;
     }
     return sum;
 }

@@ -144,21 +144,38 @@ void counter_open(Group *group, size_t site, int cgroup_fd, Sweep *sweep) {
     take_baseline(&visit);
 }
 
+static void feed_gauges_and_carries(const Visit *visit, const GroupReading *reading, const Step *step) {
+    const Group *group = visit->group;
+    const Stretch stretch = {step->covered_ns, step->running_ns, MIN(visit->counter->committed_ns, step->covered_ns),
+                             visit->counter->committed_rows};
+    LIST_EACH(at, group->plan->feeds) {
+        double value = (double)(int64_t)reading->values[at.slot] * at.scale;
+        if (group->plan->gauges >> at.slot & 1)
+            track_set_gauge(group->tracks[at.series], visit->lane, value, step->covered_ns);
+        else
+            track_add(group->tracks[at.series], visit->sweep->timeline, visit->lane, value * step->factor, &stretch);
+    }
+}
+
 static inline void feed(const Visit *visit, const GroupReading *reading, const Step *step) {
     Group *group = visit->group;
     const PlannedGroup *plan = group->plan;
     Counter *counter = visit->counter;
-    const Stretch stretch = {step->covered_ns, step->running_ns, MIN(counter->committed_ns, step->covered_ns),
-                             counter->committed_rows};
     uint64_t *raw = &group->raw[visit->index * visit->slots];
-    for (size_t slot = 0; slot < visit->slots; slot++)
+    for (size_t slot = 0, slots = visit->slots; slot < slots; slot++)
         raw[slot] += reading->values[slot];
-    for (const Feed *at = plan->feeds.items; at < plan->feeds.items + plan->feeds.count; at++) {
-        double value = (double)(int64_t)reading->values[at->slot] * at->scale;
-        if (plan->gauges >> at->slot & 1)
-            track_set_gauge(group->tracks[at->series], visit->lane, value, step->covered_ns);
-        else
-            track_add(group->tracks[at->series], visit->sweep->timeline, visit->lane, value * step->factor, &stretch);
+
+    if (plan->gauges || counter->committed_ns > 0) {
+        feed_gauges_and_carries(visit, reading, step);
+    } else {
+        /* The daemon's innermost loop. Locals, as the compiler must assume that a store to a lane changes the rest. */
+        const float covered_ns = (float)(int64_t)step->covered_ns, running_ns = (float)(int64_t)step->running_ns;
+        const double factor = step->factor;
+        const size_t lane = visit->lane;
+        Track *const *tracks = group->tracks;
+        for (const Feed *at = plan->feeds.items, *end = at + plan->feeds.count; at != end; at++)
+            lane_add(&tracks[at->series]->lanes[lane],
+                     (double)(int64_t)reading->values[at->slot] * (at->scale * factor), covered_ns, running_ns);
     }
     group->has_counted[visit->index] = true;
     counter->committed_ns = 0;
@@ -191,7 +208,7 @@ static inline Verdict account(const Visit *visit, GroupReading *reading) {
         feed(visit, reading, &step);
     } else if (step.verdict == VERDICT_IDLE && is_for_cgroup(visit) && !counter->scaler.starved) {
         LIST_EACH(at, plan->feeds)
-            track_add(visit->group->tracks[at.series], visit->sweep->timeline, 0, 0, &(Stretch){0});
+            lane_add(visit->group->tracks[at.series]->lanes, 0, 0, 0);
     }
     if (step.lost_ns > 0 || step.verdict == VERDICT_INVALID) {
         Gap gap = step.verdict == VERDICT_INVALID ? GAP_INVALID : GAP_STARVED;

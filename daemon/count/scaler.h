@@ -24,9 +24,9 @@ typedef enum Verdict {
 typedef struct Step {
     Verdict verdict;
     uint64_t elapsed_ns; /* Enabled time since the last read. */
-    uint64_t running_ns;
     uint64_t covered_ns; /* The time that the deltas, multiplied by `factor`, stand for. */
     uint64_t lost_ns;    /* Time that will never be estimated. */
+    uint64_t running_ns;
     double factor;
 } Step;
 

@@ -44,7 +44,7 @@ static void add_lanes(Template *template, const Sampler *sampler, Scope scope, b
                 template_series(template, "",
                                 LABELS({scope == SCOPE_UNCORE ? "pmu" : NULL, site->pmu},
                                        {place.label, place.value.text}, {"event", wanted->event.name}),
-                                kind, gauges ? (Source){&lane->total.fraction, &lane->counted} : source_of_lane(lane));
+                                kind, gauges ? (Source){&lane->total.rest, &lane->counted} : source_of_lane(lane));
         }
     }
 }

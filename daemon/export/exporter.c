@@ -7,6 +7,7 @@
 
 static void drop_template(Exporter *exporter) {
     template_done(&exporter->template);
+    buffer_done(&exporter->body);
     free(TAKE(exporter->derived.groups));
     exporter->has_template = false;
 }
@@ -80,5 +81,4 @@ int exporter_refresh(Exporter *exporter) {
 
 void exporter_done(Exporter *exporter) {
     drop_template(exporter);
-    buffer_done(&exporter->body);
 }

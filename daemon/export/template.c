@@ -110,8 +110,10 @@ static inline void add_value(Value *value, ValueKind kind, const Source *source)
     if (kind == VALUE_COUNT || kind == VALUE_NANOSECONDS) {
         value->whole += *(const uint64_t *)source->value;
     } else if (kind == VALUE_TOTAL || kind == VALUE_FINE_TOTAL) {
-        value->whole += ((const Total *)source->value)->whole;
-        value->real += ((const Total *)source->value)->fraction;
+        const Total *total = source->value;
+        int64_t whole = (int64_t)total->rest;
+        value->whole += (Wide)total->whole + (uint64_t)whole;
+        value->real += total->rest - (double)whole;
     } else if (kind == VALUE_REAL) {
         value->real += *(const double *)source->value;
     } else {

@@ -37,15 +37,18 @@ enum {
     FULL_COVERAGE = 255
 };
 
-static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {
-    float narrow = (float)seconds;
+static inline Sample sample_pack(float rate, float seconds, float coverage, Gap gap) {
     uint32_t bits;
-    memcpy(&bits, &narrow, sizeof(bits));
+    memcpy(&bits, &seconds, sizeof(bits));
     /* An estimate never rounds to a measurement, nor to nothing. */
-    uint32_t steps = coverage >= 1 ? FULL_COVERAGE : (uint32_t)(coverage * FULL_COVERAGE + 0.5);
-    if (coverage < 1)
-        steps += (steps == 0) - (steps == FULL_COVERAGE);
-    return (Sample){(float)rate, (bits + (1U << 9)) >> 10 << 11 | steps << 3 | gap};
+    int steps = (int)(coverage * (2 * FULL_COVERAGE) + 1) / 2;
+    steps = coverage >= 1 ? FULL_COVERAGE : steps < 1 ? 1 : steps < FULL_COVERAGE ? steps : FULL_COVERAGE - 1;
+    return (Sample){rate, (bits + (1U << 9)) >> 10 << 11 | (uint32_t)steps << 3 | gap};
+}
+
+static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {
+    return sample_pack((float)rate, (float)seconds, coverage >= 1 ? 1 : (float)(coverage < 0.999 ? coverage : 0.999),
+                       gap);
 }
 
 static inline Sample sample_gap(Gap gap) {
@@ -60,7 +63,7 @@ static inline double sample_seconds(Sample sample) {
 }
 
 static inline double sample_coverage(Sample sample) {
-    return (double)(sample.packed >> 3 & 0xff) / FULL_COVERAGE;
+    return (double)(sample.packed >> 3 & 0xff) * (1.0 / FULL_COVERAGE);
 }
 
 static inline Gap sample_gap_reason(Sample sample) {

@@ -101,7 +101,13 @@ static void fill_sample(const Track *track, Sample *sample, double count, double
 }
 
 /* An estimate for a stretch of several rows goes evenly over them: in the last row alone it would be a spike. */
-void track_spread(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch) {
+void track_add(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch) {
+    Lane *lane = &track->lanes[index];
+    if (stretch->committed_ns == 0) {
+        lane_add(lane, count, (float)stretch->enabled_ns, (float)stretch->running_ns);
+        return;
+    }
+
     uint64_t next = track->rows[TIER_SAMPLES].next;
     uint64_t first = MAX(next - MIN(stretch->committed_rows, next), timeline->unmerged[TIER_SAMPLES]);
     double room = 0, coverage = (double)stretch->running_ns / (double)stretch->enabled_ns;
@@ -116,15 +122,14 @@ void track_spread(Track *track, const Timeline *timeline, size_t index, double c
                         track->is_cgroup ? seconds : weight * (double)stretch->committed_ns / NS_PER_SECOND, coverage);
     }
 
-    Lane *lane = &track->lanes[index];
-    lane->count += count * (1 - past_share);
-    lane->enabled_ns += (float)((double)stretch->enabled_ns * (1 - past_share));
-    lane->running_ns += (float)((double)stretch->running_ns * (1 - past_share));
+    total_add(&lane->total, count * past_share);
+    lane_add(lane, count * (1 - past_share), (float)((double)stretch->enabled_ns * (1 - past_share)),
+             (float)((double)stretch->running_ns * (1 - past_share)));
 }
 
 void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_ns) {
     Lane *lane = &track->lanes[index];
-    lane->total = (Total){.fraction = value};
+    lane->total = (Total){.rest = value};
     lane->observed = lane->counted = true;
     /* So that the row's "rate" is the gauge's mean. */
     lane->count += value * (double)enabled_ns / NS_PER_SECOND;
@@ -148,7 +153,9 @@ void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
 }
 
 static void clear_interval(Lane *lane) {
-    *lane = (Lane){.total = lane->total, .counted = lane->counted};
+    lane->count = lane->enabled_ns = lane->running_ns = lane->missed_ns = 0;
+    lane->gap = GAP_NONE;
+    lane->observed = false;
 }
 
 static Sample cgroup_sample(const Track *track, Span span) {
@@ -174,19 +181,20 @@ void track_commit(Track *track, Span span) {
 
     double scaled_rate = 0, counted_rate = 0;
     bool measured = false;
-    for (size_t i = 0; i < track->lane_count; i++) {
-        Lane *lane = &track->lanes[i];
+    Sample *sample = row + 1;
+    for (Lane *lane = track->lanes, *end = lane + track->lane_count; lane < end; lane++, sample++) {
         if (lane->enabled_ns > 0) {
-            double seconds = lane->enabled_ns * 1e-9, rate = lane->count / seconds;
-            double coverage = lane->running_ns == lane->enabled_ns ? 1 : lane->running_ns / lane->enabled_ns;
-            row[1 + i] = sample_make(rate, seconds, coverage, lane->gap);
+            float seconds = lane->enabled_ns * 1e-9F, coverage = lane->running_ns / lane->enabled_ns;
+            float rate = (float)lane->count / seconds;
+            *sample = sample_pack(rate, seconds, coverage, lane->gap);
             /* The sliver of a row before a counter closed or after it opened says little about the row's rate. */
-            double weight = lane->gap == GAP_NONE ? 1 : MIN(seconds / span_seconds(span), 1);
-            scaled_rate += rate * weight;
-            counted_rate += rate * weight * coverage;
+            if (lane->gap != GAP_NONE)
+                rate *= MIN(seconds / (float)span_seconds(span), 1);
+            scaled_rate += rate;
+            counted_rate += rate * coverage;
             measured = true;
         } else {
-            row[1 + i] = sample_gap(lane->gap);
+            *sample = sample_gap(lane->gap);
         }
         clear_interval(lane);
     }

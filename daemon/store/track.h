@@ -7,10 +7,11 @@
 #include "daemon/store/sample.h"
 #include "daemon/store/timeline.h"
 
-/* Whole events and the fraction that scaling left over. For a gauge, its last value. */
+/* A sum that keeps small additions however large it grows: they gather in `rest`, which moves to `whole` before it
+ * gets too coarse. For a gauge, `rest` is its last value. */
 typedef struct Total {
     uint64_t whole;
-    double fraction;
+    double rest;
 } Total;
 
 typedef struct Lane {
@@ -59,25 +60,27 @@ typedef struct Stretch {
     uint64_t committed_rows;
 } Stretch;
 
-void track_spread(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch);
+void track_add(Track *track, const Timeline *timeline, size_t index, double count, const Stretch *stretch);
 
-static inline void track_add(Track *track, const Timeline *timeline, size_t index, double count,
-                             const Stretch *stretch) {
-    Lane *lane = &track->lanes[index];
-    /* Only an absurd scale reaches these two limits. The total then stops, rather than wrap and fall. */
-    double sum = MIN(lane->total.fraction + count, 0x1p62);
-    int64_t whole = (int64_t)sum;
-    if (__builtin_add_overflow(lane->total.whole, (uint64_t)whole, &lane->total.whole))
-        lane->total.whole = UINT64_MAX;
-    lane->total.fraction = sum - (double)whole;
-    lane->observed = lane->counted = true;
-    if (stretch->committed_ns > 0) {
-        track_spread(track, timeline, index, count, stretch);
+static inline void total_add(Total *total, double count) {
+    total->rest += count;
+    if (__builtin_expect(total->rest < 0x1p36, true))
         return;
-    }
+    /* Only an absurd scale reaches these two limits. The total then stops, rather than wrap and fall. */
+    double rest = MIN(total->rest, 0x1p62);
+    int64_t whole = (int64_t)rest;
+    if (__builtin_add_overflow(total->whole, (uint64_t)whole, &total->whole))
+        total->whole = UINT64_MAX;
+    total->rest = rest - (double)whole;
+}
+
+/* What track_add() does for a stretch that lies wholly in the current row. */
+static inline void lane_add(Lane *lane, double count, float enabled_ns, float running_ns) {
+    total_add(&lane->total, count);
     lane->count += count;
-    lane->enabled_ns += (float)(int64_t)stretch->enabled_ns;
-    lane->running_ns += (float)(int64_t)stretch->running_ns;
+    lane->enabled_ns += enabled_ns;
+    lane->running_ns += running_ns;
+    lane->observed = lane->counted = true;
 }
 
 void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_ns);

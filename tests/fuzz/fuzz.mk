@@ -19,7 +19,7 @@ $(FUZZ_RUNS): fuzz-run-%: $(BUILD)/fuzz-% $(BUILD)/machine.json
 
 $(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS)): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/fuzz-%.o \
 		$(call objects,$(filter-out %/ticker.c %/opener.c,$(FUZZ_KERNEL_SOURCES))) $(BUILD)/libdaemon.a $(BUILD)/libcommon.a
-	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS)
+	$(LINK) -fsanitize=fuzzer -rdynamic $^ $(DAEMON_LIBS)
 
 $(BUILD)/machine.json: tests/fuzz/machine.py $(wildcard tests/harness/*.py)
 	@mkdir -p $(@D)

@@ -94,7 +94,8 @@ static void a_total_keeps_fractions_however_large_it_is(void **state) {
     measure(bench, 0x1p62, TICK_NS);
     for (int i = 0; i < 100; i++)
         measure(bench, 0.25, TICK_NS);
-    assert_int_equal(bench->track->lanes[0].total.whole, (UINT64_C(1) << 62) + 25);
+    const Total *total = &bench->track->lanes[0].total;
+    assert_int_equal(total->whole + (uint64_t)total->rest, (UINT64_C(1) << 62) + 25);
 }
 
 static void a_late_estimate_is_spread_over_the_rows_that_waited(void **state) {

@@ -4,6 +4,7 @@ A signal is something that happens at a rate. Most are named after the portable 
 
 import zlib
 from collections import defaultdict
+from pathlib import PurePosixPath
 
 from .pmus import UNCORE
 
@@ -34,8 +35,9 @@ def spread(*key):
     return 0.8 + 0.4 * zlib.crc32(repr(key).encode()) / 2**32
 
 
-def is_within(path, ancestor):
-    return path is not None and f"{path}/".startswith(f"{ancestor.rstrip('/')}/")
+def ancestors(path):
+    """The cgroup itself and those above it, up to "/"."""
+    return [] if path is None else [path, *map(str, PurePosixPath(path).parents)]
 
 
 class Workload:
@@ -79,14 +81,14 @@ class Workload:
     def commit(self, cpu, now_ns):
         since_ns, occupants = self.current[cpu]
         for path, share, rates in occupants if now_ns > since_ns else []:
-            for signal, rate in rates.items():
-                self.past[cpu][path, signal] += rate * share * (now_ns - since_ns) / 1e9
+            for owner in [None, *ancestors(path)]:
+                for signal, rate in rates.items():
+                    self.past[cpu][owner, signal] += rate * share * (now_ns - since_ns) / 1e9
         self.current[cpu] = (now_ns, self.occupants(cpu))
 
     def count(self, signal, cpu, cgroup, now_ns):
         assert signal in SIGNALS, f"no signal is called {signal}"
         since_ns, occupants = self.current[cpu]
-        paths = [path for path in {path for path, _ in self.past[cpu]} if not cgroup or is_within(path, cgroup)]
-        return (sum(self.past[cpu][path, signal] for path in paths) +
+        return (self.past[cpu][cgroup, signal] +
                 sum(rates[signal] * share * (now_ns - since_ns) / 1e9 for path, share, rates in occupants
-                    if not cgroup or is_within(path, cgroup)))
+                    if not cgroup or cgroup in ancestors(path)))

@@ -71,3 +71,14 @@ def test_a_scrape_is_at_most_100_ms_old_and_many_add_ten_sweeps_a_second(sim):
         behind = daemon.truth("cycles", 0) - metrics.value("pmu_events_total", event="cycles", cpu=0)
         assert -1 <= behind <= 0.1 * daemon.rate("cycles", 0)
     assert metrics.value("pmud_sweeps_total") - sweeps <= 13
+
+
+def test_a_level_that_is_no_longer_read_is_absent(sim):
+    daemon = sim(machines.skylake(), "-e", "msr/cpu_thermal_margin/")
+    daemon.advance(1)
+    daemon.offline(1)
+    daemon.advance(1)
+    assert daemon.scrape().by("cpu", "pmu_event_value") == {"0": 40, "2": 40, "3": 40}
+    daemon.call("Pause")
+    daemon.advance(1)
+    assert "pmu_event_value" not in daemon.scrape()

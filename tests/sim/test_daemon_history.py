@@ -195,3 +195,31 @@ def test_scrapes_between_ticks_split_no_sample(sim):
     rows = column(daemon, "cycles", cpu=0)[1:]
     assert [row["seconds"] for row in rows] == [1] * 4
     assert [row["value"] for row in rows] == pytest.approx([daemon.rate("cycles", 0)] * 4, rel=1e-5)
+
+
+@pytest.mark.parametrize("step", [{}, {"step_us": SECOND}], ids=["samples", "seconds"])
+def test_a_watcher_gets_each_stretch_once_and_only_when_it_is_final(daemon, step):
+    daemon.advance(1)
+    with daemon.connect() as connection:
+        replies = connection.stream("Watch", events=["l3-misses"], cpus="1", **step)
+        rows = list(next(replies)["slices"])
+        rivals = [daemon.rival(6, cpus=[1]) for _ in range(60)]
+        for change in (daemon.reload, lambda: daemon.stall(3), lambda: daemon.offline(2), lambda: daemon.online(2),
+                       lambda: [rival.close() for rival in rivals]):
+            daemon.advance(2.03)
+            change()
+        end_us = daemon.wall_us()
+        daemon.advance(3)
+        while not rows or rows[-1]["end_us"] < end_us:
+            rows += next(replies)["slices"]
+    assert_seamless(rows)
+    assert [row["values"][0] for row in rows] == pytest.approx([daemon.rate("l3-misses", 1)] * len(rows), rel=1e-3)
+
+
+def test_a_sum_with_a_starved_cpu_is_marked_and_a_ratio_leaves_that_cpu_out(daemon):
+    daemon.rival(6, cpus=[3], pinned=True)
+    daemon.advance(5)
+    last = column(daemon, "instructions")[-1]
+    assert (last["gap"], last["coverage"]) == ("starved", 0.75)
+    instructions, cycles = (sum(daemon.rate(event, cpu) for cpu in range(3)) for event in ("instructions", "cycles"))
+    assert column(daemon, "ipc")[-1]["value"] == pytest.approx(instructions / cycles, rel=1e-4)

@@ -1,6 +1,6 @@
 #include "tests/sim/kernel/faults.h"
 
-#include <execinfo.h>
+#include <unwind.h>
 
 #include "tests/sim/kernel/heap.h"
 #include "tests/sim/kernel/require.h"
@@ -20,6 +20,7 @@ typedef struct Fault {
     size_t stack_count;
 } Fault;
 
+bool faults_suspended;
 static Fault fault;
 static struct {
     uint64_t hash;
@@ -30,25 +31,31 @@ void fault_arm(FaultKind kind, uint64_t nth, bool lasting, int errnum) {
     fault = (Fault){.kind = kind, .nth = nth, .lasting = lasting, .errnum = errnum};
 }
 
-static void note_stack(void) {
-    void *frames[STACK_DEPTH];
-    simulator_at_work = true;
-    int depth = backtrace(frames, STACK_DEPTH);
-    simulator_at_work = false;
+typedef struct Trace {
+    uint64_t hash;
+    int depth;
+} Trace;
 
-    uint64_t hash = 0;
-    for (int i = 0; i < depth; i++)
-        hash = hash * 1000003 + (uintptr_t)frames[i];
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *userdata) {
+    Trace *trace = userdata;
+    trace->hash = trace->hash * 1000003 + _Unwind_GetIP(frame);
+    return ++trace->depth < STACK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* Not backtrace(), which loads a library and so changes the heap that is being watched. */
+static void note_stack(void) {
+    Trace trace = {0};
+    _Unwind_Backtrace(add_frame, &trace);
     for (size_t i = 0; i < fault.stack_count; i++)
-        if (stacks[i].hash == hash)
+        if (stacks[i].hash == trace.hash)
             return;
     REQUIRE(fault.stack_count < MAX_STACKS, "too many call stacks");
-    stacks[fault.stack_count].hash = hash;
+    stacks[fault.stack_count].hash = trace.hash;
     stacks[fault.stack_count++].first_call = fault.calls;
 }
 
 int fault_strikes(FaultKind kind) {
-    if (kind != fault.kind || simulator_at_work)
+    if (kind != fault.kind || simulator_at_work || faults_suspended)
         return 0;
     fault.calls++;
     if (fault.nth == 0) {

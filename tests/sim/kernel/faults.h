@@ -12,6 +12,9 @@ typedef enum FaultKind {
     FAULT_OS,
 } FaultKind;
 
+/* While this is set, no call counts or fails. */
+extern bool faults_suspended;
+
 /* Counts calls of `kind` from now, the first being 1. With `nth` 0 none fails, and their call stacks are told apart. */
 void fault_arm(FaultKind kind, uint64_t nth, bool lasting, int errnum);
 /* Returns the errno that this call is to fail with, or 0. */

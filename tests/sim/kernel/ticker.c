@@ -12,6 +12,7 @@
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/commands.h"
 #include "tests/sim/kernel/cpus.h"
+#include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"
 #include "tests/sim/kernel/perf.h"
 #include "tests/sim/kernel/require.h"
@@ -155,8 +156,11 @@ int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Tic
     simulator_at_work = true;
     *ticker = (Ticker){.wake = wake, .userdata = userdata, .deadline_ns = NEVER};
     ticker->channel = fdopen((int)strtol(channel, NULL, 10), "r");
-    REQUIRE(ticker->channel && add_sources(ticker, loop), "cannot listen to the test");
     simulator_at_work = false;
+    /* What this allocates is the loop's, and so the program's. */
+    faults_suspended = true;
+    REQUIRE(ticker->channel && add_sources(ticker, loop), "cannot listen to the test");
+    faults_suspended = false;
     *ret = ticker;
     return 0;
 }
@@ -164,10 +168,10 @@ int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Tic
 void ticker_free(Ticker *ticker) {
     if (!ticker)
         return;
-    simulator_at_work = true;
     sd_event_source_disable_unref(ticker->requests);
     sd_event_source_disable_unref(ticker->advancer);
     sd_event_source_disable_unref(ticker->real_timer);
+    simulator_at_work = true;
     json_decref(ticker->results);
     json_decref(ticker->timings);
     fclose(ticker->channel);

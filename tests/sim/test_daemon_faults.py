@@ -1,0 +1,175 @@
+"""Fails each allocation and each os call in turn, once and then from there on: no crash, leak or wrong number.
+
+Of the calls that come by one call stack, the first is failed. With FAULTS=all, every one is."""
+
+import contextlib
+import errno
+import gzip
+import http.client
+import os
+
+import pytest
+
+from harness import Metrics, StartFailed, VarlinkError, machines
+from harness.commands import fault_command
+from harness.simulator import DaemonEnded, SimulatedDaemon
+from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, fresh, named
+
+BASE = """
+    [daemon]
+    interval = 250ms
+    profiles = default, power
+    [cgroups]
+    match = /*
+    events = page-faults, instructions
+"""
+OTHER = BASE + """
+    [group own]
+    events = branches, msr/tsc/, sched:sched_switch
+    [metric per-branch]
+    formula = instructions / branches
+"""
+CGROUPS = {"/a": {"cpus": [0], "share": 0.5}}
+ERRNOS = {"allocation": errno.ENOMEM, "os": errno.EIO}
+REFUSALS = (VarlinkError, EOFError, ConnectionError, http.client.HTTPException)
+
+each_kind = pytest.mark.parametrize("kind", ERRNOS)
+once_and_lasting = pytest.mark.parametrize("lasting", [False, True], ids=["once", "lasting"])
+
+
+def calls_to_fail(report):
+    assert report["calls"] > 0
+    return range(1, report["calls"] + 1) if os.environ.get("FAULTS") == "all" else report["firsts"]
+
+
+@contextlib.contextmanager
+def naming(kind, nth):
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(f"with {kind} call {nth} failing")
+        raise
+
+
+def new_daemon(*before):
+    return SimulatedDaemon(machines.skylake(cores=1, offline=(1,)), config=BASE, cgroups=CGROUPS, before=before)
+
+
+def blocks_left(daemon):
+    """What was never freed. Libraries keep some blocks, so a run without a fault sets the bar."""
+    if daemon.process:
+        daemon.stop()
+    return daemon.report()["use"]["heap_blocks"]
+
+
+def check_recovery(daemon, never_falls):
+    """Gives what it says that it counts, which a fault must not have changed."""
+    daemon.advance(12)
+    metrics = never_falls(fresh(daemon))
+    for event in ("instructions", "l3-misses", "page-faults"):
+        assert all(count <= 1.001 * daemon.truth(event, cpu) for cpu, count in by_cpu(metrics, event).items())
+    assert metrics.by("event", "pmu_cgroup_events_total", cgroup="/a").keys() == {"page-faults", "instructions"}
+    assert_counts_from_now(daemon, "l3-misses", cpus=daemon.workload.online, seconds=1, rel=0.02)
+    return {name: set(metrics.samples[name]) for name in ("pmu_event_info", "pmu_cpu_info", "pmu_metric_info",
+                                                          "pmu_uncore_events_total", "pmu_cgroup_events_total")}
+
+
+@pytest.mark.once
+@each_kind
+@once_and_lasting
+def test_start(kind, lasting):
+    with new_daemon(fault_command(kind)) as daemon:
+        report, _ = daemon.control(["fault_report"], fault_command(None))
+        description = check_recovery(daemon, NeverFalls(daemon))
+        bar = blocks_left(daemon)
+    for nth in calls_to_fail(report):
+        daemon = new_daemon(fault_command(kind, nth, lasting, ERRNOS[kind]))
+        with naming(kind, nth), contextlib.closing(daemon):
+            try:
+                daemon.start()
+                daemon.control(fault_command(None))
+            except (StartFailed, DaemonEnded) as failure:
+                status = daemon.wait() if daemon.process else failure.status
+                assert status in (1, 2) and daemon.log.startswith("pmud: "), daemon.log
+            else:
+                assert check_recovery(daemon, NeverFalls(daemon)) == description
+            assert blocks_left(daemon) <= bar
+
+
+def eventful_ticks(daemon):
+    daemon.online(1)
+    daemon.add_cgroup("/b", cpus=[1], share=0.5)
+    daemon.advance(1.5)
+    daemon.offline(1)
+    daemon.online(1)
+    daemon.remove_cgroup("/b")
+    daemon.advance(1.5)
+
+
+@each_kind
+@once_and_lasting
+def test_tick(kind, lasting):
+    def run(nth):
+        with naming(kind, nth), new_daemon() as daemon:
+            never_falls = NeverFalls(daemon)
+            daemon.advance(1)
+            never_falls()
+            daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))
+            eventful_ticks(daemon)
+            report, _ = daemon.control(["fault_report"], fault_command(None))
+            assert (report["struck"] > 0) == (nth > 0)
+            return report, check_recovery(daemon, never_falls)["pmu_cpu_info"], blocks_left(daemon)
+
+    report, cpus, bar = run(0)
+    for nth in calls_to_fail(report):
+        assert run(nth)[1:] == (cpus, bar), f"with {kind} call {nth} failing"
+
+
+def scrape(daemon):
+    """An answer of 200 must be whole."""
+    daemon.advance(0.125)
+    response = daemon.get(headers={"Accept-Encoding": "gzip"})
+    if response.status == 200:
+        body = gzip.decompress(response.body) if response.getheader("Content-Encoding") else response.body
+        assert {"pmu_events_total", "pmu_cgroup_info", "pmud_build_info"} <= Metrics(body.decode()).samples.keys()
+
+
+def calls(daemon):
+    assert named(daemon.status()["events"], "l3-misses")["state"]
+    columns, slices = daemon.history(metrics=True, peaks=True, since_us=250_000)
+    assert slices and all(len(piece["values"]) == len(piece["coverage"]) == len(columns) for piece in slices)
+    assert named(daemon.call("Totals")["metrics"], "ipc")["counts"]
+
+
+def reload(daemon):
+    daemon.reload(OTHER)
+
+
+@pytest.mark.parametrize("action", [scrape, calls, reload])
+@each_kind
+@once_and_lasting
+def test_request(action, kind, lasting):
+    def run(daemon, never_falls, nth):
+        with naming(kind, nth):
+            daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))
+            with contextlib.suppress(*(REFUSALS if nth else ())):
+                action(daemon)
+            report, _ = daemon.control(["fault_report"], fault_command(None))
+            never_falls.forget("own", "branches", "msr/tsc/", "sched:")
+            description = check_recovery(daemon, never_falls)
+            if nth == 0:
+                descriptions.append(description)
+            assert description in descriptions
+            if action is reload:
+                daemon.reload(BASE)
+            return report
+
+    with new_daemon() as daemon:
+        descriptions = [check_recovery(daemon, NeverFalls(daemon))]
+        report = run(daemon, NeverFalls(daemon), 0)
+        bar = blocks_left(daemon)
+    with new_daemon() as daemon:
+        daemon.advance(1)
+        never_falls = NeverFalls(daemon)
+        assert sum(run(daemon, never_falls, nth)["struck"] for nth in calls_to_fail(report)) > 0
+        assert blocks_left(daemon) <= bar

@@ -18,7 +18,7 @@ int varlink_address(const char *path, struct sockaddr_un *ret, Error *error);
 ssize_t varlink_receive(int fd, Buffer *input);
 
 /* Removes the first whole message from `input`, and gives the caller a reference to it.
- * Returns 1, 0 while it is incomplete, -EMSGSIZE past `max_size`, or -EBADMSG. */
+ * Returns 1, 0 while it is incomplete, -EMSGSIZE past `max_size`, -EBADMSG or -ENOMEM. */
 int varlink_take(Buffer *input, size_t max_size, json_t **ret, Error *error);
 
 /* Appends one message, with `digits` significant digits in each real number. Returns 0 or -ENOMEM. */

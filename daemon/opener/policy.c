@@ -18,20 +18,23 @@ static int find_counting_pmu(const OsEntry *entry, void *type) {
     for (size_t i = 0; i < ELEMENTS(REFUSED_PMUS); i++)
         if (fnmatch(REFUSED_PMUS[i], entry->name, 0) == 0)
             return 0;
-    bool found = pmu_read_file(entry->name, "type", text, sizeof(text)) > 0 && parse_u64(text, &number) >= 0 &&
-                 number == *(const uint32_t *)type;
-    return found ? -EEXIST : 0;
+    ssize_t length = pmu_read_file(entry->name, "type", text, sizeof(text));
+    if (length < 0)
+        return length == -ENOENT ? 0 : (int)length;
+    return parse_u64(text, &number) >= 0 && number == *(const uint32_t *)type ? -EEXIST : 0;
 }
 
-static bool is_counting_type(uint32_t type) {
+/* A failure to look is not -EPERM, which the planner would take as final. */
+static int check_type(uint32_t type) {
     /* Looking costs a read per PMU, and groups come by the hundred with one type. */
     static uint32_t last_allowed = PERF_TYPE_HARDWARE;
     if (type < PERF_TYPE_MAX)
-        return type != PERF_TYPE_BREAKPOINT;
-    if (type != last_allowed && os_list_directory(PMU_DIRECTORY, find_counting_pmu, &type) != -EEXIST)
-        return false;
+        return type == PERF_TYPE_BREAKPOINT ? -EPERM : 0;
+    int r = type == last_allowed ? -EEXIST : os_list_directory(PMU_DIRECTORY, find_counting_pmu, &type);
+    if (r != -EEXIST)
+        return r < 0 ? r : -EPERM;
     last_allowed = type;
-    return true;
+    return 0;
 }
 
 static int check_group(const OpenerRequest *request) {
@@ -41,9 +44,11 @@ static int check_group(const OpenerRequest *request) {
     for (const Encoding *event = request->events; event < request->events + request->count; event++) {
         if (event->exclusions & ~(uint32_t)EXCLUDE_ALL)
             return -EBADMSG;
-        if (!is_counting_type(event->type) ||
-            (event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT))
+        if (event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT)
             return -EPERM;
+        int r = check_type(event->type);
+        if (r < 0)
+            return r;
     }
     return 0;
 }

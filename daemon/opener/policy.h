@@ -44,5 +44,6 @@ typedef struct OpenerReply {
     uint64_t id;
 } OpenerReply;
 
-/* `size` is how many bytes arrived. Returns 0, -EBADMSG, or -EPERM for what is well formed but not allowed. */
+/* `size` is how many bytes arrived. Returns 0, -EBADMSG, -EPERM for what is well formed but not allowed, or
+ * the error of reading sysfs. */
 int opener_policy_check(const OpenerPolicy *policy, const OpenerRequest *request, size_t size);

@@ -30,6 +30,8 @@ static int print_rates(Request *request, const Invocation *call, OutputFormat fo
     int r = request_ranking(request, call, &printer.ranked, error);
     if (r < 0)
         return r;
+    if (format == OUTPUT_TEXT && !option_given(call, "events"))
+        rates_fit_terminal(query, printer.ranked);
     rates_begin(&printer);
     r = query_history(&request->connection, query, rates_print, &printer, error);
     if (r < 0)

@@ -9,6 +9,9 @@ enum {
     SHARE_WIDTH = 6,
     PLACE_WIDTH = 4,
     CORE_WIDTH = 6,
+    TIME_WIDTH = 12,
+    CGROUP_WIDTH = 30,
+    FEWEST_SERIES = 3,
 };
 
 static void append_right(Buffer *line, int width, const char *text) {
@@ -82,10 +85,33 @@ static void explain_estimates(RatePrinter *printer, const RowList *rows) {
     }
 }
 
+void rates_fit_terminal(Query *query, int ranked) {
+    int room = display_columns(stdout);
+    if (room == 0)
+        return;
+    room -= TIME_WIDTH + COVERAGE_WIDTH + 1;
+    room -= query->by == ROLLUP_CGROUP    ? SHARE_WIDTH + 3 + CGROUP_WIDTH
+            : query->by == ROLLUP_MACHINE ? 0
+                                          : CORE_WIDTH + 2;
+    size_t kept = 0;
+    LIST_EACH(series, query->series) {
+        room -= series_width(&series) + 1 + (query->peaks && series_is_rate(&series) ? CELL_WIDTH + 1 : 0);
+        if (room < 0 && kept >= FEWEST_SERIES && (int)kept > ranked)
+            break;
+        kept++;
+    }
+    if (kept < query->series.count)
+        print_notice("%zu more columns do not fit: choose with -e, or take all with -e '*'",
+                     query->series.count - kept);
+    query->series.count = kept;
+}
+
 void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows) {
+    /* A step starts with a sample, a moment before or after its round time. */
+    int64_t start_us = frame->start_us + (printer->resolution_us % US_PER_SECOND == 0 ? US_PER_SECOND / 2 : 0);
     char time[64];
-    text_format(time, sizeof(time), "%s%s", printer->dated ? format_local(frame->start_us, "%FT").text : "",
-                format_clock(frame->start_us, printer->resolution_us).text);
+    text_format(time, sizeof(time), "%s%s", printer->dated ? format_local(start_us, "%FT").text : "",
+                format_clock(start_us, printer->resolution_us).text);
     explain_estimates(printer, rows);
     if (heading_is_due(printer, rows->count)) {
         print_heading(printer, (int)strlen(time));

@@ -24,5 +24,6 @@ void rates_begin(const RatePrinter *printer);
 int rates_print(const Frame *frame, void *userdata, Error *error);
 void rates_end(const RatePrinter *printer);
 
-/* In rates-text.c, for rates_print(). */
+/* These are in rates-text.c. The first drops the last series, so that lines do not wrap on a terminal. */
+void rates_fit_terminal(Query *query, int ranked);
 void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows);

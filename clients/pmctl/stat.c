@@ -53,6 +53,8 @@ static int watch_rates(const Invocation *call, Error *error) {
         return r;
 
     print_caveats(&request, call, step_us);
+    if (ticker.printer.format == OUTPUT_TEXT && !option_given(call, "events"))
+        rates_fit_terminal(&request.query, ticker.printer.ranked);
     request.query.step_us = ticker.printer.resolution_us = step_us;
     /* The first whole step can end two steps from now. */
     int timeout_ms = CONNECTION_TIMEOUT_MS + (int)(2 * (step_us + request.status.interval_us) / US_PER_MS);

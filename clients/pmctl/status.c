@@ -17,6 +17,10 @@ typedef struct Footnotes {
 } Footnotes;
 
 static void add_state_cell(Table *table, const char *state, const char *reason, Footnotes *notes) {
+    /* A metric's reason is that of an event, with the event's name in front. */
+    LIST_EACH(earlier, notes->texts)
+        if (text_ends_with(reason, earlier))
+            reason = earlier;
     char mark[FOOTNOTE_MARK_SIZE];
     if (footnote_mark(notes->arena, &notes->texts, reason[0] ? reason : NULL, mark) < 0)
         table->failed = true;
@@ -105,9 +109,12 @@ static void add_group_rows(Table *table, const DaemonStatus *status, const json_
     table_text(table, field_text(group, "name"));
     add_state_cell(table, field_text(group, "state"), field_text(group, "reason"), notes);
     table_text(table, format_coverage(field_number(group, "coverage")).text);
-    table_cell(table, "%s%s%son %lld of %lld %s", scope_of(group) == SCOPE_CGROUP ? "per cgroup, " : "",
-               field_flag(group, "pinned") ? "pinned, " : "", field_flag(group, "exclusive") ? "exclusive, " : "",
-               field_integer(group, "counting_places"), field_integer(group, "places"), places[scope_of(group)]);
+    if (field_integer(group, "places") == 0)
+        table_text(table, NULL);
+    else
+        table_cell(table, "%s%s%son %lld of %lld %s", scope_of(group) == SCOPE_CGROUP ? "per cgroup, " : "",
+                   field_flag(group, "pinned") ? "pinned, " : "", field_flag(group, "exclusive") ? "exclusive, " : "",
+                   field_integer(group, "counting_places"), field_integer(group, "places"), places[scope_of(group)]);
 
     FIELD_EACH(member, group, "events") {
         const char *name = field_text(member, "event");

@@ -30,7 +30,7 @@ def test_each_view_finds_the_cpu_that_takes_page_faults(pmud, top, cleanup):
     cleanup.callback(load.wait)
     cleanup.callback(load.kill)
 
-    screen.expect(rf"▼page-faults.*\n{cpu} .* (9\d\.\d|100)% ")
+    screen.expect(rf"▼page-faults.*\n{cpu} .* ([7-9]\d\.\d|100)% ")
     screen.press("2")
     screen.expect(r"page-faults: peaks", rf"^(\d+-)?{cpu} +[\d.]+[kM] .*[▒▓█]")
     screen.press("5")

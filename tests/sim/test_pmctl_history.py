@@ -155,12 +155,20 @@ def test_status_gives_each_state_with_its_reason(sim):
 
     text = sim(machines.no_pmu()).pmctl("status").stdout
     state, note = row_of(text, "l3-misses")[1:3]
+    assert row_of(text, "ipc")[1:3] == ["unavailable", note]
     assert state == "unsupported" and "PMU" in " ".join(row_of(text, note))
 
 
 def test_status_says_to_what_the_memory_cap_shortens_history(sim):
     text = sim(machines.sparse_512(), config="[daemon]\nhistory_memory = 16M").pmctl("status").stdout
     assert "(not 24h)" in text and "raise history_memory" in text
+
+
+def test_a_glob_takes_what_has_values(sim):
+    daemon = sim(machines.no_pmu())
+    daemon.advance(3)
+    result = daemon.pmctl("history", "-e", "c*", "--step", "1s")
+    assert result.stdout.split()[:4] == ["TIME", "context-switches", "cpu-migrations", "COV"] and result.stderr == ""
 
 
 @pytest.mark.parametrize("arguments, status, message", [

@@ -8,6 +8,7 @@ import pytest
 from harness import environment, machines, program, wait_for
 from harness.incident import NESTED_SHARES, stage_nested_services
 from harness.readings import csv_rows, number
+from harness.terminal import Terminal
 
 
 def watch(daemon, *arguments):
@@ -54,6 +55,15 @@ def test_csv_by_each_rollup(sim, by, ids):
     rows = csv_rows(watch(daemon, "-n", "1", "-I", "2s", "--by", by, "-e", "dtlb-walks", "--csv")[0])
     assert [row[by] for row in rows] == ids.split()
     assert [float(row["rate"]) for row in rows] == pytest.approx([8e6 / len(rows)] * len(rows), rel=1e-4)
+
+
+def test_lines_fit_a_terminal_and_say_what_was_left_out(sim):
+    daemon = sim(machines.sapphire_rapids())
+    daemon.advance(2)
+    with Terminal(program("pmctl"), "--socket", daemon.socket, "stat", "--by", "core") as screen:
+        wait_for(lambda: daemon.advance(1) or "TIME" in screen.text())
+        screen.expect(r"^TIME +CORE +ipc +l3-misses +dtlb-walks .*COV$", r"^12:\S+ +1/1 .* 100%$")
+        assert "more columns do not fit" in screen.errors
 
 
 def test_by_cgroup_ranks_services(sim):

@@ -204,7 +204,7 @@ def test_without_a_pmu_it_shows_software_events_and_why(sim, top):
     daemon.advance(3)
     screen = top(daemon)
     text = screen.expect("▼context-switches", "page-faults", absent=["^l3-misses"])
-    assert text.splitlines()[2].startswith(daemon.status()["notices"][0][:60])
+    assert text.splitlines()[2].startswith("4 events missing: this virtual machine has no hardware PMU")
     screen.press("5")
     screen.expect(r"^l3-misses +- +unsupported")
     screen.press("3")

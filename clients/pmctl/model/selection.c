@@ -92,17 +92,19 @@ static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, 
                        phrase[0] ? phrase : ": 'pmctl status' lists what it counts");
 }
 
-/* Returns how many series match, or -ENOMEM. */
+/* Returns how many series match, or -ENOMEM. A glob takes what has no values only if it finds nothing else. */
 static int add_matches(const DaemonStatus *status, Rollup by, const char *name, Arena *arena, SeriesList *chosen) {
     bool exact = series_find(&status->series, name) >= 0;
     int matches = 0;
-    LIST_EACH(series, status->series) {
-        bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
-        if (!match || !fits_rollup(&series, by))
-            continue;
-        if (!add_once(arena, chosen, &series))
-            return -ENOMEM;
-        matches++;
+    for (int available = 1; available >= 0 && matches == 0; available--) {
+        LIST_EACH(series, status->series) {
+            bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
+            if (!match || !fits_rollup(&series, by) || series.available != available)
+                continue;
+            if (!add_once(arena, chosen, &series))
+                return -ENOMEM;
+            matches++;
+        }
     }
     return matches;
 }

@@ -3,7 +3,14 @@
 const GUTTER = 58;
 const CHART_HEIGHT = 50;
 const HEAT = [[253, 246, 222], [253, 222, 150], [250, 170, 80], [236, 100, 45], [185, 28, 48], [84, 0, 52]];
-const COLOURS = {mean: "#1d5fb8", area: "#c9ddf5", peak: "#f0a24a", estimate: "#8a3fa8", faint: "#5d6878", rule: "#dde2e9"};
+const COLOURS = {
+    mean: "#1d5fb8",
+    area: "#c9ddf5",
+    peak: "#f0a24a",
+    estimate: "#8a3fa8",
+    faint: "#5d6878",
+    rule: "#dde2e9"
+};
 
 // A canvas has no size until it is in the page, so each plot is painted later, and again after a resize.
 let painters = [];
@@ -59,7 +66,8 @@ function showTip(event, lines) {
     const tip = document.getElementById("tip");
     tip.replaceChildren(...lines.map((line, index) => element(index ? "div" : "b", {}, line)));
     tip.hidden = false;
-    const left = event.clientX + 16 + tip.offsetWidth < innerWidth ? event.clientX + 16 : event.clientX - 16 - tip.offsetWidth;
+    const left =
+        event.clientX + 16 + tip.offsetWidth < innerWidth ? event.clientX + 16 : event.clientX - 16 - tip.offsetWidth;
     tip.style.left = `${Math.max(left, 0)}px`;
     tip.style.top = `${Math.min(event.clientY + 12, innerHeight - tip.offsetHeight - 4)}px`;
 }
@@ -93,7 +101,8 @@ function plot(grid, height, paint, describe) {
         const bin = binAt(event);
         hover(grid, bin);
         if (bin !== null)
-            showTip(event, [...describe(bin, event.clientY - canvas.getBoundingClientRect().top), formatStep(grid, bin)]);
+            showTip(event,
+                    [...describe(bin, event.clientY - canvas.getBoundingClientRect().top), formatStep(grid, bin)]);
     };
     canvas.onpointerleave = () => hover(grid, null);
     canvas.onclick = event => update({bin: binAt(event)});
@@ -104,19 +113,23 @@ function plot(grid, height, paint, describe) {
 function strip(grid, series, caption, content) {
     const info = infoOf(series.name);
     const node = element("div", {className: "strip"},
-                         element("div", {className: "caption", title: info.summary}, nameElement(series.name), caption), content);
+                         element("div", {className: "caption", title: info.summary}, nameElement(series.name), caption),
+                         content);
     Object.assign(node.dataset, {by: grid.by, series: series.name});
     content.querySelector("canvas").setAttribute("aria-label", `${series.name} by ${grid.by} over time`);
     return node;
 }
 
 function timeAxis(grid) {
-    const steps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map(s => s * 1e6);
+    const steps =
+        [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map(s => s * 1e6);
     const paint = (context, x) => {
         const span = grid.bins * grid.step_us, offset = zoneOffsetUs(grid.start_us);
-        const every = steps.find(step => step / span * (x(grid.bins) - GUTTER) >= 90) ?? Math.ceil(span / 864e8 / 4) * 864e8;
+        const every =
+            steps.find(step => step / span * (x(grid.bins) - GUTTER) >= 90) ?? Math.ceil(span / 864e8 / 4) * 864e8;
         Object.assign(context, {fillStyle: COLOURS.faint, textAlign: "center"});
-        for (let time = Math.ceil((grid.start_us + offset) / every) * every - offset; time < grid.start_us + span; time += every) {
+        for (let time = Math.ceil((grid.start_us + offset) / every) * every - offset; time < grid.start_us + span;
+             time += every) {
             const at = x((time - grid.start_us) / grid.step_us);
             context.fillRect(at, 0, 1, 4);
             if (at < x(grid.bins) - 30)
@@ -157,7 +170,8 @@ function paintSeries(context, x, grid, series, top) {
 function timeSeries(part, index) {
     const grid = part.steps, series = grid.series[index], info = infoOf(series.name), top = scaleOf(series, 1.5);
     const whole = cellOf(part.whole.series[index], 0, 0);
-    const caption = describeCell(whole, info).slice(0, whole.peak === null ? 1 : 2).map(line => element("div", {}, line));
+    const caption =
+        describeCell(whole, info).slice(0, whole.peak === null ? 1 : 2).map(line => element("div", {}, line));
     return strip(grid, series, caption,
                  plot(grid, CHART_HEIGHT, (context, x) => paintSeries(context, x, grid, series, top),
                       bin => [series.name, ...describeCell(cellOf(series, 0, bin), info)]));
@@ -186,9 +200,11 @@ function paintHeat(context, x, grid, series, top, rowHeight) {
     grid.columns.forEach((column, row) => {
         for (let bin = 0; bin < grid.bins; bin++) {
             const cell = cellOf(series, row, bin);
-            const styles = cell.value === null ? [cell.gap && gap] : [heatColour(cell.height / (top || 1)), cell.estimated && dots];
+            const styles = cell.value === null ? [cell.gap && gap]
+                                               : [heatColour(cell.height / (top || 1)), cell.estimated && dots];
             for (context.fillStyle of styles.filter(Boolean))
-                context.fillRect(x(bin), row * rowHeight, Math.max(x(bin + 1) - x(bin), 1), rowHeight - (rowHeight > 8));
+                context.fillRect(x(bin), row * rowHeight, Math.max(x(bin + 1) - x(bin), 1),
+                                 rowHeight - (rowHeight > 8));
         }
         context.fillStyle = COLOURS.faint;
         if (row % labelEvery === 0 && grid.by !== "cgroup")
@@ -218,15 +234,17 @@ function heatmap(grid, series) {
     const ramp = element("div", {className: "ramp"});
     ramp.style.background = `linear-gradient(to right, ${HEAT.map(colour => `rgb(${colour})`)})`;
     const caption = [ramp, `0 to ${formatValue(top, info)}, ${view.peaks && series.peaks ? "peaks" : "means"}`];
-    const content = plot(grid, rows * rowHeight, (context, x) => paintHeat(context, x, grid, series, top, rowHeight), (bin, y) => {
-        const row = rowAt(series, bin, y, rowHeight);
-        return [series.name, placeName(grid, grid.columns[row]), ...describeCell(cellOf(series, row, bin), info)];
-    });
+    const content =
+        plot(grid, rows * rowHeight, (context, x) => paintHeat(context, x, grid, series, top, rowHeight), (bin, y) => {
+            const row = rowAt(series, bin, y, rowHeight);
+            return [series.name, placeName(grid, grid.columns[row]), ...describeCell(cellOf(series, row, bin), info)];
+        });
     if (grid.by !== "cgroup")
         return strip(grid, series, caption, content);
 
     // Services have names, which take the caption's place beside the rows.
-    const names = element("div", {className: "rows"}, grid.columns.map(column => element("div", {title: column.id}, column.title)));
+    const names = element("div", {className: "rows"},
+                          grid.columns.map(column => element("div", {title: column.id}, column.title)));
     const node = strip(grid, series, caption, content);
     node.classList.add("named");
     node.insertBefore(names, content);

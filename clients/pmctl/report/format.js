@@ -1,8 +1,24 @@
 // The data, and how it reads. Numbers read as in the terminal. Text enters the page only through element().
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const view = {range: data.ranges[0], peaks: true, utc: true, bin: null, sort: null, lowest: false, open: new Set()};
-const PLACES = {cpu: "CPU", core: "core", l3: "L3", socket: "socket", node: "node", cgroup: "service", machine: ""};
+const view = {
+    range: data.ranges[0],
+    peaks: true,
+    utc: true,
+    bin: null,
+    sort: null,
+    lowest: false,
+    open: new Set()
+};
+const PLACES = {
+    cpu: "CPU",
+    core: "core",
+    l3: "L3",
+    socket: "socket",
+    node: "node",
+    cgroup: "service",
+    machine: ""
+};
 
 // Children that are strings become text nodes, so no name is ever parsed as markup.
 function element(tag, properties, ...children) {
@@ -32,7 +48,9 @@ function formatNumber(value) {
 
 function formatShare(share) {
     const percent = share * 100;
-    return percent > 0 && percent < 0.005 ? "<.01%" : `${percent > 0 && percent < 1 ? percent.toFixed(2) : formatNumber(percent)}%`;
+    return percent > 0 && percent < 0.005
+               ? "<.01%"
+               : `${percent > 0 && percent < 1 ? percent.toFixed(2) : formatNumber(percent)}%`;
 }
 
 function formatValue(value, info, withUnit = true) {
@@ -40,7 +58,8 @@ function formatValue(value, info, withUnit = true) {
 }
 
 function formatSpan(us) {
-    const [size, unit] = [[36e8, "h"], [6e7, "min"], [1e6, "s"], [1e3, "ms"]].find(([size]) => us >= size) ?? [1e3, "ms"];
+    const [size, unit] =
+        [[36e8, "h"], [6e7, "min"], [1e6, "s"], [1e3, "ms"]].find(([size]) => us >= size) ?? [1e3, "ms"];
     return `${Number((us / size).toPrecision(2))} ${unit}`;
 }
 
@@ -65,8 +84,14 @@ function formatStep(grid, bin) {
 function cellOf(series, row, bin) {
     const value = series.values[row][bin], gap = series.gaps?.[row][bin] ?? null;
     const coverage = series.coverage?.[row][bin] ?? 1, peak = series.peaks?.[row][bin] ?? null;
-    return {value, peak, coverage, gap, estimated: value !== null && (coverage < 1 || gap !== null),
-            height: view.peaks && peak !== null ? peak : value};
+    return {
+        value,
+        peak,
+        coverage,
+        gap,
+        estimated: value !== null && (coverage < 1 || gap !== null),
+        height: view.peaks && peak !== null ? peak : value
+    };
 }
 
 function formatCell(cell, info, value = cell.value, withUnit = true) {
@@ -76,7 +101,10 @@ function formatCell(cell, info, value = cell.value, withUnit = true) {
 function describeCell(cell, info) {
     if (cell.value === null)
         return [cell.gap ? `not measured: ${cell.gap}` : "no value"];
-    return [`mean ${formatCell(cell, info)}`, cell.peak !== null && `peak ${formatCell(cell, info, cell.peak)}`,
-            cell.coverage < 1 && `estimated from ${Math.min(Math.max(Math.round(cell.coverage * 100), 1), 99)}% of the time`,
-            cell.gap && `a part is missing: ${cell.gap}`].filter(Boolean);
+    return [
+        `mean ${formatCell(cell, info)}`, cell.peak !== null && `peak ${formatCell(cell, info, cell.peak)}`,
+        cell.coverage < 1 &&
+            `estimated from ${Math.min(Math.max(Math.round(cell.coverage * 100), 1), 99)}% of the time`,
+        cell.gap && `a part is missing: ${cell.gap}`
+    ].filter(Boolean);
 }

@@ -1,6 +1,7 @@
 // Puts the page together, anew after each choice.
 
 const OPEN_HEATMAPS = 3;
+const CHARTS_PER_AXIS = 5;
 
 function section(title, explanation, ...content) {
     return element("section", {}, element("h2", {}, title), element("p", {}, explanation), ...content);
@@ -19,8 +20,7 @@ function header() {
     const machine = data.machine, range = view.range;
     return [
         element("h1", {}, nameElement(machine.hostname), element("span", {className: "faint"}, " CPU counters")),
-        element("p", {},
-                `${formatTime(range.start_us, 0, 19)} to ${formatTime(range.end_us, 0, 19)} ${zoneName()}. `,
+        element("p", {}, `${formatTime(range.start_us, 0, 19)} to ${formatTime(range.end_us, 0, 19)} ${zoneName()}. `,
                 `Sampled every ${formatSpan(data.interval_us)} by pmud ${data.version}.`, element("br", {}),
                 nameElement(`${machine.cpu_name} (${machine.cpu_model}), ${data.topology}, Linux ${machine.kernel}`)),
         ...data.notices.map(notice => element("p", {className: "notice"}, notice)),
@@ -35,8 +35,8 @@ function controls() {
         choice([["UTC", {utc: true}], ["Local time", {utc: false}]]),
         view.bin !== null && element("button", {id: "unpick", onclick: () => update({bin: null})},
                                      `${formatStep(firstGrid(), view.bin)} ✕`),
-        element("span", {className: "key"}, swatch("mean"), "mean", swatch("peak"), "peak", swatch("estimate"), "~ estimate",
-                swatch("gap"), "not measured"),
+        element("span", {className: "key"}, swatch("mean"), "mean", swatch("peak"), "peak", swatch("estimate"),
+                "~ estimate", swatch("gap"), "not measured"),
     ].filter(Boolean);
 }
 
@@ -53,10 +53,13 @@ function heatmaps(id, grid, shown) {
         view.open[open ? "delete" : "add"](id);
         update({});
     };
-    return [...maps(grid.series.filter(isShown)),
-            rest.length > 0 && element("details", {open},
-                                       element("summary", {onclick: toggle}, `More heatmaps: ${rest.map(series => series.name).join(", ")}`),
-                                       open ? maps(rest) : [])];
+    return [
+        ...maps(grid.series.filter(isShown)),
+        rest.length > 0 && element("details", {open},
+                                   element("summary", {onclick: toggle},
+                                           `More heatmaps: ${rest.map(series => series.name).join(", ")}`),
+                                   open ? maps(rest) : [])
+    ];
 }
 
 function rankedOver() {
@@ -72,18 +75,22 @@ function burstSection() {
     const rule = `an event peaked on a CPU at over ${data.burst_factor} times its usual peak`;
     if (view.range.bursts.length === 0)
         return section("Bursts", `None: there was no moment in which ${rule}.`);
-    return section("Bursts", `The highest moments in which ${rule}. Click one to rank CPUs and services at that time.`, burstTable());
+    return section("Bursts", `The highest moments in which ${rule}. Click one to rank CPUs and services at that time.`,
+                   burstTable());
 }
 
 function machineSection(part) {
-    return section("Whole machine", `Each column is ${formatSpan(part.steps.step_us)}. A peak is the highest rate of one sample in it.`,
-                   part.steps.series.flatMap((series, index, all) => [
-                       timeSeries(part, index), (index % 5 === 4 || index === all.length - 1) && timeAxis(part.steps)]));
+    const grid = part.steps, hasAxis = index => index % CHARTS_PER_AXIS === 0 || index === grid.series.length;
+    const charts = [...grid.series.keys()].flatMap(i => [timeSeries(part, i), hasAxis(i + 1) && timeAxis(grid)]);
+    return section("Whole machine",
+                   `Each column is ${formatSpan(grid.step_us)}. A peak is the highest rate of one sample in it.`,
+                   charts);
 }
 
 function placeSection(part) {
     return section(`By ${PLACES[part.steps.by]}`, `${data.cpus ? `Only CPUs ${data.cpus}. ` : ""}${rankedOver()}`,
-                   heatmaps("places", part.steps, (series, index) => index < OPEN_HEATMAPS), rankingTable("places", part));
+                   heatmaps("places", part.steps, (series, index) => index < OPEN_HEATMAPS),
+                   rankingTable("places", part));
 }
 
 function uncoreSection(part) {
@@ -110,13 +117,14 @@ function update(change) {
     painters = [];
     document.getElementById("header").replaceChildren(...header());
     document.getElementById("controls").replaceChildren(...controls());
-    document.getElementById("main").replaceChildren(...[
-        hasRows(range.places) && burstSection(),
-        hasRows(range.machine) ? machineSection(range.machine) : section("Whole machine", "There is no sample in this range."),
-        hasRows(range.places) && placeSection(range.places),
-        serviceSection(range.services),
-        hasRows(range.uncore) && uncoreSection(range.uncore),
-        section("What was counted", `As of ${formatTime(data.now_us, 0, 19)} ${zoneName()}.`, seriesTable()),
+    document.getElementById("main").replaceChildren(
+        ...[hasRows(range.places) && burstSection(),
+            hasRows(range.machine) ? machineSection(range.machine)
+                                   : section("Whole machine", "There is no sample in this range."),
+            hasRows(range.places) && placeSection(range.places),
+            serviceSection(range.services),
+            hasRows(range.uncore) && uncoreSection(range.uncore),
+            section("What was counted", `As of ${formatTime(data.now_us, 0, 19)} ${zoneName()}.`, seriesTable()),
     ].filter(Boolean));
     paintAll();
     scrollTo(0, scrolled);

@@ -13,14 +13,24 @@ typedef enum Field {
     FIELD_COUNT,
 } Field;
 
+enum {
+    /* Of the time, the three numbers and the gutters. */
+    FIXED_WIDTH = 35
+};
+
 static void draw_fields(const Scene *scene, Pen *pen, const char *const texts[FIELD_COUNT], bool heading) {
     static const Style styles[FIELD_COUNT] = {[FIELD_EVENT] = STYLE_LABEL, [FIELD_PEAK] = STYLE_STRONG};
-    int width = scene->layout.width, event_width = 6, cpus_width = 4;
+    int width = scene->layout.width, event_width = 6, cpus_width = 4, service_width = 7;
     LIST_EACH(burst, scene->feed->bursts.found) {
         event_width = MAX(event_width, display_width(burst.event));
         cpus_width = MAX(cpus_width, display_width(burst.places));
+        service_width = MAX(service_width, burst.service ? display_width(burst.service) : 0);
     }
-    const int widths[FIELD_COUNT] = {8, MIN(event_width, width / 5), 6, 7, 7, MIN(cpus_width, width / 7), width};
+    event_width = MIN(event_width, width / 5);
+    /* A long list of CPUs gets what the services' names leave, and no less than a third. */
+    int left = width - FIXED_WIDTH - event_width;
+    cpus_width = MIN(cpus_width, MAX(left - service_width, left / 3));
+    const int widths[FIELD_COUNT] = {8, event_width, 6, 7, 7, cpus_width, width};
     for (Field field = 0; field < FIELD_COUNT; field++) {
         Style style = heading ? STYLE_HEADING : styles[field];
         bool number = field >= FIELD_LENGTH && field <= FIELD_USUAL;

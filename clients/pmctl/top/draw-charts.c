@@ -31,7 +31,7 @@ static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) 
     scale_add(&scale, cells, grid->bins, peaks);
     *pen = (Pen){.y = pen->y, .x = layout->chart_x};
     for (int bin = 0; bin < layout->bins; bin++)
-        pen_mark(pen, INK_BARS, &cells[bin], peaks, scale_top(&scale, 2.2), bin == scene->marked_bin);
+        pen_column(pen, layout->chart_height, &cells[bin], peaks, scale_top(&scale, 2.2), bin == scene->marked_bin);
     const Cell *highest = &cells[extreme_cell(cells, grid->bins, peaks, false)];
     if (!isnan(highest->value))
         pen_value(pen, TAIL_WIDTH, highest, format_cell(highest, series, peaks));
@@ -68,7 +68,7 @@ void draw_charts(const Scene *scene) {
     const Series *chosen = scene_series(scene);
     for (int line = 0; line < scene->layout.chart_count; line++) {
         size_t index = scene_charted(scene, line);
-        draw_chart(scene, &(Pen){.y = scene->layout.charts_y + line}, index,
+        draw_chart(scene, &(Pen){.y = scene->layout.charts_y + (line + 1) * scene->layout.chart_height - 1}, index,
                    chosen && text_equal(chosen->name, scene->machine.items[index].name));
     }
     draw_axis(scene);

@@ -105,12 +105,12 @@ static void draw_keys(const Scene *scene) {
     for (const Hint *hint = hints; hint < hints + ELEMENTS(hints); hint++) {
         if (!hint->action || display_width(hint->key) + display_width(hint->action) + 2 + 6 > pen_room(&pen))
             continue;
-        pen_format(&pen, STYLE_STRONG, "%s ", hint->key);
-        pen_text(&pen, STYLE_SELECTED, hint->action);
+        pen_text(&pen, STYLE_STRONG, hint->key);
+        pen_format(&pen, STYLE_SELECTED, " %s", hint->action);
         pen.x++;
     }
-    pen_text(&pen, STYLE_STRONG, "q ");
-    pen_text(&pen, STYLE_SELECTED, "Quit");
+    pen_text(&pen, STYLE_STRONG, "q");
+    pen_text(&pen, STYLE_SELECTED, " Quit");
 }
 
 static void draw_last_line(const Scene *scene) {

@@ -5,6 +5,7 @@
 enum {
     FIXED_LINES = 6,
     MAX_BINS = 240,
+    MAX_CHART_HEIGHT = 3,
 };
 
 Layout layout_for(const LayoutNeeds *needs) {
@@ -13,11 +14,13 @@ Layout layout_for(const LayoutNeeds *needs) {
 
     layout.too_small = needs->width < MIN_WIDTH || needs->height < MIN_HEIGHT;
 
-    /* Lines that a small machine's CPUs leave free go to more charts. */
+    /* Lines that a small machine's CPUs leave free go to more charts, and then to taller ones. */
     int spare = height - FIXED_LINES - needs->notice - needs->cpus;
     layout.charts_y = 2 + needs->notice;
     layout.chart_count = MIN(needs->charts, MIN(MAX(spare, height / 6), height / 3));
-    layout.axis_y = layout.charts_y + layout.chart_count;
+    int lines = MIN(spare, height * 3 / 8);
+    layout.chart_height = needs->charts > 0 ? MIN(MAX(lines / needs->charts, 1), MAX_CHART_HEIGHT) : 1;
+    layout.axis_y = layout.charts_y + layout.chart_count * layout.chart_height;
     layout.heading_y = layout.axis_y + 1;
     layout.body_y = layout.heading_y + 1;
     layout.keys_y = height - 1;

@@ -16,7 +16,7 @@ typedef struct Layout {
     int width, height;
     bool too_small;
     int notice_y; /* -1 for none. */
-    int charts_y, chart_count;
+    int charts_y, chart_count, chart_height;
     int axis_y, heading_y, body_y, body_height, detail_y, keys_y;
     int label_width, value_x, unit_x, unit_width, chart_x, bins, tail_x;
 } Layout;

@@ -49,6 +49,7 @@ typedef struct Alphabet {
     /* Measured, then estimated. Estimates are dotted; in ASCII they are underlined. */
     const char *bars[2][BAR_LEVELS];
     const char *heat[2][HEAT_LEVELS];
+    const char *full[2];
     const char *meter[2];
     attr_t estimate;
 } Alphabet;
@@ -58,6 +59,7 @@ static const Alphabet UNICODE = {
     .glyphs = {"…", "▲", "└", "×", "▼", "▲", "←→"},
     .bars = {{"▁", "▂", "▃", "▄", "▅", "▆", "▇"}, {"⣀", "⣀", "⣤", "⣤", "⣶", "⣶", "⣿"}},
     .heat = {{"·", "░", "░", "▒", "▒", "▓", "▓", "█"}, {"⠠", "⠢", "⠢", "⢕", "⢕", "⣵", "⣵", "⣿"}},
+    .full = {"█", "⣿"},
     .meter = {"■", "⠶"},
 };
 
@@ -65,6 +67,7 @@ static const Alphabet ASCII = {
     .glyphs = {"..", "^", "|", "x", "v", "^", "<- ->"},
     .bars = {{".", ":", "-", "=", "+", "*", "#"}, {".", ":", "-", "=", "+", "*", "#"}},
     .heat = {{".", ":", "-", "=", "+", "*", "#", "@"}, {".", ":", "-", "=", "+", "*", "#", "@"}},
+    .full = {"#", "#"},
     .meter = {"|", "~"},
     .estimate = A_UNDERLINE,
 };
@@ -210,6 +213,24 @@ void pen_mark(Pen *pen, Ink ink, const Cell *cell, bool peak, double top, bool u
     }
     use_style(style, estimated ? alphabet->estimate : A_NORMAL, under_cursor);
     put(pen, mark, 1);
+}
+
+void pen_column(Pen *pen, int height, const Cell *cell, bool peak, double top, bool under_cursor) {
+    bool estimated = cell_is_estimate(cell);
+    double value = cell_height(cell, peak), per_line = top / height;
+    int full_lines = isnan(cell->value) ? 0 : level_of(value, top, height);
+    for (int line = 0; line < height; line++) {
+        Pen part = {.y = pen->y - line, .x = pen->x};
+        Cell rest = line == full_lines ? *cell : CELL_ABSENT;
+        rest.value = line == full_lines ? value - line * per_line : NAN;
+        if (line >= full_lines) {
+            pen_mark(&part, INK_BARS, &rest, false, per_line, under_cursor);
+            continue;
+        }
+        use_style(estimated ? STYLE_ESTIMATE : STYLE_CHART, estimated ? alphabet->estimate : A_NORMAL, under_cursor);
+        put(&part, alphabet->full[estimated], 1);
+    }
+    pen->x++;
 }
 
 int paint_paragraph(int y, int end_y, Style style, const char *text) {

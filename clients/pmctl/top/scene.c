@@ -39,6 +39,20 @@ bool scene_shows_peaks(const Scene *scene) {
     return scene->choices->peaks && series && series_is_rate(series) && rollup_has_peaks(scene->by);
 }
 
+/* The daemon lists the missing events before the reason, which one line would cut off. The help has it whole. */
+static const char *shorten_note(Scene *scene, const char *note) {
+    const char *reason = NULL;
+    size_t events = 0;
+    LIST_EACH(series, scene->feed->status.series) {
+        if (series.available || series.formula || series.scope == SCOPE_CGROUP || !series.reason[0] ||
+            !text_ends_with(note, series.reason))
+            continue;
+        reason = series.reason;
+        events++;
+    }
+    return events > 1 ? arena_printf(&scene->arena, "%zu events missing: %s", events, reason) : note;
+}
+
 static int choose_notice(Scene *scene) {
     const Feed *feed = scene->feed;
     const DaemonStatus *status = &feed->status;
@@ -51,9 +65,10 @@ static int choose_notice(Scene *scene) {
         scene->notice = "pmud is paused, so that another tool can have the counters. 'pmctl resume' ends that.";
     } else if (reload_error) {
         scene->notice = arena_printf(&scene->arena, "The last reload failed: %s", reload_error);
-    } else {
+    } else if (status->notices.count > 0) {
         scene->urgency = URGENCY_NOTE;
-        scene->notice = status->notices.count > 0 ? status->notices.items[0] : NULL;
+        scene->notice = shorten_note(scene, status->notices.items[0]);
+    } else {
         return 0;
     }
     return scene->notice ? 0 : -ENOMEM;

@@ -62,7 +62,7 @@ static void add_burst_row(Table *table, const Burst *burst, bool dated) {
 static int print_burst_table(const Request *request, const BurstList *bursts, Error *error) {
     static const char *const numbers[] = {"WITHIN", "PEAK/s", "USUAL/s", "EXTRA"};
     if (bursts->count == 0) {
-        printf("No bursts from %s to %s: no peak was over %d times the usual one.\n",
+        printf("No bursts were measured from %s to %s: no peak was over %d times the usual one.\n",
                format_local(request->query.start_us, "%F %T").text, format_local(request->query.end_us, "%T").text,
                BURST_FACTOR);
         return 0;
@@ -123,6 +123,8 @@ static int run_history(const Invocation *call, Error *error) {
     query->peaks = bursts || option_given(call, "peaks");
     if (query->peaks && !rollup_has_peaks(query->by))
         return usage_error(error, "peaks are kept by cpu, machine and cgroup, not by %s", ROLLUP_NAMES[query->by]);
+    if (query->peaks && query->by == ROLLUP_MACHINE && query->cpus)
+        return usage_error(error, "peaks are kept for each CPU and for all, not for the sum of some");
     return bursts ? print_bursts(&request, call, format, error) : print_rates(&request, call, format, error);
 }
 

@@ -64,15 +64,15 @@ static int connect_checked(Request *request, const Invocation *call, Rollup by, 
     return r < 0 ? r : check_cpus(request, error);
 }
 
-int check_names(const DaemonStatus *status, const Invocation *call, const char *option, Error *error) {
-    const char *names = option_text(call, option);
+int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error) {
+    const char *names = option_text(call, "events");
     SeriesList found;
     return names ? select_named(status, ROLLUP_ANY, names, call->arena, &found, error) : 0;
 }
 
 int request_open_for_all(Request *request, const Invocation *call, Error *error) {
     int r = connect_checked(request, call, ROLLUP_CPU, error);
-    return r < 0 ? r : check_names(&request->status, call, "events", error);
+    return r < 0 ? r : check_event_names(&request->status, call, error);
 }
 
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {

@@ -36,8 +36,8 @@ typedef struct Request {
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error);
 /* The same for a command that shows several rollups, and picks their series itself. */
 int request_open_for_all(Request *request, const Invocation *call, Error *error);
-/* A usage error unless each name in that option has values for some rollup. */
-int check_names(const DaemonStatus *status, const Invocation *call, const char *option, Error *error);
+/* A usage error unless the daemon knows each name in --events. */
+int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error);
 /* Sets the query's range from --since and --until, within what the daemon keeps. */
 int request_range(Request *request, const Invocation *call, Error *error);
 /* The index of the series that --sort names, or -1 without it. */

@@ -1,6 +1,7 @@
 #include "clients/pmctl/commands.h"
 #include "clients/pmctl/local/host.h"
 #include "clients/pmctl/local/stat-task.h"
+#include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/rates.h"
 #include "clients/pmctl/request.h"
 #include "clients/pmctl/stat-run.h"
@@ -30,6 +31,8 @@ static void print_caveats(const Request *request, const Invocation *call, int64_
     const DaemonStatus *status = &request->status;
     if (status->notices.count > 0 && !option_given(call, "events"))
         print_notice("%s", status->notices.items[0]);
+    if (request->query.by == ROLLUP_CGROUP && field_integer(json_object_get(status->reply, "cgroups"), "counted") == 0)
+        print_notice("no cgroup matches yet: see 'match' under [cgroups] in pmud.conf");
     if (step_us < status->interval_us && option_given(call, "interval"))
         print_notice("pmud samples every %s, so lines come no faster than that", format_span(status->interval_us).text);
 }

@@ -183,6 +183,7 @@ def test_a_glob_takes_what_has_values(sim):
     (["--step", "0"], 2, "at least 1ms"),
     (["--csv", "--json"], 2, "does not go with"),
     (["--peaks", "--by", "core"], 2, "peaks are kept by cpu"),
+    (["--bursts", "--by", "machine", "--cpus", "0"], 2, "not for the sum of some"),
     (["--sort", "ipc"], 2, "is not among what is shown"),
 ])
 def test_history_refuses_with_the_cause(sim, arguments, status, message):

@@ -71,6 +71,7 @@ def rows(page, table):
     return [text.split("\t") for text in page.texts(f"#{table} tbody tr")]
 
 
+@pytest.mark.once
 def test_the_page_tells_the_incident(sim, report):
     incident = stage_incident(sim, machines.sapphire_rapids(), cpu=6, before=120.3, after=300,
                               profiles="default, power")
@@ -106,11 +107,13 @@ def test_the_page_tells_the_incident(sim, report):
     assert "CPU 0" in tip(page, "cpu", "page-faults", during, 0)
 
 
+@pytest.mark.once
 def test_nested_services_are_in_one_share_only(sim, report):
     shares = {row[0].split("/")[-1]: number(row[4]) for row in rows(report(stage_nested_services(sim)), "services")}
     assert list(shares) == list(NESTED_SHARES) and shares == pytest.approx(NESTED_SHARES, abs=0.001)
 
 
+@pytest.mark.once
 def test_gaps_and_estimates_are_not_measurements(sim, report):
     daemon = sim(machines.skylake(), "--interval", "100ms")
     daemon.advance(10)
@@ -128,6 +131,7 @@ def test_gaps_and_estimates_are_not_measurements(sim, report):
     assert "counting per cgroup is off" in page.texts("main")[0]
 
 
+@pytest.mark.once
 def test_a_long_history_has_its_last_minutes_in_detail(sim, report):
     daemon = sim(machines.no_pmu(), "--interval", "1s")
     daemon.advance(3 * 3600)
@@ -140,6 +144,7 @@ def test_a_long_history_has_its_last_minutes_in_detail(sim, report):
     assert ["l3-misses", "unsupported"] in [row[:2] for row in rows(page, "counted")]
 
 
+@pytest.mark.once
 def test_one_hot_cpu_of_512_can_be_pointed_at(sim, report, tmp_path):
     machine = machines.sparse_512()
     incident = stage_incident(sim, machine, cpu=machine.ids[301], before=20.3, after=25)
@@ -148,6 +153,7 @@ def test_one_hot_cpu_of_512_can_be_pointed_at(sim, report, tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 5 << 20
 
 
+@pytest.mark.once
 def test_hostile_names_stay_text(sim, report):
     machine = machines.skylake()
     machine.name = "</script><script>window.owned=1</script>"
@@ -163,6 +169,7 @@ def test_hostile_names_stay_text(sim, report):
     assert page.evaluate("[window.owned, document.images.length, document.scripts.length]") == [None, 0, 2]
 
 
+@pytest.mark.once
 def test_a_daemon_with_no_sample_yet_gives_a_page_that_says_so(sim, report):
     assert "There is no sample" in report(sim(machines.skylake())).texts("main")[0]
 
@@ -176,3 +183,14 @@ def test_json_has_the_chosen_range_events_and_rollup(sim):
     whole = only["places"]["whole"]
     assert [column["cpus"] for column in whole["columns"]] == ["0-1,4-5", "2-3,6-7"]
     assert [series["name"] for series in whole["series"]] == ["ipc"]
+
+
+def test_no_name_can_end_the_pages_data(sim):
+    daemon = sim(machines.skylake(), config="[daemon]\nprofiles = default, power\n[cgroups]\nmatch = /*",
+                 cgroups={HOSTILE_CGROUP: {"cpus": [0], "share": 1}})
+    daemon.advance(3)
+    daemon.call("Pause", duration_us=1_000_000)
+    daemon.advance(3)
+    embedded = re.search(r'<script id="data"[^>]*>([^<]*)</script>', daemon.pmctl("report", "-o", "-").stdout)[1]
+    column, = json.loads(embedded)["ranges"][0]["services"]["steps"]["columns"]
+    assert column["id"].endswith(HOSTILE_CGROUP.split("~")[1])

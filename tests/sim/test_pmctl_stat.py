@@ -73,6 +73,11 @@ def test_by_cgroup_ranks_services(sim):
     assert list(shares) == list(NESTED_SHARES) and shares == pytest.approx(NESTED_SHARES, abs=0.001)
 
 
+def test_by_cgroup_says_when_none_matches(sim):
+    daemon = sim(machines.sapphire_rapids(), config="[cgroups]\nmatch = /none")
+    assert "no cgroup matches yet" in watch(daemon, "-n", "1", "--by", "cgroup")[1]
+
+
 def test_estimates_and_gaps_are_marked(sim):
     daemon = sim(machines.skylake())
     daemon.rival(4, cpus=[1])

@@ -74,7 +74,7 @@ function hasRows(part) {
 function burstSection() {
     const rule = `an event peaked on a CPU at over ${data.burst_factor} times its usual peak`;
     if (view.range.bursts.length === 0)
-        return section("Bursts", `None: there was no moment in which ${rule}.`);
+        return section("Bursts", `None was measured: there was no sample in which ${rule}.`);
     return section("Bursts", `The highest moments in which ${rule}. Click one to rank CPUs and services at that time.`,
                    burstTable());
 }

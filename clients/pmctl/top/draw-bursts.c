@@ -56,10 +56,11 @@ static void draw_burst(const Scene *scene, int row) {
 
 static void draw_no_bursts(const Scene *scene) {
     char text[256];
-    text_format(text, sizeof(text),
-                "No bursts in the time shown: on no CPU did an event peak at over %d times its usual peak. "
-                "The key - looks further back.",
-                BURST_FACTOR);
+    text_format(
+        text, sizeof(text),
+        "No bursts were measured in the time shown: on no CPU did an event peak at over %d times its usual peak. "
+        "The key - looks further back.",
+        BURST_FACTOR);
     draw_empty_body(scene, scene->feed->bursts.done_at_us > 0 ? text : "Searching the history...");
 }
 

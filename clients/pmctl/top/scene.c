@@ -101,7 +101,13 @@ static int choose_series(Scene *scene) {
 
     int chosen = series_find(&scene->series, scene->choices->series);
     scene->chosen = chosen >= 0 ? (size_t)chosen : series_default_ranking(&scene->series);
-    if (scene->series.count == 0)
+    SeriesList all;
+    if (select_all(status, scene->by, true, &scene->arena, &all) < 0)
+        return -ENOMEM;
+    if (scene->series.count == 0 && all.count > 0)
+        error_format(&scene->obstacle, ENODATA, "nothing that --events names is counted per %s",
+                     ROLLUP_NAMES[scene->by]);
+    else if (scene->series.count == 0)
         explain_empty_selection(status, scene->by, &scene->obstacle);
     return 0;
 }

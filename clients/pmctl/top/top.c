@@ -123,9 +123,11 @@ static int check_choices(Choices *choices, const DaemonStatus *status, const Inv
     if (start_us >= status->now_us)
         return usage_error(error, "--since (%s) is not before now", format_local(start_us, "%F %T").text);
     choices->time.span_us = status->now_us - start_us;
-    text_format(choices->series, sizeof(choices->series), "%s", sort ? sort : "");
-    int r = check_names(status, call, "events", error);
-    return r < 0 ? r : check_names(status, call, "sort", error);
+    SeriesList sorted = {0};
+    int r = sort ? select_named(status, ROLLUP_ANY, sort, call->arena, &sorted, error) : 0;
+    if (sorted.count > 0)
+        text_format(choices->series, sizeof(choices->series), "%s", sorted.items[0].name);
+    return r < 0 ? r : check_event_names(status, call, error);
 }
 
 static int open_at(Top *top, const char *time, Error *error) {

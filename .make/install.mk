@@ -42,6 +42,6 @@ uninstall:
 deb:
 	@rm -rf $(BUILD)/deb $(BUILD)/pmud*.deb
 	@mkdir -p $(BUILD)/deb/pmud
-	cp -a Makefile LICENSE $(wildcard README.md) .make common daemon clients conf systemd docs debian $(BUILD)/deb/pmud
+	cp -a Makefile LICENSE .make common daemon clients conf systemd docs debian $(BUILD)/deb/pmud
 	cd $(BUILD)/deb/pmud && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign --jobs=$(JOBS)
 	mv $(BUILD)/deb/*.deb $(BUILD)

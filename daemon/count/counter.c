@@ -56,7 +56,7 @@ static void miss_until(const Visit *visit, Gap gap, uint64_t now_ns) {
     Counter *counter = visit->counter;
     bool work_went_unseen = gap > GAP_OFFLINE && counter->read_ns > 0 && now_ns > counter->read_ns;
     uint64_t missed_ns = work_went_unseen ? now_ns - counter->read_ns : 0;
-    miss(visit, gap, missed_ns);
+    miss(visit, gap, is_for_cgroup(visit) && gap == GAP_PAUSED ? 0 : missed_ns);
     if (!is_for_cgroup(visit) && gap == GAP_STARVED)
         add_times(visit, missed_ns, 0);
     else if (!is_for_cgroup(visit))

@@ -27,6 +27,9 @@ static void merge(Sampler *sampler, Tier tier, const size_t rows[TIER_COUNT]) {
 void history_commit(Sampler *sampler, uint64_t now_ns) {
     Span span = timeline_push(&sampler->timeline, now_ns);
     commit_meter(sampler->machine, span);
+    /* A cgroup's own times cannot tell how much of the row was measured. */
+    span.start_ns = MIN(span.start_ns + sampler->row_paused_ns, span.end_ns);
+    sampler->row_paused_ns = 0;
     CGROUPS_EACH(cgroup, &sampler->cgroups)
     commit_meter(cgroup->meter, span);
     merge(sampler, TIER_SAMPLES, sampler->retention.rows);

@@ -33,7 +33,8 @@ void sampler_read(Sampler *sampler, uint64_t now_ns, bool ends_row) {
         meter_sweep(cgroup->meter, &sweep);
     sampler->saw_hotplug |= sweep.saw_hotplug;
     sampler->has_closed_counters |= sweep.left_closed;
-    sampler->read_ns = now_ns;
+    sampler->row_paused_ns += sampler->paused ? now_ns - sampler->pause_counted_ns : 0;
+    sampler->read_ns = sampler->pause_counted_ns = now_ns;
     if (ends_row) {
         history_commit(sampler, now_ns);
         const Span *last_whole = timeline_span(&sampler->timeline, TIER_SAMPLES,

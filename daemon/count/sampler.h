@@ -41,6 +41,8 @@ typedef struct Sampler {
     PauseLease *leases;
     PauseLease unheld_lease;
     bool paused;
+    uint64_t row_paused_ns; /* Of the row under way, up to `pause_counted_ns`. */
+    uint64_t pause_counted_ns;
 
     uint64_t started_ns;
     uint64_t tick_due_ns;

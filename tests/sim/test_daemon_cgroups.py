@@ -3,7 +3,7 @@
 import pytest
 
 from harness import machines
-from harness.truth import NeverFalls, by_cpu, coverage, fresh, happened, recent
+from harness.truth import NeverFalls, by_cpu, coverage, fresh, happened, recent, slice_seconds
 
 CONFIG = "[daemon]\ninterval = 100ms\n[cgroups]\nmatch = /system.slice/*.service\n"
 WEB, DB = "/system.slice/web.service", "/system.slice/db.service"
@@ -187,3 +187,42 @@ def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(sim,
     descriptors, blocks, size = come_and_go(0)
     assert [come_and_go(batch) for batch in range(1, 21)][-1] == \
         (descriptors, pytest.approx(blocks, abs=10), pytest.approx(size, abs=64 << 10))
+
+
+@pytest.mark.parametrize("rivals", [0, 3, 40])
+def test_history_agrees_with_the_totals_and_has_no_spike(sim, rivals):
+    daemon = sim(machines.neoverse(), config=CONFIG, cgroups={WEB: SERVICES[WEB]})
+    others = [daemon.rival(6, cpus=[1]) for _ in range(rivals)]
+    for share in (0.25, 0, 0.001, 0.25, 0, 0.25):
+        daemon.add_cgroup(WEB, **{**SERVICES[WEB], "share": share})
+        daemon.advance(21.03)
+    for rival in others:
+        rival.close()
+    daemon.advance(1)
+    daemon.add_cgroup(WEB)
+    daemon.advance(1)
+    total = counted(daemon, "l3-misses")[WEB]
+    assert total == pytest.approx(daemon.truth("l3-misses", cgroup=WEB), rel=1e-4)
+    _, slices = daemon.history(events=["l3-misses"], by="cgroup", peaks=True)
+    assert sum(piece["values"][0] * slice_seconds(piece) for piece in slices) == pytest.approx(total, rel=1e-3)
+    assert max(piece["peaks"][0] for piece in slices) <= 1.02 * 2 * 0.25 * 4e7
+
+
+def test_a_pause_is_a_gap_for_a_cgroup_and_never_a_low_rate(daemon):
+    daemon.advance(1.03)
+    daemon.call("Pause", duration_us=2_500_000)
+    daemon.advance(5)
+    for step in ({}, {"step_us": 10**6}):
+        columns, slices = daemon.history(events=["l3-misses"], by="cgroup", **step)
+        index = [each["id"] for each in columns].index(WEB)
+        values = [piece["values"][index] for piece in slices if piece["values"][index] is not None]
+        assert len(values) < len(slices) and values == pytest.approx([2 * 0.25 * 4e7] * len(values), rel=1e-3)
+        assert sum(piece["coverage"][index] * slice_seconds(piece) for piece in slices) == pytest.approx(3.5, abs=0.05)
+
+
+def test_a_cgroup_is_counted_on_a_cpu_that_comes_online_later(sim):
+    daemon = sim(machines.sapphire_rapids(offline=(7,)), config=CONFIG, cgroups=SERVICES)
+    daemon.advance(1)
+    daemon.online(7)
+    daemon.advance(2)
+    assert_counts_from_now(daemon, "page-faults", DB)

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <term.h>
 
 enum {
     /* Long enough for an arrow key's bytes over SSH, short enough for Esc to feel at once. */
@@ -49,13 +50,22 @@ static int watch_input(Terminal *terminal, Error *error) {
     return 0;
 }
 
+/* Asked apart from newterm(), which leaks when it fails and takes a terminal that cannot move its cursor. */
+static bool terminal_is_full_screen(void) {
+    if (setupterm(NULL, STDOUT_FILENO, &(int){0}) != OK)
+        return false;
+    bool can_move = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can_move;
+}
+
 int terminal_open(Terminal *terminal, Error *error) {
     int r = watch_input(terminal, error);
     if (r < 0)
         return r;
     const char *type = getenv("TERM");
-    terminal->screen = newterm(NULL, stdout, stdin);
-    if (!terminal->screen || !tigetstr("cup"))
+    terminal->screen = terminal_is_full_screen() ? newterm(NULL, stdout, stdin) : NULL;
+    if (!terminal->screen)
         return error_set(error, ENOTTY,
                          "this machine knows no full-screen terminal '%s'. Try 'TERM=xterm-256color pmctl top', or "
                          "'pmctl stat'",

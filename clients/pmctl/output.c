@@ -113,18 +113,6 @@ void print_field(FILE *stream, int indent, const char *label, const char *format
     print_wrapped(stream, indent, text ? text : "out of memory");
 }
 
-json_t *json_text(const char *text) {
-    if (!text)
-        return json_null();
-    CLEANUP(buffer_done) Buffer printable = {0};
-    text_append_printable(&printable, text);
-    return printable.failed ? NULL : json_string(buffer_text(&printable));
-}
-
-json_t *json_value(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static int dump_json(FILE *stream, json_t *document, size_t layout, Error *error) {
     CLEANUP(json_decref) json_t *owned = document;
     CLEANUP(free) char *text = json_dumps(owned, layout | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));

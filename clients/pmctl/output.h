@@ -2,10 +2,9 @@
 
 /* Writing text that users supplied, so that it stays text in a terminal, in JSON and in CSV. */
 
-#include <jansson.h>
-
 #include "common/buffer.h"
 #include "common/error.h"
+#include "common/json.h"
 
 typedef enum OutputFormat {
     OUTPUT_TEXT,
@@ -30,10 +29,6 @@ void print_wrapped(FILE *stream, int indent, const char *text);
 /* "LABEL  text", with the text folded and starting at column `indent`. */
 void print_field(FILE *stream, int indent, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
 
-/* A JSON string, also for invalid UTF-8; JSON's null for NULL. */
-json_t *json_text(const char *text);
-/* A JSON number; JSON's null for NAN or an infinity. */
-json_t *json_value(double value);
 /* These take the reference to `document`. NULL counts as out of memory. One indents, the other prints one line. */
 int print_json(FILE *stream, json_t *document, Error *error);
 int print_json_line(FILE *stream, json_t *document, Error *error);

@@ -36,8 +36,8 @@ static void print_csv(const RatePrinter *printer, const Frame *frame, const RowL
 }
 
 static json_t *cell_json(const Cell *cell, bool with_peak) {
-    return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_value(cell->value), "peak",
-                     with_peak ? json_value(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
+    return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
+                     with_peak ? json_number(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
                      gap_word(cell->gap));
 }
 
@@ -47,7 +47,7 @@ static json_t *row_json(const Query *query, const Row *row) {
         if (json_object_set_new(values, query->series.items[i].name, cell_json(&row->cells[i], query->peaks)) < 0)
             return NULL;
     CLEANUP(json_decref) json_t *object = json_copy(row->column->source);
-    if (query->by == ROLLUP_CGROUP && json_object_set_new(object, "share", json_value(row->share)) < 0)
+    if (query->by == ROLLUP_CGROUP && json_object_set_new(object, "share", json_number(row->share)) < 0)
         return NULL;
     return json_object_set(object, "values", values) < 0 ? NULL : TAKE(object);
 }

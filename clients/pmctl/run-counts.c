@@ -154,15 +154,15 @@ static void print_as_csv(const RunCounts *counts, FILE *stream) {
 
 static json_t *event_json(const RunEvent *event) {
     return json_pack("{s:o, s:o, s:o, s:o, s:f, s:f, s:o, s:o}", "event", json_text(event->name), "unit",
-                     json_text(or_empty(event->unit)), "count", json_value(event->count), "raw",
-                     json_value(raw_of(event)), "enabled_seconds", seconds(event->enabled_ns), "running_seconds",
-                     seconds(event->running_ns), "coverage", json_value(coverage_of(event)), "note",
+                     json_text(or_empty(event->unit)), "count", json_number(event->count), "raw",
+                     json_number(raw_of(event)), "enabled_seconds", seconds(event->enabled_ns), "running_seconds",
+                     seconds(event->running_ns), "coverage", json_number(coverage_of(event)), "note",
                      json_text(event->note));
 }
 
 static json_t *metric_json(const RunMetric *metric) {
     return json_pack("{s:o, s:o, s:o, s:b}", "metric", json_text(metric->name), "unit",
-                     json_text(or_empty(metric->unit)), "value", json_value(metric->value), "estimated",
+                     json_text(or_empty(metric->unit)), "value", json_number(metric->value), "estimated",
                      metric->estimated);
 }
 

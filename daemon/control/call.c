@@ -1,23 +1,10 @@
 #include "daemon/control/call.h"
 
-#include <math.h>
 #include <stdarg.h>
 
 #include "common/text.h"
 
 #define INVALID_PARAMETER "org.varlink.service.InvalidParameter"
-
-json_t *json_text(const char *text) {
-    if (text_is_printable(text))
-        return json_string(text);
-    CLEANUP(buffer_done) Buffer escaped = {0};
-    text_append_printable(&escaped, text);
-    return escaped.failed ? NULL : json_string(buffer_text(&escaped));
-}
-
-json_t *json_number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 json_t *json_push(json_t *array, json_t *value) {
     if (json_array_append_new(array, value) == 0)

@@ -3,6 +3,7 @@
 /* One Varlink call: its parameters in, and a reply or an error out. */
 
 #include "common/cpu-list.h"
+#include "common/json.h"
 #include "common/varlink.h"
 
 typedef struct Call {
@@ -28,9 +29,5 @@ int call_string(Call *call, const char *name, const char **value);
 int call_microseconds(Call *call, const char *name, uint64_t *value_ns);
 int call_cpus(Call *call, const char *name, CpuList *value);
 
-/* A JSON string of any bytes. */
-json_t *json_text(const char *text);
-/* Null for NAN and infinities. */
-json_t *json_number(double value);
 /* Appends `value` and takes its reference. When either is NULL or memory runs out, drops the array too. */
 json_t *json_push(json_t *array, json_t *value);

@@ -125,13 +125,13 @@ void selftest_print_end(const SelftestReport *report) {
 
 static json_t *judgement_json(const Judgement *judgement) {
     return json_pack("{s:s, s:o, s:o, s:o}", "verdict", verdict_name(judgement->verdict), "count",
-                     json_value(judgement->count), "coverage", json_value(judgement->coverage), "reason",
+                     json_number(judgement->count), "coverage", json_number(judgement->coverage), "reason",
                      json_text(judgement->reason));
 }
 
 static json_t *check_json(const Check *check) {
-    return json_pack("{s:o, s:o, s:o, s:o}", "expected_low", json_value(check->expected.low), "expected_high",
-                     json_value(check->expected.high), "thread", judgement_json(&check->own), "daemon",
+    return json_pack("{s:o, s:o, s:o, s:o}", "expected_low", json_number(check->expected.low), "expected_high",
+                     json_number(check->expected.high), "thread", judgement_json(&check->own), "daemon",
                      judgement_json(&check->daemon));
 }
 
@@ -147,8 +147,8 @@ static json_t *outcome_json(const Outcome *outcome) {
     return json_pack("{s:s, s:s, s:s, s:o, s:I, s:I, s:o, s:o, s:O}", "name", outcome->workload->name, "summary",
                      outcome->workload->summary, "verdict", verdict_name(outcome_verdict(outcome, counts)), "skipped",
                      json_text(outcome->skipped), "steps", (json_int_t)outcome->steps, "bytes",
-                     (json_int_t)outcome->bytes, "cold_step_ns", json_value(outcome->step_ns[RUN_COLD]), "warm_step_ns",
-                     json_value(outcome->step_ns[RUN_WARM]), "events", events);
+                     (json_int_t)outcome->bytes, "cold_step_ns", json_number(outcome->step_ns[RUN_COLD]),
+                     "warm_step_ns", json_number(outcome->step_ns[RUN_WARM]), "events", events);
 }
 
 json_t *selftest_json(const SelftestReport *report) {
@@ -162,6 +162,6 @@ json_t *selftest_json(const SelftestReport *report) {
                      json_text(report->model->id), "l3_bytes",
                      report->l3_bytes > 0 ? json_integer((json_int_t)report->l3_bytes) : json_null(), "daemon",
                      report->daemon->status != NULL, "read_event", report->timed_event, "read_ns",
-                     json_value(report->timed_event ? (double)report->read_ns : NAN), "daemon_sweep_us",
-                     json_value(sweep_us(report)), "workloads", workloads);
+                     json_number(report->timed_event ? (double)report->read_ns : NAN), "daemon_sweep_us",
+                     json_number(sweep_us(report)), "workloads", workloads);
 }

@@ -270,9 +270,9 @@ json_t *bursts_json(const BurstList *bursts, Rollup by) {
         json_t *one = json_pack("{s:s, s:s, s:I, s:I, s:s, s:s*, s:o, s:o, s:o, s:b, s:s*, s:s*}", "event", burst.event,
                                 "time", format_rfc3339(burst.start_us).text, "start_us", (json_int_t)burst.start_us,
                                 "end_us", (json_int_t)burst.end_us, ROLLUP_NAMES[by], burst.hottest, "cpus",
-                                by == ROLLUP_CPU ? burst.places : NULL, "peak", json_value(burst.peak), "usual",
-                                json_value(burst.usual), "extra", json_value(burst.extra), "estimated", burst.estimated,
-                                "cgroup", burst.cgroup, "service", burst.service);
+                                by == ROLLUP_CPU ? burst.places : NULL, "peak", json_number(burst.peak), "usual",
+                                json_number(burst.usual), "extra", json_number(burst.extra), "estimated",
+                                burst.estimated, "cgroup", burst.cgroup, "service", burst.service);
         if (json_array_append_new(all, one) < 0)
             return NULL;
     }

@@ -68,15 +68,15 @@ static json_t *entry_json(const Writer *writer, size_t track, size_t series, siz
     const Cell *cell = grid_cells(writer->grid, track, series) + bin;
     switch (layer) {
     case LAYER_PEAKS:
-        return json_value(cell->peak);
+        return json_number(cell->peak);
     case LAYER_COVERAGE:
-        return is_estimate(cell->coverage) ? json_value(cell->coverage) : json_integer(1);
+        return is_estimate(cell->coverage) ? json_number(cell->coverage) : json_integer(1);
     case LAYER_GAPS:
         return cell_is_gap(cell) || cell_is_partial(cell) ? json_string(gap_word(cell->gap)) : json_null();
     case LAYER_SHARES:
-        return json_value(writer->shares[track * writer->grid->bins + bin]);
+        return json_number(writer->shares[track * writer->grid->bins + bin]);
     default:
-        return json_value(cell->value);
+        return json_number(cell->value);
     }
 }
 

@@ -94,8 +94,9 @@ class Daemon:
     def stop(self):
         """Ends it as a service manager would. It must have been running, and must exit with 0."""
         ended_by_itself = self.process.poll() is not None
-        self.process.terminate()
+        # In this order: a SIGCONT during its exit would cancel the stop that LeakSanitizer then waits for.
         self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
         status = self.wait()
         assert status == 0 and not ended_by_itself, f"pmud exited with {status}:\n{self.log}"
 

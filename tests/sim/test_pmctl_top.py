@@ -1,5 +1,6 @@
 """pmctl top in tmux, on simulated machines. Virtual time stands still, so each screen is exact."""
 
+import random
 import re
 import signal
 
@@ -296,3 +297,25 @@ def test_keys_work_while_the_daemon_hangs(sim, top):
     screen.expect("Trying again", r"\[2 Heatmap\]")
     daemon.signal(signal.SIGCONT)
     screen.expect(r"^3 .*[░▒▓]", absent=["Trying again"])
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_keys_at_any_size_leave_it_standing(sim, top, seed):
+    keys = [*"123451234bbsptt/+++--[]<>?0m", "Space", "Tab", "Left", "Right", "Up", "Down", "NPage", "End", "Enter",
+            "Enter", "Enter", "BSpace", "é"]
+    chance = random.Random(seed)
+    machine = machines.sapphire_rapids()
+    daemon = stage_incident(sim, machine, cpu=1, before=40, after=40, profiles="default, power").daemon
+    screen = top(daemon)
+    screen.expect("LIVE")
+    changes = [lambda: daemon.offline(2), lambda: daemon.remove_cgroup("/system.slice/nginx.service"),
+               lambda: daemon.step_wall_clock(-500), lambda: daemon.call("Pause", duration_us=5_000_000),
+               lambda: daemon.reload("[daemon]\nprofiles = software\ninterval = 2s"), lambda: daemon.advance(100)]
+    for change in chance.sample(changes, len(changes)):
+        screen.resize(chance.randint(50, 260), chance.randint(10, 70))
+        screen.press(*chance.choices(keys, k=80))
+        change()
+        daemon.advance(7)
+    # Enter ends a prompt or the help.
+    screen.press("Enter", "q")
+    assert screen.wait() == 0

@@ -1,4 +1,4 @@
-# `make lint` checks the whole tree, `make lint-file FILE='A B'` some files. A stamp remembers each check that passed.
+# `make lint` checks the whole tree, `make lint-file FILE='A B'` some files. A stamp remembers a slow check that passed.
 
 LINT := $(BUILD)/lint
 tree = $(sort $(shell find common daemon clients conf tests .ci .make -type f \( $(1) \) 2>/dev/null))
@@ -10,16 +10,20 @@ PYTHON_FILES := $(call tree,-name '*.py')
 STRICT := -O2 -Werror -Wconversion -Wno-sign-conversion -Wduplicated-cond -Wduplicated-branches -Wlogical-op \
 	-Wold-style-definition -Wredundant-decls -Wcast-align -Wformat-overflow=2
 
-# How far clang's analyzer follows each function. Its own default, 225000, takes ten times as long.
-TIDY_NODES ?= 15000
+# How far the analyzers follow each function. Their own defaults, 225000 and 5, are too slow for CI.
+TIDY_NODES ?= 8000
+ANALYZER_FACTOR ?= 2
+ANALYZER_FLAGS = $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(STRICT) -fanalyzer \
+	--param analyzer-bb-explosion-factor=$(ANALYZER_FACTOR)
 TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu11 -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
-stamps = $(patsubst %,$(LINT)/%.$(1),$(filter $(2),$(or $(FILE:./%=%),$(2))))
-FORMAT_STAMPS := $(call stamps,format,$(C_FILES))
+chosen = $(filter $(1),$(or $(FILE:./%=%),$(1)))
+stamps = $(patsubst %,$(LINT)/%.$(1),$(call chosen,$(2)))
+FORMAT_FILES := $(call chosen,$(C_FILES))
 TIDY_STAMPS := $(call stamps,tidy,$(filter %.c,$(C_FILES)))
 ANALYZER_STAMPS := $(call stamps,analyzer,$(COMMON_SOURCES) $(DAEMON_SOURCES) $(CLIENT_SOURCES))
 SHELL_STAMPS := $(call stamps,shellcheck,$(SCRIPTS))
-FLAKE8_FILES := $(filter $(PYTHON_FILES),$(or $(FILE:./%=%),$(PYTHON_FILES)))
+FLAKE8_FILES := $(call chosen,$(PYTHON_FILES))
 LINT_CHECKS := lint-format lint-shell lint-python lint-analyzer lint-tidy
 
 .PHONY: lint lint-file $(LINT_CHECKS)
@@ -32,7 +36,8 @@ lint-file:
 		$(error $(file) is no C, shell or Python file of this tree))
 	+@$(PARALLEL_MAKE) --silent --keep-going $(LINT_CHECKS)
 
-lint-format: $(FORMAT_STAMPS)
+lint-format:
+	@$(if $(FORMAT_FILES),clang-format --dry-run -Werror $(FORMAT_FILES),:)
 lint-tidy: $(TIDY_STAMPS)
 lint-analyzer: $(ANALYZER_STAMPS)
 lint-shell: $(SHELL_STAMPS)
@@ -41,16 +46,13 @@ lint-python:
 
 STAMP = mkdir -p $(@D) && touch $@
 
-$(LINT)/%.format: % .clang-format
-	@clang-format --dry-run -Werror $< && $(STAMP)
-
 # Even when quiet, clang-tidy counts aloud the warnings that it hid in system headers.
 $(LINT)/%.tidy: % $(HEADERS) .clang-tidy $(BUILD)/shipped-tables.inc
 	@said=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || { printf '%s\n' "$$said" >&2; exit 1; }
 	@$(STAMP)
 
 $(LINT)/%.analyzer: % $(HEADERS) .make/lint.mk $(BUILD)/shipped-tables.inc
-	@gcc $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(STRICT) -fanalyzer -S -o /dev/null $< && $(STAMP)
+	@gcc $(ANALYZER_FLAGS) -S -o /dev/null $< && $(STAMP)
 
 $(LINT)/%.shellcheck: %
 	@shellcheck --external-sources $< && $(STAMP)

@@ -2,7 +2,7 @@
 
 PYTHON ?= /usr/bin/python3
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
+SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
 
 TIERS := vm e2e sim unit
 

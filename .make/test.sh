@@ -20,6 +20,7 @@ run_pytest() {
 # A test that calls make must not inherit this call's jobs and variables.
 unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES CFLAGS
 rm -rf "$BUILD/results"
-run_pytest parallel 'not alone' -n "$JOBS" --dist loadfile "$@"
+# One worker more than cores, as some tests mostly wait.
+run_pytest parallel 'not alone' -n "$((JOBS + 1))" --dist loadfile "$@"
 run_pytest alone alone "$@"
 [ $failed = 0 ] && [ $ran = 1 ]

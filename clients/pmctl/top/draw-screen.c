@@ -12,7 +12,7 @@ static void draw_title(const Scene *scene) {
     bool frozen = scene->choices->time.frozen;
     char state[64];
     int64_t age_us = feed->status.now_us - scene->axis.focus_start_us;
-    age_us = floor_to(age_us, age_us < US_PER_MINUTE ? US_PER_SECOND : 6 * US_PER_SECOND);
+    age_us = floor_to(age_us, age_us < US_PER_MINUTE ? US_PER_SECOND : US_PER_MINUTE);
     if (feed->lost)
         text_format(state, sizeof(state), " NO DAEMON since %s ", format_local(feed->status.now_us, "%T").text);
     else if (frozen)

@@ -17,7 +17,7 @@ Layout layout_for(const LayoutNeeds *needs) {
     /* Lines that a small machine's CPUs leave free go to more charts, and then to taller ones. */
     int spare = height - FIXED_LINES - needs->notice - needs->cpus;
     layout.charts_y = 2 + needs->notice;
-    layout.chart_count = MIN(needs->charts, MIN(MAX(spare, height / 6), height / 3));
+    layout.chart_count = MIN(needs->charts, MIN(MAX(spare, (height + 2) / 6), height / 3));
     int lines = MIN(spare, height * 3 / 8);
     layout.chart_height = needs->charts > 0 ? MIN(MAX(lines / needs->charts, 1), MAX_CHART_HEIGHT) : 1;
     layout.axis_y = layout.charts_y + layout.chart_count * layout.chart_height;

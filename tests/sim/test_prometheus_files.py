@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 
 import pytest
@@ -150,7 +151,7 @@ def test_alerts_on_what_the_daemon_exports(sim, tmp_path, trouble, alert):
 
 
 @pytest.mark.once
-def test_every_dashboard_query_has_data(sim, prometheus):
+def test_every_query_of_the_dashboard_and_the_manual_has_data(sim, prometheus):
     daemon = sim(machines.sapphire_rapids(), config="""
         [daemon]
         profiles = default, topdown
@@ -167,8 +168,10 @@ def test_every_dashboard_query_has_data(sim, prometheus):
         if variable["type"] == "query":
             selector, label = variable["query"].removeprefix("label_values(").removesuffix(")").rsplit(", ", 1)
             queries.append(f'count by ({label}) ({selector}) unless on ({label}) vector(1)')
-    assert len(queries) > 20
+    manual = (ROOT / "docs/prometheus.md").read_text().partition("\n## ")[0]
+    examples = re.findall(r"\| `(.*)` \|$", manual, re.MULTILINE)
+    assert len(queries) > 20 and len(examples) > 5
 
-    for query in queries:
+    for query in queries + examples:
         query = query.replace("$instance", ".+").replace("$event", "l3-misses").replace("$__rate_interval", "1m")
         wait_for(lambda: any(0 < value < math.inf for _, value in server.query(query)), query)

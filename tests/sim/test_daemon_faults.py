@@ -34,7 +34,8 @@ ERRNOS = {"allocation": errno.ENOMEM, "os": errno.EIO}
 REFUSALS = (VarlinkError, EOFError, ConnectionError, http.client.HTTPException)
 
 each_kind = pytest.mark.parametrize("kind", ERRNOS)
-once_and_lasting = pytest.mark.parametrize("lasting", [False, True], ids=["once", "lasting"])
+once_and_lasting = pytest.mark.parametrize("lasting", [pytest.param(False, id="once"),
+                                                       pytest.param(True, id="lasting", marks=pytest.mark.once)])
 
 
 def calls_to_fail(report):

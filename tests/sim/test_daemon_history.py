@@ -39,6 +39,7 @@ def test_each_tier_reaches_as_far_as_it_should(daemon):
         assert max(row["seconds"] for row in rows if row["start_us"] >= now_us - age * SECOND) == pytest.approx(length)
 
 
+@pytest.mark.once
 def test_a_day_is_kept_and_no_more(sim):
     daemon = sim(machines.no_pmu(), "--interval", "2s")
     daemon.advance(26 * 3600)
@@ -112,6 +113,7 @@ def test_a_step_of_the_wall_clock_neither_reorders_nor_loses_samples(daemon, ste
     assert len(column(daemon, "l3-misses", since_us=40 * SECOND)) == 400
 
 
+@pytest.mark.once
 def test_the_memory_cap_shortens_retention_and_status_says_to_what(sim):
     daemon = sim(machines.sapphire_rapids(), "--interval", "1s", config="[daemon]\nhistory_memory = 1MiB")
     unlimited = sim(machines.sapphire_rapids(), "--interval", "1s")

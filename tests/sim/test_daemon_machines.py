@@ -74,7 +74,8 @@ def check_metric(daemon, name, formula):
         assert recent(daemon, name, by) == pytest.approx(expected, rel=1e-4), (name, by)
 
 
-@pytest.mark.parametrize("profiles", [*EVENTS, "+".join(EVENTS)])
+@pytest.mark.parametrize("profiles",
+                         ["+".join(EVENTS), *(pytest.param(name, marks=pytest.mark.once) for name in EVENTS)])
 @pytest.mark.parametrize("build", MACHINES)
 def test_a_profile_gives_true_totals_and_derived_values(sim, build, profiles):
     machine, profiles = build(), profiles.split("+")

@@ -162,7 +162,7 @@ class Soak:
         return daemon.use()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [SEEDS[-1], *(pytest.param(seed, marks=pytest.mark.once) for seed in SEEDS[:-1])])
 def test_totals_stay_true_and_resources_flat(sim, seed):
     print(f"to run this again: SOAK_SEED={seed} SOAK_DAYS={SECONDS / 86400}")
     daemon = sim(MACHINES[seed % len(MACHINES)](), config=config(), before=[["first_count", -10**12]])

@@ -17,6 +17,19 @@
 #define REAL(name) __asm__("__libc_" #name)
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+/* LeakSanitizer spares the dynamic linker's blocks by their caller, and with us in between it cannot tell. */
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+const char *leak_suppressions(void) {
+    return "leak:ld-linux";
+}
+
+const char *leak_options(void) __asm__("__lsan_default_options");
+EARLY const char *leak_options(void) {
+    return "print_suppressions=0";
+}
+#endif
+
 void *real_malloc(size_t size) REAL(malloc);
 void *real_calloc(size_t count, size_t size) REAL(calloc);
 void *real_realloc(void *memory, size_t size) REAL(realloc);

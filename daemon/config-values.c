@@ -5,6 +5,8 @@
 #include "common/varlink.h"
 #include "daemon/listeners.h"
 
+#define SERVICE_CREDENTIALS "/run/credentials/pmud.service"
+
 static bool is_word(const IniValue *value, const char *word) {
     return strcasecmp(value->text, word) == 0;
 }
@@ -92,6 +94,9 @@ int config_secret_path(const IniValue *value, void *field) {
     }
     if (!credential[0] || strchr(credential, '/'))
         return error_set(value->error, EINVAL, "'%s' is not the name of a systemd credential", credential);
+    /* So that `pmud --check` by hand sees what the running service does. */
+    if (!directory && access(SERVICE_CREDENTIALS, F_OK) == 0)
+        directory = SERVICE_CREDENTIALS;
     if (!directory)
         return error_set(value->error, EINVAL, "systemd passed no credentials: add LoadCredential=%s:PATH to the unit",
                          credential);

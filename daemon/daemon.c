@@ -64,8 +64,8 @@ static int change_setup(Daemon *daemon, Error *error) {
     int r = setup_load(daemon->options, opener_access(), &setup, error);
     if (r >= 0)
         r = setup_resolve(setup, opener_access(), error);
-    if (r >= 0)
-        r = guard_load(&setup->config.http, opener_access(), &guard, error);
+    if (r >= 0 && (r = guard_load(&setup->config.http, opener_access(), &guard, error)) == -EACCES)
+        return error_context(error, r, "a secret at a new path needs a restart, unless the daemon's user can read it");
     if (r < 0)
         return r;
 
@@ -184,8 +184,8 @@ static int prepare(Daemon *daemon, Guard **guard, uint64_t *budget, uid_t *owner
     int r = start_opener(daemon, error);
     if (r >= 0)
         r = setup_resolve(setup, opener_access(), error);
-    if (r >= 0)
-        r = guard_load(&setup->config.http, opener_access(), guard, error);
+    if (r >= 0 && (r = guard_load(&setup->config.http, opener_access(), guard, error)) == -EACCES)
+        return -EINVAL;
     if (r >= 0)
         r = plan(daemon, setup, error);
     if (r < 0)

@@ -15,8 +15,8 @@ static int check(Setup *setup, Error *error) {
     Privilege privilege = privilege_of_this_process();
     descriptors_raise_limit();
     int r = setup_resolve(setup, &access_direct, error);
-    if (r >= 0)
-        r = guard_load(&setup->config.http, &access_direct, &guard, error);
+    if (r >= 0 && (r = guard_load(&setup->config.http, &access_direct, &guard, error)) == -EACCES)
+        return -EINVAL;
     if (r >= 0)
         r = setup_plan(setup, &access_direct, &privilege, error);
     return r < 0 ? r : plan_print(setup, error);

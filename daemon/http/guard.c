@@ -87,7 +87,7 @@ int guard_load(const HttpConfig *config, const Access *access, Guard **ret, Erro
     if (r >= 0 && config->basic_auth_user)
         r = load_secret(access, config->basic_auth_user, config->basic_auth_password_file, &guard->basic_auth, error);
     if (r < 0)
-        return error_context(error, r == -ENOMEM ? r : -EINVAL, "[http]");
+        return error_context(error, r == -ENOMEM || r == -EACCES ? r : -EINVAL, "[http]");
     *ret = TAKE(guard);
     return 0;
 }

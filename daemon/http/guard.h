@@ -19,6 +19,7 @@ typedef struct Guard {
     Digest basic_auth; /* Of "user:password". */
 } Guard;
 
+/* Fails with -ENOMEM, with -EACCES for a file that we may not read, and otherwise with -EINVAL. */
 int guard_load(const HttpConfig *config, const Access *access, Guard **ret, Error *error);
 /* No session that it has set up may outlive its `tls`. */
 void guard_free(Guard *guard);

@@ -1,5 +1,7 @@
 #include "daemon/http/server.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "common/text.h"
@@ -11,6 +13,7 @@
 #define MAX_HEADER_BYTES 16384
 /* Each reader that stalls can keep another rendering alive. */
 #define MAX_BODY_BYTES (64 << 20)
+#define MAX_UNSENT_BYTES 32768
 #define ACCEPTS_PER_TURN 16
 
 typedef struct Peer {
@@ -172,6 +175,7 @@ static int on_timer(sd_event_source *source, UNUSED uint64_t due_us, void *userd
 
 static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uint32_t ready, void *userdata) {
     HttpServer *server = userdata;
+    bool has_cut = false;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct sockaddr_storage address;
         socklen_t size = sizeof(address);
@@ -180,11 +184,15 @@ static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uin
             break;
         if (server->peer_count >= server->max_peers) {
             cut_one(server, false);
-            run(server);
+            has_cut = true;
         }
+        /* Or the kernel would copy and hold megabytes for each client that asks and does not read. */
+        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
         /* It takes the descriptor, also when it fails. */
         MHD_add_connection(server->engine.mhd, fd, (struct sockaddr *)&address, size);
     }
+    if (has_cut)
+        run(server);
     return 0;
 }
 

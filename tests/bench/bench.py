@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import contenders
+import nuisance
 from contenders import Contender
 from harness import BUILD, Daemon, machines, may_count, run, wait_for
 from harness.simulator import SimulatedDaemon
@@ -67,10 +68,16 @@ def scrape() -> None:
 
 
 def slow_scrape() -> None:
-    """With no ticks to speak of, each scrape pays for its own read, as node_exporter's does, and for the chores."""
-    report("CPU per scrape, one a second, gzip", "us", take_turns(3, {
+    """With no ticks to speak of, each scrape pays for its own read, as node_exporter's does."""
+    def beyond_idling(contender: Contender) -> float:
+        with_scrapes = per_scrape(contender, 8, 1)
+        cpu_us = contender.cpu_us()
+        time.sleep(4)
+        return with_scrapes - (contender.cpu_us() - cpu_us) / 4
+
+    report("CPU per scrape, one a second, gzip", "us", take_turns(5, {
         "pmud": lambda: contenders.pmud("--interval", "60s"), "node_exporter": contenders.node_exporter},
-        lambda each: per_scrape(each, 8, 1)))
+        beyond_idling))
 
 
 def memory() -> None:
@@ -153,9 +160,26 @@ def own_work() -> None:
         print("  {:5} {tick:9.1f} {mean_tick:12.1f} {render:11.0f} {gzip:9.0f} {bytes:9}".format(count, **figure))
 
 
+def bad_clients() -> None:
+    print("Bad clients for 10 s, on a SIMULATED machine with 512 CPUs and 16 minutes of history, at 100 ms")
+    with SimulatedDaemon(machines.sparse_512(), "--interval", "100ms") as daemon:
+        daemon.advance(16 * 60)
+        daemon.realtime()
+        missed = daemon.status()["cost"]["missed_ticks"]
+        with nuisance.all_at_once(daemon) as received:
+            waits = []
+            for _ in range(20):
+                start = time.monotonic()
+                daemon.get(headers={"Accept-Encoding": "gzip"})
+                waits.append(time.monotonic() - start)
+                time.sleep(0.5)
+        print(f"  history taken: {received() >> 20} MiB; slowest scrape: {1000 * max(waits):.0f} ms; "
+              f"missed ticks: {daemon.status()['cost']['missed_ticks'] - missed}")
+
+
 def main(names: list[str]) -> int:
     parts = {part.__name__.replace("_", "-"): part
-             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work)}
+             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work, bad_clients)}
     if not set(names) <= set(parts):
         print("bench: the parts are", ", ".join(parts), file=sys.stderr)
         return 2

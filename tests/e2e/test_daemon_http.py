@@ -2,8 +2,10 @@
 
 import gzip
 import http.client
+import re
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +125,19 @@ def test_a_sender_that_never_finishes_is_cut_off(pmud, cleanup):
             time.sleep(0.1)
     scraper.request("GET", "/metrics")
     assert scraper.getresponse().status == 200
+
+
+def test_the_kernel_holds_little_for_a_client_that_asks_and_does_not_read(pmud, cleanup):
+    daemon = pmud()
+    connection = connect(cleanup, daemon)
+    connection.sendall(REQUEST * 500)
+    ends = f":{daemon.port:04X} [0-9A-F]+:{connection.getsockname()[1]:04X} 01 ([0-9A-F]+):"
+    queued = [0]
+
+    def has_settled():
+        daemon.scrape()
+        queued.append(int(re.search(ends, Path("/proc/net/tcp").read_text())[1], 16))
+        return len(set(queued[-10:])) == 1 and queued[-1] > 0
+
+    wait_for(has_settled, "the send queue to fill")
+    assert max(queued) < 256 << 10

@@ -2,13 +2,14 @@
 
 import base64
 import http.client
+import os
 import re
 import shutil
 import ssl
 
 import pytest
 
-from harness import StartFailed, wait_for
+from harness import StartFailed, VarlinkError, wait_for
 from harness.certificates import authority
 from harness.prometheus import scrape_config
 from harness.wait import TIMEOUT
@@ -231,3 +232,10 @@ def test_unusable_secret_stops_the_start_rather_than_the_checking(serve, ca, sec
     with pytest.raises(StartFailed) as failure:
         serve(**settings)
     assert failure.value.status == 2 and str(path) in failure.value.log
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a file that the daemon's user cannot read")
+def test_private_secret_at_a_new_path_says_that_it_needs_a_restart(serve, secret):
+    daemon = serve(bearer_token_file=secret("token", TOKEN))
+    with pytest.raises(VarlinkError, match="needs a restart.*other"):
+        daemon.reload(f"[http]\nbearer_token_file = {secret('other', PASSWORD)}")

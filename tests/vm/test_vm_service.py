@@ -215,6 +215,7 @@ def test_token_from_a_systemd_credential(guest, service):
     guest.run("umask 077; echo open-sesame >/etc/pmud/token")
     service.add_drop_in("[Service]\nLoadCredential=token:/etc/pmud/token\n")
     service.start(CONFIG + "[http]\nbearer_token_file = credential:token\n")
+    assert "valid" in guest.run("pmud --check").stdout
     guest.run("systemctl reload pmud")
     scrape = "wget -qO- http://127.0.0.1:17680/metrics"
     assert "401" in guest.run(scrape, status=1).stderr

@@ -1,5 +1,6 @@
 """A reload keeps the totals and history of what has not changed."""
 
+import random
 import signal
 
 import pytest
@@ -107,3 +108,23 @@ def test_sighup_reloads(daemon):
     daemon.signal(signal.SIGHUP)
     daemon.wait_for_log("reloaded")
     assert_counts_from_now(daemon, "branches")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_history_adds_up_through_any_change_of_interval_and_retention(sim, seed):
+    generator = random.Random(seed)
+    daemon = sim(machines.no_pmu(), config=BASE)
+    for _ in range(25):
+        settings = {"interval": ["10ms", "70ms", "auto", "1s", "1500ms", "7s", "60s"],
+                    "history_samples": ["1s", "1m", "10m"], "history_seconds": ["1s", "3m", "1h"]}
+        daemon.reload("[daemon]\n" + "".join(f"{key} = {generator.choice(all_)}\n" for key, all_ in settings.items()))
+        daemon.set_rate("page-faults", 10 ** generator.uniform(3, 6))
+        daemon.advance(10 ** generator.uniform(-1, 2.3))
+    daemon.reload(BASE)
+    daemon.set_rate("page-faults", 0)
+    daemon.advance(1)
+    assert counted(daemon, "page-faults") == exactly(happened(daemon, "page-faults"))
+    for step in ({}, {"step_us": 10**6}, {"step_us": 120 * 10**6}):
+        rows = column(daemon, "page-faults", cpu=1, **step)
+        assert all(earlier["end_us"] == later["start_us"] for earlier, later in zip(rows, rows[1:]))
+        assert history_sum(rows) == pytest.approx(daemon.truth("page-faults", 1), rel=HISTORY_PRECISION)

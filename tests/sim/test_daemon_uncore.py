@@ -4,7 +4,7 @@ import pytest
 
 from harness import machines
 from harness.commands import open_command
-from harness.truth import exactly, fresh, recent
+from harness.truth import coverage, exactly, fresh, recent
 
 EVENTS = "dram-read-bytes,uncore_imc/cas_count_write/,package-energy"
 # Event: its signal, and what one of those is in the event's unit.
@@ -100,3 +100,21 @@ def test_a_missing_channel_is_not_passed_off_as_the_whole_socket(sim):
     daemon.advance(5)
     _, slices = daemon.history(events=["dram-read-bytes"], by="socket", since_us=10**6)
     assert slices[-1]["gaps"] == ["starved", None] and slices[-1]["coverage"][0] < 1
+
+
+def test_more_events_than_a_channel_has_counters_take_turns(sim):
+    others = ",".join(f"uncore_imc/event={code}/" for code in range(16, 21))
+    daemon = sim(machines.sapphire_rapids(), "--interval", "100ms", "-e", f"{EVENTS},{others}")
+    daemon.advance(8)
+    assert coverage(fresh(daemon), group="uncore_imc_0") == pytest.approx(0.5, abs=0.01)
+    for event in SCALES:
+        assert counted(daemon, event) == pytest.approx(happened(daemon, event), rel=1e-3)
+
+
+def test_a_formula_can_mix_a_sockets_count_with_its_cpus(sim):
+    daemon = sim(machines.sapphire_rapids(), config="[metric joules-each]\nformula = package-energy / instructions")
+    daemon.advance(2)
+    expected = {socket: daemon.rate("package-energy", cpus[0]) / 2**32 / sum(daemon.rate("instructions", cpu)
+                                                                             for cpu in cpus)
+                for socket, cpus in SOCKETS.items()}
+    assert recent(daemon, "joules-each", "socket") == pytest.approx(expected, rel=1e-4)

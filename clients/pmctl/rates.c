@@ -38,7 +38,7 @@ static void print_csv(const RatePrinter *printer, const Frame *frame, const RowL
 static json_t *cell_json(const Cell *cell, bool with_peak) {
     return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
                      with_peak ? json_number(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
-                     gap_word(cell->gap));
+                     gap_name(cell->gap));
 }
 
 static json_t *row_json(const Query *query, const Row *row) {

@@ -11,9 +11,9 @@ const Layout *query_layout(const Query *query, const Sampler *sampler) {
 static int parse_rollup(Call *call, const Sampler *sampler, Query *query) {
     const char *name = "cpu";
     int r = call_string(call, "by", &name);
-    while (query->rollup < ROLLUP_COUNT && !text_equal(name, rollup_name(query->rollup)))
+    while (query->rollup < ROLLUP_ANY && !text_equal(name, ROLLUP_NAMES[query->rollup]))
         query->rollup++;
-    if (r < 0 || query->rollup == ROLLUP_COUNT)
+    if (r < 0 || query->rollup == ROLLUP_ANY)
         return call_fail_about(call, "org.varlink.service.InvalidParameter", "parameter", "by");
     if (query->rollup != ROLLUP_CGROUP)
         return 0;

@@ -2,10 +2,6 @@
 
 #include "common/text.h"
 
-const char *scope_name(Scope scope) {
-    return scope == SCOPE_CPU ? "cpu" : scope == SCOPE_UNCORE ? "uncore" : "cgroup";
-}
-
 WantedEvent *layout_event(const Layout *layout, const char *name) {
     LIST_EACH(wanted, layout->events)
         if (text_equal(wanted->event.name, name))

@@ -4,14 +4,7 @@
  * It is built in an arena, in three steps: wants, packing, series. After that it does not change. */
 
 #include "common/event.h"
-
-typedef enum Scope {
-    SCOPE_CPU,
-    SCOPE_UNCORE,
-    SCOPE_CGROUP,
-} Scope;
-
-const char *scope_name(Scope scope);
+#include "common/terms.h"
 
 typedef struct Series Series;
 

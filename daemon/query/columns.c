@@ -2,11 +2,6 @@
 
 #include "common/text.h"
 
-const char *rollup_name(Rollup rollup) {
-    static const char *const names[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup"};
-    return names[rollup];
-}
-
 #define NO_LANE SIZE_MAX
 
 typedef struct Entry {

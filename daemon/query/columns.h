@@ -4,19 +4,6 @@
 
 #include "daemon/count/sampler.h"
 
-typedef enum Rollup {
-    ROLLUP_CPU,
-    ROLLUP_CORE,
-    ROLLUP_L3,
-    ROLLUP_SOCKET,
-    ROLLUP_NODE,
-    ROLLUP_MACHINE,
-    ROLLUP_CGROUP,
-    ROLLUP_COUNT,
-} Rollup;
-
-const char *rollup_name(Rollup rollup);
-
 typedef LIST(size_t) Lanes;
 
 typedef struct Column {

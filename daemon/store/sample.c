@@ -2,11 +2,6 @@
 
 #include "common/macros.h"
 
-const char *gap_name(Gap gap) {
-    static const char *const names[] = {NULL, "absent", "offline", "pending", "paused", "starved", "invalid", "failed"};
-    return names[gap];
-}
-
 static inline void tally_add(Tally *tally, Sample sample, double counted_rate, double peak_coverage) {
     double seconds = sample_seconds(sample);
     tally->count += sample.rate * seconds;

@@ -6,19 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Why time went unmeasured. Of several reasons, the later one here is kept. */
-typedef enum Gap {
-    GAP_NONE,
-    GAP_ABSENT,
-    GAP_OFFLINE,
-    GAP_PENDING,
-    GAP_PAUSED,
-    GAP_STARVED,
-    GAP_INVALID,
-    GAP_FAILED,
-} Gap;
-
-const char *gap_name(Gap gap);
+#include "common/terms.h"
 
 /* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */
 typedef struct Sample {

@@ -2,29 +2,11 @@
 
 #include "common/text.h"
 
-static const char *const GAP_NAMES[GAP_COUNT] = {
-    NULL, "absent", "pending", "starved", "offline", "paused", "invalid", "failed",
-};
-
-const char *gap_word(Gap gap) {
-    return GAP_NAMES[gap];
-}
-
-Gap gap_parse(const char *name) {
-    if (!name)
-        return GAP_NONE;
-    for (Gap gap = GAP_ABSENT; gap < GAP_COUNT; gap++)
-        if (text_equal(name, GAP_NAMES[gap]))
-            return gap;
-    /* A newer daemon's reason is a gap all the same. */
-    return GAP_FAILED;
-}
-
 Quantity format_cell(const Cell *cell, const Series *series, bool peak) {
     if (!cell_is_gap(cell))
         return mark_estimate(format_metric(cell_height(cell, peak), series->unit), cell_is_estimate(cell));
     Quantity reason;
-    text_format(reason.text, sizeof(reason.text), "%s", gap_word(cell->gap));
+    text_format(reason.text, sizeof(reason.text), "%s", gap_name(cell->gap));
     return reason;
 }
 

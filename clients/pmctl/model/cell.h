@@ -6,18 +6,7 @@
 
 #include "clients/pmctl/model/daemon-status.h"
 #include "clients/pmctl/number.h"
-
-typedef enum Gap {
-    GAP_NONE,
-    GAP_ABSENT, /* Not counted here at that time. */
-    GAP_PENDING,
-    GAP_STARVED,
-    GAP_OFFLINE,
-    GAP_PAUSED,
-    GAP_INVALID,
-    GAP_FAILED,
-    GAP_COUNT,
-} Gap;
+#include "common/terms.h"
 
 typedef struct Cell {
     double value; /* NAN for none. Without a gap, that is a formula with no result. */
@@ -28,13 +17,9 @@ typedef struct Cell {
 
 #define CELL_ABSENT ((Cell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
 
-/* NULL for GAP_NONE. */
-const char *gap_word(Gap gap);
-Gap gap_parse(const char *name);
-
 /* An offline CPU does no work, and a pending stretch is estimated later. The other gaps hide work that was done. */
 static inline bool gap_loses_counts(Gap gap) {
-    return gap > GAP_PENDING && gap != GAP_OFFLINE;
+    return gap > GAP_PENDING;
 }
 
 static inline bool cell_is_absent(const Cell *cell) {

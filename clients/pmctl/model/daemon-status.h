@@ -4,12 +4,7 @@
 
 #include "clients/pmctl/connection.h"
 #include "common/arena.h"
-
-typedef enum Scope {
-    SCOPE_CPU,
-    SCOPE_UNCORE,
-    SCOPE_CGROUP,
-} Scope;
+#include "common/terms.h"
 
 /* An event or a metric. */
 typedef struct Series {

@@ -6,7 +6,6 @@
 #include "clients/pmctl/model/fields.h"
 #include "common/text.h"
 
-const char *const ROLLUP_NAMES[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup", NULL};
 const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
 
 static const char *const LEADING_NAMES[] = {"ipc", "l3-misses", "dtlb-walks", "instructions", "cycles"};

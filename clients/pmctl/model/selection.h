@@ -5,19 +5,7 @@
 #include "clients/pmctl/model/daemon-status.h"
 #include "common/cpu-list.h"
 
-typedef enum Rollup {
-    ROLLUP_CPU,
-    ROLLUP_CORE,
-    ROLLUP_L3,
-    ROLLUP_SOCKET,
-    ROLLUP_NODE,
-    ROLLUP_MACHINE,
-    ROLLUP_CGROUP,
-    ROLLUP_ANY, /* Only for selecting series. */
-} Rollup;
-
-/* Both end with NULL. */
-extern const char *const ROLLUP_NAMES[];
+/* It ends with NULL. */
 extern const char *const ROLLUP_HEADINGS[];
 
 static inline bool rollup_has_peaks(Rollup by) {

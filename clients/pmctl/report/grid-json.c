@@ -72,7 +72,7 @@ static json_t *entry_json(const Writer *writer, size_t track, size_t series, siz
     case LAYER_COVERAGE:
         return is_estimate(cell->coverage) ? json_number(cell->coverage) : json_integer(1);
     case LAYER_GAPS:
-        return cell_is_gap(cell) || cell_is_partial(cell) ? json_string(gap_word(cell->gap)) : json_null();
+        return cell_is_gap(cell) || cell_is_partial(cell) ? json_string(gap_name(cell->gap)) : json_null();
     case LAYER_SHARES:
         return json_number(writer->shares[track * writer->grid->bins + bin]);
     default:

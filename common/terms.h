@@ -1,0 +1,40 @@
+#pragma once
+
+/* The enumerations of io.pmud.varlink that both programs reason about, and their names there. */
+
+typedef enum Scope {
+    SCOPE_CPU,
+    SCOPE_UNCORE,
+    SCOPE_CGROUP,
+} Scope;
+
+typedef enum Rollup {
+    ROLLUP_CPU,
+    ROLLUP_CORE,
+    ROLLUP_L3,
+    ROLLUP_SOCKET,
+    ROLLUP_NODE,
+    ROLLUP_MACHINE,
+    ROLLUP_CGROUP,
+    ROLLUP_ANY, /* Not on the socket. */
+} Rollup;
+
+/* Why time went unmeasured. Of several reasons, the later one here is kept. History has three bits for it. */
+typedef enum Gap {
+    GAP_NONE,
+    GAP_ABSENT, /* Not counted here at that time. */
+    GAP_OFFLINE,
+    GAP_PENDING,
+    GAP_PAUSED,
+    GAP_STARVED,
+    GAP_INVALID,
+    GAP_FAILED,
+} Gap;
+
+/* It ends with NULL. */
+extern const char *const ROLLUP_NAMES[];
+
+const char *scope_name(Scope scope);
+/* NULL for GAP_NONE, both ways. */
+const char *gap_name(Gap gap);
+Gap gap_parse(const char *name);

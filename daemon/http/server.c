@@ -190,6 +190,8 @@ static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uin
         setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
         /* It takes the descriptor, also when it fails. */
         MHD_add_connection(server->engine.mhd, fd, (struct sockaddr *)&address, size);
+        /* From version 1.0 on it only queues the connection, and its descriptor does not announce that. */
+        run(server);
     }
     if (has_cut)
         run(server);

@@ -36,7 +36,9 @@ def test_software_events_have_node_exporters_names_labels_and_counts(pmud, node_
     def ours_between_two_of_theirs():
         earlier = node_exporter()
         daemon.call("Totals")
-        return earlier, daemon.scrape(), node_exporter()
+        maybe_cached = daemon.scrape().text
+        fresh = wait_for(lambda: (metrics := daemon.scrape()).text != maybe_cached and metrics)
+        return earlier, fresh, node_exporter()
 
     cpu = max(os.sched_getaffinity(0))
     outer_start, start, inner_start = ours_between_two_of_theirs()

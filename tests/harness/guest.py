@@ -72,6 +72,8 @@ class Guest:
 
     def start_daemon(self, *arguments, config=""):
         """Starts pmud by hand as root, on the default port and socket, and waits until it is ready."""
+        # A remote read waits for the other vCPU's turn in QEMU, which would make `auto` back off at random.
+        arguments = ("--interval", "100ms", *arguments)
         self.write("/etc/pmud/pmud.conf", config)
         self.run(f"""
             : >/tmp/pmud.log

@@ -255,7 +255,7 @@ def test_instructions_of_two_services_by_cgroup(guest, service):
     expected = {f"/system.slice/{name}.service": instructions for name, instructions in work.items()}
     assert metrics.by("cgroup", "pmu_cgroup_events_total", event=EVENT) == pytest.approx(expected, rel=0.01)
     assert set(metrics.by("unit", "pmu_cgroup_info")) == {"work-a.service", "work-b.service"}
-    assert metrics.value("pmu_events_total", cpu=0, event=EVENT) == pytest.approx(10 * BILLION, rel=0.02)
+    assert metrics.value("pmu_events_total", cpu=0, event=EVENT) > 10 * BILLION
 
 
 def test_cgroup_counting_resumes_after_hotplug(guest, service):

@@ -1,10 +1,12 @@
 /* One group on one site: opening it, reading it, and getting it back to work after each way that it can stop. */
 
 #include "common/os.h"
+#include "common/text.h"
 #include "daemon/count/group.h"
 
 #define REST_NS (500 * NS_PER_MS)
 #define RETRY_AFTER_REST_NS (100 * NS_PER_MS)
+#define UMC_LIFE_NS (6 * NS_PER_HOUR)
 
 typedef struct Visit {
     Group *group;
@@ -116,9 +118,21 @@ static void take_baseline(const Visit *visit) {
            visit->slots * sizeof(reading.values[0]));
 }
 
+/* The counters of AMD's memory controllers stop at 2^48, which takes a day or more, and then read as no traffic.
+ * Only newer kernels reset them in time. A new event starts from zero. */
+static inline bool is_worn(const Visit *visit) {
+    const Scaler *scaler = &visit->counter->scaler;
+    return visit->group->plan->scope == SCOPE_UNCORE && scaler->enabled_ns > UMC_LIFE_NS && scaler->carried_ns == 0 &&
+           text_after(visit->site->pmu, "amd_umc");
+}
+
 void counter_open(Group *group, size_t site, int cgroup_fd, Sweep *sweep) {
     Visit visit = visit_of(group, site, sweep);
     Counter *counter = visit.counter;
+    if (is_worn(&visit) && !sweep->out_of_time) {
+        counter_sweep(group, site, sweep);
+        counter_close(group, site, GAP_ABSENT, sweep);
+    }
     if (counter->phase != PHASE_CLOSED || !visit.site->wanted)
         return;
     if (!visit.site->online || sweep->now_ns < counter->due_ns || sweep->out_of_time) {
@@ -310,5 +324,7 @@ void counter_sweep(Group *group, size_t site, Sweep *sweep) {
         sweep->left_closed |= visit.site->wanted;
     } else if (counter->scaler.carried_ns > 0 && sweep->ends_row) {
         commit_carry(&visit, sweep);
+    } else if (is_worn(&visit)) {
+        sweep->left_closed = true;
     }
 }

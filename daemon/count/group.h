@@ -74,7 +74,7 @@ typedef struct Sweep {
     /* Results: */
     uint32_t pending_rows; /* How many of the newest rows still wait for an estimate. */
     bool saw_hotplug;
-    bool left_closed; /* Some counter is not open, and should be. */
+    bool left_closed; /* Some counter is to be opened, or opened anew. */
     bool out_of_time;
 } Sweep;
 

@@ -118,3 +118,12 @@ def test_a_formula_can_mix_a_sockets_count_with_its_cpus(sim):
                                                                              for cpu in cpus)
                 for socket, cpus in SOCKETS.items()}
     assert recent(daemon, "joules-each", "socket") == pytest.approx(expected, rel=1e-4)
+
+
+def test_amd_memory_counters_are_opened_anew_long_before_they_can_saturate(sim):
+    daemon = sim(machines.zen4(), "--interval", "60s", "-e", "dram-read-bytes,l3-uncore-misses")
+    opens = daemon.use()["opens"]
+    daemon.advance(13 * 3600)
+    assert daemon.use()["opens"] - opens == 2 * 2
+    assert counted(daemon, "dram-read-bytes") == pytest.approx({"0": daemon.truth("dram-reads") * 64}, rel=1e-7)
+    assert daemon.scrape().value("pmud_reopens_total") == 0

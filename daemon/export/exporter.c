@@ -56,10 +56,17 @@ static void derive(Exporter *exporter) {
         derived->history_reach_ns[tier] = history_reach_ns(sampler, tier);
 }
 
+/* A body that was slow to make lasts as long again. Else it would be stale at birth, and each waiting scrape would
+ * cost a sweep of its own while ticks and the watchdog wait. Capped, as we may have been stopped meanwhile. */
+static uint64_t fresh_until(uint64_t read_ns, uint64_t start_ns, uint64_t end_ns) {
+    return MAX(read_ns + MAX_AGE_NS, end_ns + MIN(end_ns - start_ns, NS_PER_SECOND));
+}
+
 int exporter_refresh(Exporter *exporter) {
     Sampler *sampler = exporter->sampler;
+    uint64_t start_ns = os_now_ns();
     bool fits = exporter->has_template && exporter->generation == sampler->generation;
-    if (fits && exporter->has_body && os_now_ns() - exporter->body_read_ns <= MAX_AGE_NS &&
+    if (fits && exporter->has_body && start_ns <= exporter->fresh_until_ns &&
         exporter->derived.reload_succeeded != exporter->info->reload_failed)
         return 0;
 
@@ -70,7 +77,7 @@ int exporter_refresh(Exporter *exporter) {
         r = template_render(&exporter->template, &exporter->body);
     }
     exporter->has_body = r >= 0;
-    exporter->body_read_ns = sampler->read_ns;
+    exporter->fresh_until_ns = fresh_until(sampler->read_ns, start_ns, os_now_ns());
     exporter->serial++;
     if (r < 0)
         drop_template(exporter);

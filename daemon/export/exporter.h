@@ -11,7 +11,7 @@ typedef struct Exporter {
 
     Buffer body;
     uint64_t serial; /* Grows with each new body. */
-    uint64_t body_read_ns;
+    uint64_t fresh_until_ns;
     bool has_body;
 
     Template template;

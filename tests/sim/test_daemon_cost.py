@@ -116,3 +116,13 @@ def test_cgroups_never_take_the_descriptors_that_clients_and_cpus_need(sim):
     daemon.advance(3)
     assert daemon.status()["cgroups"]["counted"] == 10
     assert daemon.use()["descriptors"] == 32 * 7 + 10 * (32 * 5 + 1)
+
+
+def test_waiting_scrapes_share_a_sweep_that_takes_longer_than_a_body_stays_fresh(sim):
+    daemon = sim(machines.skylake(), "--interval", "60s")
+    daemon.advance(1)
+    daemon.set_read_cost(0.15 / 8)
+    sweeps = [daemon.scrape().value("pmud_sweeps_total") for _ in range(20)]
+    assert sweeps[-1] == sweeps[0]
+    daemon.advance(0.2)
+    assert daemon.scrape().value("pmud_sweeps_total") > sweeps[0]

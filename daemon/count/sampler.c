@@ -102,9 +102,13 @@ static void follow_sites(Sampler *sampler) {
     /* An uncore domain may have moved, though the online list is as it was. */
     sampler->sites.settled &= !sampler->saw_hotplug;
     sampler->saw_hotplug = false;
+    const CpuList before = sampler->sites.online;
     sites_refresh(&sampler->sites, sampler->setup, &unused);
     if (sampler->needs_fit || sampler->fitted_changes != sampler->sites.changes)
         history_fit(sampler);
+    /* Only a read finds the counters that hotplug has killed, and the next tick can be a minute away. */
+    if (sampler->pacer.interval_ns > NS_PER_SECOND && memcmp(&before, &sampler->sites.online, sizeof(before)) != 0)
+        sampler_read(sampler, os_now_ns(), false);
 }
 
 static void follow_cgroups(Sampler *sampler, uint64_t now_ns) {

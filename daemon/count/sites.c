@@ -12,14 +12,31 @@ static int add_site(Sites *sites, SiteTable *table, const Site *site) {
     return 0;
 }
 
-static int add_cpu(Sites *sites, const Machine *machine, int cpu) {
-    Site site = {.online = true, .wanted = true, .core_type = machine_core_type_of(machine, cpu)};
+static int add_cpu(Sites *sites, const Machine *machine, int cpu, bool is_new) {
+    Site site = {.online = true, .wanted = true, .is_new = is_new, .core_type = machine_core_type_of(machine, cpu)};
     int r = site.core_type < 0 ? site.core_type : topology_read(cpu, &site.place);
     return r < 0 ? r : add_site(sites, &sites->cpus, &site);
 }
 
+/* The kernel lists a CPU as online some steps before it describes its caches, so the first look can be too early. */
+static int look_again(Sites *sites, Site *site) {
+    CpuPlace first = site->place;
+    int r = topology_read(first.cpu, &site->place);
+    site->is_new = r < 0;
+    sites->changes += memcmp(&first, &site->place, sizeof(first)) != 0;
+    return r;
+}
+
+static bool has_new_cpu(const Sites *sites) {
+    for (size_t i = 0; i < sites->cpus.count; i++)
+        if (sites->cpus.items[i].is_new && sites->cpus.items[i].online)
+            return true;
+    return false;
+}
+
 static int refresh_cpus(Sites *sites, const Setup *setup) {
     CpuList known = {0};
+    bool is_later = sites->cpus.count > 0;
     int result = 0;
     for (Site *site = sites->cpus.items; site && site < sites->cpus.items + sites->cpus.count; site++) {
         bool wanted = cpu_list_has(&setup->cpus.wanted, site->place.cpu);
@@ -28,10 +45,12 @@ static int refresh_cpus(Sites *sites, const Setup *setup) {
         site->online = cpu_list_has(&sites->online, site->place.cpu);
         sites->any_offline |= wanted && !site->online;
         cpu_list_add(&known, site->place.cpu);
+        int r = site->is_new && site->online ? look_again(sites, site) : 0;
+        result = result < 0 ? result : r;
     }
     CPU_LIST_FOREACH(cpu, &sites->online) {
         int r = cpu_list_has(&setup->cpus.wanted, cpu) && !cpu_list_has(&known, cpu)
-                    ? add_cpu(sites, &setup->machine, cpu)
+                    ? add_cpu(sites, &setup->machine, cpu, is_later)
                     : 0;
         result = result < 0 ? result : r;
     }
@@ -120,7 +139,7 @@ int sites_refresh(Sites *sites, const Setup *setup, Error *error) {
         int result = refresh_domains(sites, last->pmu);
         r = r < 0 ? r : result;
     }
-    sites->settled = r >= 0;
+    sites->settled = r >= 0 && !has_new_cpu(sites);
     return r < 0 ? error_set(error, r, "cannot read the CPUs' layout in sysfs: %m") : 0;
 }
 

@@ -11,6 +11,7 @@ typedef struct Site {
     int core_type;
     bool online;
     bool wanted;
+    bool is_new;              /* It came after the start, and its place has been read only once. */
     uint32_t epoch;           /* Grows when hotplug is found to have killed the site's counters. */
     uint64_t hardware_ran_ns; /* When a group of ours that takes turns last ran here. */
     char pmu[64];             /* For a domain. */
@@ -27,7 +28,7 @@ typedef struct Sites {
     CpuList online;
     bool any_offline; /* Of the wanted ones. */
     bool settled;     /* The tables follow `online` and the setup. Clear it when the setup changes. */
-    uint64_t changes; /* Grows with each new site, and when one stops or starts being wanted. */
+    uint64_t changes; /* Grows with each new site, when one stops or starts being wanted, or a CPU's place changes. */
 } Sites;
 
 /* Follows hotplug. After a failure the tables are usable, and the next call tries again. */

@@ -152,3 +152,26 @@ def test_a_reopen_that_fails_is_tried_again_and_logged_once(daemon, errnum):
     daemon.control(["open_errno", 0])
     daemon.advance(11)
     assert_counts_from_now(daemon, "cycles")
+
+
+def test_a_long_interval_does_not_delay_the_return_of_a_cpu(sim):
+    daemon = sim(machines.skylake(), "--interval", "60s")
+    daemon.advance(65)
+    daemon.offline(2)
+    daemon.advance(5)
+    daemon.online(2)
+    daemon.advance(40)
+    assert seconds_lost(daemon, "instructions", 2) <= 1
+
+
+def test_a_cpu_that_was_seen_before_its_caches_gets_its_l3_later(sim):
+    """The kernel lists a CPU as online first, and describes its caches a few steps later."""
+    daemon = sim(machines.zen4(offline=(3,)), "--interval", "100ms")
+    first_cache = f"{machines.CPU_ROOT}/cpu3/cache/index0/level"
+    daemon.online(3)
+    daemon.control(["remove", first_cache])
+    while len(daemon.status()["cpus"]) < 8:
+        daemon.advance(0.1)
+    daemon.control(["write", first_cache, "1\n"])
+    daemon.advance(2)
+    assert daemon.scrape().by("l3", "pmu_cpu_info", cpu="3") == {"1": 1}

@@ -37,6 +37,11 @@ static int check_type(uint32_t type) {
     return 0;
 }
 
+int opener_policy_check_event(const Encoding *event) {
+    bool is_output = event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT;
+    return is_output ? -EPERM : check_type(event->type);
+}
+
 static int check_group(const OpenerRequest *request) {
     if (request->count == 0 || request->count > GROUP_MAX_EVENTS || request->cpu < 0 || request->cpu >= CPU_LIMIT ||
         (request->flags & ~(uint32_t)(OPENER_PINNED | OPENER_EXCLUSIVE)))
@@ -44,9 +49,7 @@ static int check_group(const OpenerRequest *request) {
     for (const Encoding *event = request->events; event < request->events + request->count; event++) {
         if (event->exclusions & ~(uint32_t)EXCLUDE_ALL)
             return -EBADMSG;
-        if (event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT)
-            return -EPERM;
-        int r = check_type(event->type);
+        int r = opener_policy_check_event(event);
         if (r < 0)
             return r;
     }

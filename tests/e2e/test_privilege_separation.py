@@ -117,3 +117,9 @@ def test_no_permission_exits_naming_cause_and_fix(who):
         assert os.listdir(folder) == ["pmud"]
     assert f"perf_event_paranoid={PARANOID}" in log
     assert ("CAP_SYS_ADMIN" if PARANOID > 2 else "CAP_PERFMON") in log
+
+
+def test_an_event_that_the_opener_refuses_is_not_blamed_on_the_system(pmud):
+    daemon = pmud("-e", "software/config=10,name=bpf-output/,page-faults")
+    assert "not counting bpf-output: it samples, traces or plants probes" in daemon.log
+    assert daemon.scrape().by("state", "pmu_event_info", event="bpf-output") == {"unsupported": 1}

@@ -82,7 +82,13 @@ static bool note_layout(Setup *setup, const Layout *layout, Buffer *text) {
         complete &= add_notice(setup, text);
     }
     LIST_EACH(group, layout->groups) {
-        if (group->expected_coverage == 0)
+        if (group->crowded_out && group->pinned && group->exclusive)
+            buffer_printf(
+                text,
+                "the group %s has no room, as it is pinned and exclusive and the counters have another pinned "
+                "user, such as the NMI watchdog; drop one of the two settings, or see 'pmctl doctor'",
+                group->name);
+        else if (group->expected_coverage == 0)
             buffer_printf(text,
                           "the group %s has no room beside the pinned users of the counters, such as the NMI watchdog, "
                           "and will starve while they stay; make it smaller, or see 'pmctl doctor'",

@@ -10,13 +10,14 @@ static bool went_offline(int cpu) {
     return cpu_list_read(CPU_DIRECTORY "/online", &online) < 0 || !cpu_list_has(&online, cpu);
 }
 
-int trial_run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
-              Error *error) {
+static int run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, bool exclusive,
+               Trial *ret, Error *error) {
     *ret = (Trial){.outcome = OUTCOME_UNTRIED};
     if (domain->trial_cpu < 0)
         return 0;
 
-    GroupRequest request = {.cpu = domain->trial_cpu, .cgroup_fd = -1, .pinned = true, .count = count};
+    GroupRequest request = {
+        .cpu = domain->trial_cpu, .cgroup_fd = -1, .pinned = true, .exclusive = exclusive, .count = count};
     memcpy(request.events, slots, count * sizeof(*slots));
     int r = access->open_group(&request, ret->fds, &ret->refused);
     if (r >= 0) {
@@ -35,6 +36,16 @@ int trial_run(const Access *access, const Domain *domain, const Encoding *slots,
     ret->outcome = r >= 0 ? OUTCOME_RUNS : r == -EBUSY ? OUTCOME_NO_ROOM : OUTCOME_REFUSED;
     ret->refusal = r;
     return 0;
+}
+
+int trial_run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
+              Error *error) {
+    return run(access, domain, slots, count, false, ret, error);
+}
+
+int trial_run_exclusive(const Access *access, const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
+                        Error *error) {
+    return run(access, domain, slots, count, true, ret, error);
 }
 
 void trial_done(Trial *trial) {

@@ -25,6 +25,9 @@ typedef struct Trial {
 /* Fails only for trouble that says nothing about the group, such as a lack of memory. */
 int trial_run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
               Error *error);
+/* It has no room beside any other pinned group. */
+int trial_run_exclusive(const Access *access, const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
+                        Error *error);
 void trial_done(Trial *trial);
 
 static inline void trial_done_cleanup(Trial *trial) {

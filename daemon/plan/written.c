@@ -42,8 +42,15 @@ static int refuse(const Planner *planner, const WrittenGroup *written, const Dra
 static int try_written(Planner *planner, const WrittenGroup *written, const Draft *draft, PlannedGroup *group) {
     Arena *arena = planner->resolver->arena;
     CLEANUP(trial_done) Trial trial = {0};
-    int r =
-        trial_run(planner->resolver->access, group->domain, draft->slots, draft->slot_count, &trial, planner->error);
+    const Access *access = planner->resolver->access;
+    int r = 0;
+    if (group->pinned && group->exclusive)
+        r = trial_run_exclusive(access, group->domain, draft->slots, draft->slot_count, &trial, planner->error);
+    /* The trial that is held is never exclusive, or no later one could tell what fits. */
+    if (r >= 0 && trial.outcome != OUTCOME_NO_ROOM) {
+        trial_done(&trial);
+        r = trial_run(access, group->domain, draft->slots, draft->slot_count, &trial, planner->error);
+    }
     if (r < 0)
         return r;
     if (trial.outcome == OUTCOME_REFUSED)

@@ -121,3 +121,14 @@ def test_the_coverage_that_check_expects_is_what_comes(sim, check, machine, conf
 
 def test_check_refuses_an_unknown_event(check):
     assert "did you mean 'l3-misses'" in check(machines.skylake(), "-e", "l3-mises", status=2)
+
+
+@pytest.mark.parametrize("watchdog, starved", [(True, "alone"), (False, "hardware")])
+def test_a_pinned_exclusive_group_loses_to_the_watchdog_and_the_plan_knows(sim, watchdog, starved):
+    daemon = sim(machines.skylake(watchdog=watchdog), "-e", "instructions",
+                 config="[group alone]\nevents = instructions\npinned = yes\nexclusive = yes\n"
+                        "[group hardware]\nevents = instructions, branches")
+    daemon.advance(5)
+    assert re.findall(r"the group (\S+) has no room", daemon.log) == [starved]
+    assert [group["name"] for group in daemon.status()["groups"] if group["state"] == "starved"] == [starved]
+    assert by_cpu(fresh(daemon), "instructions") == pytest.approx(happened(daemon, "instructions"), rel=1e-6)

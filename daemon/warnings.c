@@ -53,6 +53,11 @@ static bool describe_cgroups(const Sampler *sampler, Error *ret) {
     const Cgroups *cgroups = &sampler->cgroups;
     if (cgroups->error < 0)
         error_format(ret, cgroups->error, "cannot follow the cgroups: %m");
+    else if (cgroups->left_out > 0 && cgroups->counted < sampler->setup->config.cgroups.max)
+        error_format(ret, 0,
+                     "left out %" PRIu64 " of the matching cgroups: pmud may not read their directories, or their "
+                     "names print the same as another's",
+                     cgroups->left_out);
     else if (cgroups->left_out > 0)
         error_format(ret, 0, "left out %" PRIu64 " of the matching cgroups, as [cgroups] max is %" PRIu64,
                      cgroups->left_out, sampler->setup->config.cgroups.max);

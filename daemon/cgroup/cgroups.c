@@ -67,8 +67,12 @@ static int cgroup_start(const Scan *scan, const char *path, uint64_t inode, Cgro
 static int pick_up(const char *path, uint64_t inode, void *userdata) {
     Scan *scan = userdata;
     Cgroups *cgroups = scan->cgroups;
-    if (cgroups->counted >= scan->setup->config.cgroups.max || find_counted(cgroups, path, inode))
+    if (find_counted(cgroups, path, inode))
         return 0;
+    if (cgroups->counted >= scan->setup->config.cgroups.max) {
+        scan->strangers++;
+        return 0;
+    }
     Cgroup *cgroup = malloc(sizeof(*cgroup));
     if (!cgroup)
         return -ENOMEM;
@@ -87,11 +91,11 @@ static int pick_up(const char *path, uint64_t inode, void *userdata) {
     }
     if (r < 0) {
         cgroup_free(cgroup, scan->sweep);
+        scan->strangers += r != -ENOENT;
         return r == -ENOENT || r == -EACCES || r == -EEXIST ? 0 : r;
     }
     *link = cgroup;
     cgroups->counted++;
-    scan->strangers -= scan->strangers > 0;
     scan->changed = true;
     return 0;
 }
@@ -149,8 +153,10 @@ bool cgroups_scan(Cgroups *cgroups, const Setup *setup, Sweep *sweep) {
     cgroups->error = walk(&scan, note_present);
     if (cgroups->error >= 0) {
         retire_missing(&scan);
-        if (scan.strangers > 0 && cgroups->counted < setup->config.cgroups.max)
+        if (scan.strangers > 0 && cgroups->counted < setup->config.cgroups.max) {
+            scan.strangers = 0; /* Counted anew: one that has gone since the first walk was not left out. */
             cgroups->error = walk(&scan, pick_up);
+        }
         cgroups->left_out = scan.strangers;
     }
     forget_gone(&scan);

@@ -115,3 +115,10 @@ def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(pmud
     after = wait_for(lambda: (now := usage())[0] <= descriptors and now[1] <= kib + 256 and now,
                      lambda: f"{descriptors} descriptors and {kib} KiB again, not {usage()}")
     print(f"descriptors and KiB before: {descriptors}, {kib}; after: {after}")
+
+
+def test_a_private_cgroup_is_left_out_and_max_is_not_blamed(pmud, parent):
+    (parent / "private").mkdir(0o700)
+    daemon = start(pmud, parent)
+    assert daemon.scrape().value("pmud_cgroups_left_out") == 1
+    assert "pmud may not read their directories" in daemon.log and "max is" not in daemon.log

@@ -60,7 +60,8 @@ static int make_hotplug_visible(Setup *setup, Error *error) {
 
 int setup_plan(Setup *setup, const Access *access, const Privilege *privilege, Error *error) {
     const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
-    CLEANUP(planner_done) Planner planner = {&resolver, privilege, &setup->cpus, error, {0}, {0}, {0}};
+    CLEANUP(planner_done)
+    Planner planner = {.resolver = &resolver, .privilege = privilege, .cpus = &setup->cpus, .error = error};
     int r = plan_layout(&planner, &setup->whole_machine);
     if (r >= 0)
         r = plan_layout(&planner, &setup->per_cgroup);

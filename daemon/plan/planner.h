@@ -13,6 +13,7 @@ typedef struct Planner {
     Error *error;
     LIST(Domain *) domains;
     LIST(Trial *) held; /* The user's pinned groups, which will be in the way of all others. */
+    Trial anchor;       /* A core event that is open but off. */
     Event top_down_leader;
 } Planner;
 

@@ -1,5 +1,6 @@
 #include "daemon/plan/planner.h"
 
+#include "common/os.h"
 #include "common/text.h"
 #include "daemon/opener/policy.h"
 
@@ -7,6 +8,7 @@ void planner_done(Planner *planner) {
     LIST_EACH(trial, planner->held)
         trial_done(trial);
     planner->held.count = 0;
+    trial_done(&planner->anchor);
 }
 
 /* Tracepoints and software events share the kernel's software context, and so a group. */
@@ -66,6 +68,15 @@ static bool more_cpus_may_come(const CpuCensus *cpus) {
     return false;
 }
 
+/* For the machine's first core event, Intel's driver allocates buffers for every CPU and flushes all TLBs for each;
+ * after the last, it undoes that. Without the NMI watchdog, every trial would pay for both. */
+static void keep_as_anchor(Planner *planner, Trial *trial) {
+    if (planner->anchor.fd_count > 0 || os_perf_ioctl(trial->fds[0], PERF_EVENT_IOC_DISABLE) < 0)
+        return;
+    planner->anchor = *trial;
+    trial->fd_count = 0;
+}
+
 static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wanted, EventCode *code) {
     const Resolver *resolver = planner->resolver;
     if (domain->kind == PMU_CORE && domain->trial_cpu < 0 && !more_cpus_may_come(planner->cpus)) {
@@ -82,6 +93,8 @@ static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wante
     CLEANUP(trial_done) Trial trial = {0};
     draft_add(&draft, planner, domain, wanted, false);
     int r = trial_run(resolver->access, domain, draft.slots, draft.slot_count, &trial, planner->error);
+    if (r >= 0 && trial.outcome == OUTCOME_RUNS && domain->kind == PMU_CORE)
+        keep_as_anchor(planner, &trial);
     if (r < 0 || trial.outcome != OUTCOME_REFUSED)
         return r;
 

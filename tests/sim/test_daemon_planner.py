@@ -132,3 +132,10 @@ def test_a_pinned_exclusive_group_loses_to_the_watchdog_and_the_plan_knows(sim, 
     assert re.findall(r"the group (\S+) has no room", daemon.log) == [starved]
     assert [group["name"] for group in daemon.status()["groups"] if group["state"] == "starved"] == [starved]
     assert by_cpu(fresh(daemon), "instructions") == pytest.approx(happened(daemon, "instructions"), rel=1e-6)
+
+
+def test_the_trials_make_the_kernel_set_up_the_pmu_only_once(sim):
+    daemon = sim(machines.skylake(watchdog=False), "-e", ",".join(TWENTY))
+    once_more_for_counting = 1
+    assert daemon.use()["reservations"] == 1 + once_more_for_counting
+    assert all(group["enabled"] and not group["pinned"] for group in daemon.groups(0))

@@ -137,10 +137,11 @@ static json_t *describe_cpu(const Cpu *cpu) {
 }
 
 static json_t *describe_use(void) {
-    return json_pack("{sI sI sI sI sI sI sI}", "allocations", (json_int_t)heap_use.allocations, "heap_blocks",
+    return json_pack("{sI sI sI sI sI sI sI sI}", "allocations", (json_int_t)heap_use.allocations, "heap_blocks",
                      (json_int_t)heap_use.blocks, "heap_bytes", (json_int_t)heap_use.bytes, "descriptors",
                      (json_int_t)descriptors_open(), "opens", (json_int_t)perf_use.opens, "hardware_opens",
-                     (json_int_t)perf_use.hardware_opens, "reads", (json_int_t)perf_use.reads);
+                     (json_int_t)perf_use.hardware_opens, "reads", (json_int_t)perf_use.reads, "reservations",
+                     (json_int_t)perf_use.reservations);
 }
 
 static json_t *run_command(const json_t *command) {

@@ -25,6 +25,7 @@ enum {
 
 PerfSettings perf_settings;
 PerfUse perf_use;
+static size_t core_events;
 
 static struct {
     bool on;
@@ -125,6 +126,8 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
         return r;
     }
     install(event);
+    if (event->pmu->kind == PMU_CORE && core_events++ == 0)
+        perf_use.reservations++;
     return descriptor_add((Descriptor){.event = event});
 }
 
@@ -243,6 +246,7 @@ static void dissolve(Event *leader, Context *context) {
 }
 
 void perf_release(Event *event) {
+    core_events -= event->pmu->kind == PMU_CORE;
     Context *context = event->leader->context;
     if (context)
         context_sync(context);

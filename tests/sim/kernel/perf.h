@@ -15,6 +15,8 @@ typedef struct PerfSettings {
 
 typedef struct PerfUse {
     uint64_t opens, hardware_opens, reads;
+    /* x86_reserve_hardware(): how often a core event was opened while the machine had none. */
+    uint64_t reservations;
 } PerfUse;
 
 extern PerfSettings perf_settings;

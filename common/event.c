@@ -333,8 +333,10 @@ static int resolve_name(const Resolver *resolver, char *name, bool may_be_portab
     /* tracefs first, since libpfm4 is slow to start where debugfs is mounted. */
     uint64_t id;
     bool like_tracepoint = tracepoint_name_is_valid(name);
-    r = like_tracepoint && resolver->access->tracepoint_id(name, &id) >= 0 ? -ENOENT
-                                                                           : pfm_event_encode(name, &encoding, error);
+    r = like_tracepoint ? resolver->access->tracepoint_id(name, &id) : -ENOENT;
+    if (r < 0 && r != -ENOENT && r != -ENODEV && r != -EACCES && r != -EPERM)
+        return error_set(error, r, "cannot look for %s among the tracepoints: %m", name);
+    r = r >= 0 ? -ENOENT : pfm_event_encode(name, &encoding, error);
     if (r >= 0) {
         r = resolve_encoding(resolver, encoding, event, error);
         return r < 0 ? r : mark_lacking_codes(resolver, event, error);

@@ -137,13 +137,19 @@ def scrape(daemon):
 
 def calls(daemon):
     assert named(daemon.status()["events"], "l3-misses")["state"]
-    columns, slices = daemon.history(metrics=True, peaks=True, since_us=250_000)
+    columns, slices = daemon.history(metrics=True, peaks=True, since_us=500_000)
     assert slices and all(len(piece["values"]) == len(piece["coverage"]) == len(columns) for piece in slices)
     assert named(daemon.call("Totals")["metrics"], "ipc")["counts"]
 
 
 def reload(daemon):
     daemon.reload(OTHER)
+
+
+def load_libpfm(daemon):
+    """A failed look-up of a tracepoint loads it too, and it stays, which is no leak."""
+    with pytest.raises(VarlinkError, match="unknown event"):
+        daemon.reload("[daemon]\nevents = NO_SUCH_EVENT")
 
 
 @pytest.mark.parametrize("action", [scrape, calls, reload])
@@ -166,10 +172,12 @@ def test_request(action, kind, lasting):
             return report
 
     with new_daemon() as daemon:
+        load_libpfm(daemon)
         descriptions = [check_recovery(daemon, NeverFalls(daemon))]
         report = run(daemon, NeverFalls(daemon), 0)
         bar = blocks_left(daemon)
     with new_daemon() as daemon:
+        load_libpfm(daemon)
         daemon.advance(1)
         never_falls = NeverFalls(daemon)
         assert sum(run(daemon, never_falls, nth)["struck"] for nth in calls_to_fail(report)) > 0

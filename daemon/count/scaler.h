@@ -4,6 +4,7 @@
  * totals instead makes them fall, and is off by up to two thirds when the load changes with the competition. */
 
 #include "common/counter-group.h"
+#include "common/macros.h"
 
 typedef struct Scaler {
     uint64_t enabled_ns;
@@ -37,5 +38,63 @@ typedef struct ScalerLimits {
     uint64_t gauges; /* A bit for each member whose value is not a count. */
 } ScalerLimits;
 
-/* Updates the baseline in `last_values`. When it was measured, leaves the deltas in `reading->values`. */
-Step scaler_step(Scaler *scaler, uint64_t *last_values, GroupReading *reading, const ScalerLimits *limits);
+/* Values and times are not read in one instant, and clocks drift: be generous, as this is only against nonsense. */
+#define SCALER_SLACK_NS (10 * NS_PER_MS)
+
+/* Unsigned subtraction also covers a counter that wraps at 2^64. Returns whether each delta is possible. */
+static inline bool take_deltas(uint64_t *last_values, GroupReading *reading, uint64_t running_ns,
+                               const ScalerLimits *limits) {
+    uint64_t largest = 0;
+    const uint64_t count = reading->count, gauges = limits->gauges;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = reading->values[i], delta = value - last_values[i];
+        last_values[i] = value;
+        if (gauges && gauges >> i & 1)
+            continue;
+        reading->values[i] = delta;
+        largest = MAX(largest, delta);
+    }
+    return (double)largest <= limits->events_per_ns * (double)(int64_t)(running_ns + SCALER_SLACK_NS);
+}
+
+/* Updates the baseline in `last_values`. When it was measured, leaves the deltas in `reading->values`.
+ * Inline, as it runs for each group on each CPU. */
+static inline Step scaler_step(Scaler *scaler, uint64_t *last_values, GroupReading *reading,
+                               const ScalerLimits *limits) {
+    Step step = {.elapsed_ns = reading->enabled_ns - scaler->enabled_ns,
+                 .running_ns = reading->running_ns - scaler->running_ns};
+    scaler->enabled_ns = reading->enabled_ns;
+    scaler->running_ns = reading->running_ns;
+
+    bool times_possible =
+        step.elapsed_ns <= 2 * limits->wall_ns + NS_PER_SECOND && step.running_ns <= step.elapsed_ns + SCALER_SLACK_NS;
+    if (!times_possible)
+        step.elapsed_ns = step.running_ns = limits->wall_ns;
+    step.running_ns = MIN(step.running_ns, step.elapsed_ns);
+    uint64_t stretch_ns = scaler->carried_ns + step.elapsed_ns;
+
+    if (times_possible && step.running_ns == 0) {
+        scaler->starved |= stretch_ns > limits->carry_ns;
+        step.verdict = step.elapsed_ns == 0 ? VERDICT_IDLE : scaler->starved ? VERDICT_STARVED : VERDICT_CARRIED;
+        step.lost_ns = scaler->starved ? stretch_ns : 0;
+        scaler->carried_ns = stretch_ns - step.lost_ns;
+        return step;
+    }
+
+    bool possible = take_deltas(last_values, reading, step.running_ns, limits) && times_possible;
+    if (!possible || scaler->doubts_baseline) {
+        step.verdict = VERDICT_INVALID;
+        step.running_ns = 0;
+    } else {
+        /* Coming out of starvation, the time that it did not run is the gap's end, not multiplexing. */
+        step.covered_ns = scaler->starved ? step.running_ns : stretch_ns;
+        step.factor = step.covered_ns == step.running_ns
+                          ? 1
+                          : (double)(int64_t)step.covered_ns / (double)(int64_t)step.running_ns;
+    }
+    step.lost_ns = stretch_ns - step.covered_ns;
+    scaler->carried_ns = 0;
+    scaler->starved = false;
+    scaler->doubts_baseline = !possible;
+    return step;
+}

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/terms.h"
 
 /* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */
@@ -29,8 +30,8 @@ static inline Sample sample_pack(float rate, float seconds, float coverage, Gap 
     uint32_t bits;
     memcpy(&bits, &seconds, sizeof(bits));
     /* An estimate never rounds to a measurement, nor to nothing. */
-    int steps = (int)(coverage * (2 * FULL_COVERAGE) + 1) / 2;
-    steps = coverage >= 1 ? FULL_COVERAGE : steps < 1 ? 1 : steps < FULL_COVERAGE ? steps : FULL_COVERAGE - 1;
+    float halves = coverage * (2 * FULL_COVERAGE) + 1;
+    int steps = coverage >= 1 ? FULL_COVERAGE : (int)MIN(MAX(halves, 2), 2 * FULL_COVERAGE - 1) >> 1;
     return (Sample){rate, (bits + (1U << 9)) >> 10 << 11 | (uint32_t)steps << 3 | gap};
 }
 
@@ -50,8 +51,12 @@ static inline double sample_seconds(Sample sample) {
     return seconds;
 }
 
+static inline uint32_t sample_coverage_steps(Sample sample) {
+    return sample.packed >> 3 & 0xff;
+}
+
 static inline double sample_coverage(Sample sample) {
-    return (double)(sample.packed >> 3 & 0xff) * (1.0 / FULL_COVERAGE);
+    return sample_coverage_steps(sample) * (1.0 / FULL_COVERAGE);
 }
 
 static inline Gap sample_gap_reason(Sample sample) {
@@ -72,8 +77,13 @@ typedef struct Tally {
     Gap gap;
 } Tally;
 
-void tally_add_samples(Tally *tallies, const Sample *samples, size_t count);
-void tally_add_summaries(Tally *tallies, const Summary *summaries, size_t count);
+enum {
+    TALLY_MAX_ROWS = 16
+};
+
+/* Each adds a row's cells to as many tallies. */
+void tally_add_samples(Tally *tallies, size_t width, const Sample *const *rows, size_t row_count);
+void tally_add_summaries(Tally *tallies, size_t width, const Summary *summaries);
 /* Both need seconds > 0. */
 double tally_rate(const Tally *tally);
 double tally_peak(const Tally *tally);

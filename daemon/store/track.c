@@ -132,7 +132,7 @@ void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_
     lane->total = (Total){.rest = value};
     lane->observed = lane->counted = true;
     /* So that the row's "rate" is the gauge's mean. */
-    lane->count += value * (double)enabled_ns / NS_PER_SECOND;
+    lane->count += (float)(value * (double)enabled_ns / NS_PER_SECOND);
     lane->enabled_ns += (float)enabled_ns;
     lane->running_ns += (float)enabled_ns;
 }
@@ -140,7 +140,8 @@ void track_set_gauge(Track *track, size_t index, double value, uint64_t enabled_
 void track_miss(Track *track, size_t index, Gap gap, uint64_t enabled_ns) {
     Lane *lane = &track->lanes[index];
     lane->gap = (uint8_t)MAX(lane->gap, gap);
-    lane->missed_ns += (float)enabled_ns;
+    if (track->is_cgroup)
+        track->missed_ns += (float)enabled_ns;
 }
 
 void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
@@ -153,7 +154,7 @@ void track_abandon(Track *track, size_t lane, uint64_t rows, Gap gap) {
 }
 
 static void clear_interval(Lane *lane) {
-    lane->count = lane->enabled_ns = lane->running_ns = lane->missed_ns = 0;
+    lane->count = lane->enabled_ns = lane->running_ns = 0;
     lane->gap = GAP_NONE;
     lane->observed = false;
 }
@@ -161,7 +162,7 @@ static void clear_interval(Lane *lane) {
 static Sample cgroup_sample(const Track *track, Span span) {
     const Lane *lane = &track->lanes[0];
     span.start_ns = MIN(MAX(span.start_ns, track->born_ns), span.end_ns);
-    double seconds = span_seconds(span), wanted_ns = lane->enabled_ns + lane->missed_ns;
+    double seconds = span_seconds(span), wanted_ns = lane->enabled_ns + track->missed_ns;
     if (!lane->observed || seconds <= 0 || (lane->running_ns <= 0 && wanted_ns > 0))
         return sample_gap(lane->gap);
     /* A CPU that is offline runs none of the cgroup's work, so nothing is missing. */
@@ -176,6 +177,7 @@ void track_commit(Track *track, Span span) {
     if (track->is_cgroup) {
         row[0] = cgroup_sample(track, span);
         clear_interval(&track->lanes[0]);
+        track->missed_ns = 0;
         return;
     }
 
@@ -185,7 +187,7 @@ void track_commit(Track *track, Span span) {
     for (Lane *lane = track->lanes, *end = lane + track->lane_count; lane < end; lane++, sample++) {
         if (lane->enabled_ns > 0) {
             float seconds = lane->enabled_ns * 1e-9F, coverage = lane->running_ns / lane->enabled_ns;
-            float rate = (float)lane->count / seconds;
+            float rate = lane->count / seconds;
             *sample = sample_pack(rate, seconds, coverage, lane->gap);
             /* The sliver of a row before a counter closed or after it opened says little about the row's rate. */
             if (lane->gap != GAP_NONE)
@@ -208,6 +210,8 @@ void track_commit(Track *track, Span span) {
 const Tally *track_tally(const Track *track, const RowRun *runs, size_t run_count) {
     size_t width = row_width(track);
     bool rows_missing = false;
+    const Sample *batch[TALLY_MAX_ROWS];
+    size_t batched = 0;
     memset(track->tallies, 0, width * sizeof(*track->tallies));
     for (const RowRun *run = runs; run < runs + run_count; run++) {
         for (uint64_t number = run->first; number < run->first + run->count; number++) {
@@ -215,9 +219,13 @@ const Tally *track_tally(const Track *track, const RowRun *runs, size_t run_coun
             if (!row)
                 rows_missing = true;
             else if (run->tier == TIER_SAMPLES)
-                tally_add_samples(track->tallies, row, width);
+                batch[batched++] = row;
             else
-                tally_add_summaries(track->tallies, row, width);
+                tally_add_summaries(track->tallies, width, row);
+            if (batched == TALLY_MAX_ROWS || (batched > 0 && number + 1 == run->first + run->count)) {
+                tally_add_samples(track->tallies, width, batch, batched);
+                batched = 0;
+            }
         }
     }
     for (size_t i = 0; rows_missing && i < width; i++)

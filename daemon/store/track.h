@@ -14,13 +14,13 @@ typedef struct Total {
     double rest;
 } Total;
 
+/* Two fit a cache line: on a large machine, a tick waits for memory more than it computes. */
 typedef struct Lane {
     Total total;
     /* Since the last commit: */
-    double count;
     float enabled_ns;
     float running_ns;
-    float missed_ns;
+    float count;
     uint8_t gap;
     bool observed;
 
@@ -31,6 +31,7 @@ typedef struct Track {
     /* A cgroup's lane is fed by every CPU, each enabled only while the cgroup runs, so rates go by the row's length. */
     bool is_cgroup;
     uint64_t born_ns;
+    float missed_ns; /* A cgroup's enabled time that was not measured, since the last commit. */
     Lane *lanes;
     size_t lane_count;
     Tally *tallies; /* Scratch space, as wide as a row. */
@@ -77,7 +78,7 @@ static inline void total_add(Total *total, double count) {
 /* What track_add() does for a stretch that lies wholly in the current row. */
 static inline void lane_add(Lane *lane, double count, float enabled_ns, float running_ns) {
     total_add(&lane->total, count);
-    lane->count += count;
+    lane->count += (float)count;
     lane->enabled_ns += enabled_ns;
     lane->running_ns += running_ns;
     lane->observed = lane->counted = true;

@@ -1,6 +1,8 @@
 /* Times the daemon's own work on a simulated machine, and prints it as JSON. It takes pmud's flags.
  * Once the groups are open, a read makes up its values in a few instructions, so that no simulation is timed. */
 
+#include <time.h>
+
 #include "common/os.h"
 #include "daemon/export/exporter.h"
 #include "daemon/http/pages.h"
@@ -26,8 +28,10 @@ ssize_t __wrap_os_perf_read(int fd, void *buffer, size_t size) {
     reading->count = (size - offsetof(GroupReading, values)) / sizeof(reading->values[0]);
     reading->enabled_ns = made_up_ns;
     reading->running_ns = made_up_ns / 2;
+    /* Rates differ from read to read, or every branch on them would be predicted. */
+    uint64_t jitter = (made_up_ns + (uint64_t)fd) * 0x9e3779b97f4a7c15 >> 40;
     for (size_t i = 0; i < reading->count; i++)
-        reading->values[i] = (made_up_ns * (uint64_t)(fd % 1024 + 1024)) >> (10 + i);
+        reading->values[i] = (made_up_ns + jitter) >> i;
     return (ssize_t)size;
 }
 
@@ -40,8 +44,14 @@ static double median(double *values, size_t count) {
     return values[count / 2];
 }
 
+static uint64_t cpu_time_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
 static double microseconds_since(uint64_t start_ns) {
-    return (double)(clock_real_ns() - start_ns) / NS_PER_US;
+    return (double)(cpu_time_ns() - start_ns) / NS_PER_US;
 }
 
 static int measure(Sampler *sampler) {
@@ -56,18 +66,18 @@ static int measure(Sampler *sampler) {
     for (int tick = TIMED_TICKS - TICKS; tick < TIMED_TICKS; tick++) {
         clock_pass(TICK_NS);
         made_up_ns += TICK_NS;
-        uint64_t start_ns = clock_real_ns();
+        uint64_t start_ns = cpu_time_ns();
         sampler_read(sampler, os_now_ns(), true);
         if (tick >= 0)
             all_ticks += ticks[tick] = microseconds_since(start_ns);
         if (tick < 0 || tick % TICKS_PER_SCRAPE != 0)
             continue;
 
-        start_ns = clock_real_ns();
+        start_ns = cpu_time_ns();
         if (exporter_refresh(&exporter) < 0)
             return EXIT_FAILURE;
         renders[scrapes] = microseconds_since(start_ns);
-        start_ns = clock_real_ns();
+        start_ns = cpu_time_ns();
         libdeflate_gzip_compress(compressor, exporter.body.data, exporter.body.length, packed, sizeof(packed));
         packs[scrapes++] = microseconds_since(start_ns);
     }

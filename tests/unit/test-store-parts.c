@@ -60,7 +60,7 @@ static void a_gap_does_not_count_as_zero_in_a_mean(UNUSED void **state) {
                               sample_make(400, 0.5, 1, GAP_NONE), sample_gap(GAP_ABSENT)};
     Tally tally = {0};
     for (size_t i = 0; i < ELEMENTS(samples); i++)
-        tally_add_samples(&tally, &samples[i], 1);
+        tally_add_samples(&tally, 1, &(const Sample *){&samples[i]}, 1);
     Summary summary = tally_summary(&tally);
     assert_near(summary.mean.rate, 200, 0);
     assert_near(sample_seconds(summary.mean), 1.5, 0);

@@ -54,10 +54,10 @@ static json_t *metric_json(const Sampler *sampler, const PlannedMetric *metric, 
                      "unit", json_text(metric->unit), "counts", counts);
 }
 
-/* A gauge has no total. */
-static bool has_totals(const PlannedMetric *metric) {
+/* A gauge has no total, and a whole socket's count has no ratio to that of some CPUs. */
+static bool has_totals(const PlannedMetric *metric, const CpuList *only) {
     LIST_EACH(wanted, metric->inputs)
-        if (wanted->event.snapshot)
+        if (wanted->event.snapshot || (only && wanted->scope != metric->scope))
             return false;
     return !metric->unavailable;
 }
@@ -69,7 +69,7 @@ json_t *totals_json(const Sampler *sampler, const CpuList *only) {
         if (wanted->series && !wanted->event.snapshot)
             events = json_push(events, event_json(sampler, wanted, only));
     LIST_EACH(metric, layout->metrics)
-        if (has_totals(metric))
+        if (has_totals(metric, only))
             metrics = json_push(metrics, metric_json(sampler, metric, only));
     return json_pack("{sI so so}", "clock_us", (json_int_t)(sampler->read_ns / NS_PER_US), "events", events, "metrics",
                      metrics);

@@ -53,12 +53,20 @@ static void miss(const Visit *visit, Gap gap, uint64_t enabled_ns) {
     }
 }
 
+static void note_lost_work(const Visit *visit, uint64_t lost_ns) {
+    LIST_EACH(feed, visit->group->plan->feeds)
+        visit->group->tracks[feed.series]->gap_seconds += feed.share * (double)lost_ns / NS_PER_SECOND;
+}
+
 /* Accounts for wall time in which the kernel's own times stood still. */
 static void miss_until(const Visit *visit, Gap gap, uint64_t now_ns) {
     Counter *counter = visit->counter;
     bool work_went_unseen = gap > GAP_OFFLINE && counter->read_ns > 0 && now_ns > counter->read_ns;
     uint64_t missed_ns = work_went_unseen ? now_ns - counter->read_ns : 0;
-    miss(visit, gap, is_for_cgroup(visit) && gap == GAP_PAUSED ? 0 : missed_ns);
+    /* A CPU that is offline, or not to be counted, takes nothing from a cgroup's sum. */
+    if (!is_for_cgroup(visit) || (visit->site->wanted && gap != GAP_OFFLINE))
+        miss(visit, gap, is_for_cgroup(visit) && gap == GAP_PAUSED ? 0 : missed_ns);
+    note_lost_work(visit, missed_ns);
     if (!is_for_cgroup(visit) && gap == GAP_STARVED)
         add_times(visit, missed_ns, 0);
     else if (!is_for_cgroup(visit))
@@ -211,7 +219,9 @@ static inline Verdict account(const Visit *visit, GroupReading *reading) {
     /* We may have been stopped in the middle of this sweep. */
     if (reading->enabled_ns - counter->scaler.enabled_ns > now_ns - counter->read_ns + NS_PER_SECOND)
         now_ns = os_now_ns();
-    const ScalerLimits limits = {carry_limit_ns(visit->sweep->interval_ns), now_ns - counter->read_ns,
+    /* What an evicted group counted before it lost its counters comes only with this reading. */
+    uint64_t unread_ns = counter->phase == PHASE_EVICTED ? visit->sweep->interval_ns : 0;
+    const ScalerLimits limits = {carry_limit_ns(visit->sweep->interval_ns), now_ns - counter->read_ns + unread_ns,
                                  most_events_per_ns(plan->domain->kind), plan->gauges};
     Step step =
         scaler_step(&counter->scaler, &visit->group->bank.last_values[visit->index * visit->slots], reading, &limits);
@@ -227,6 +237,7 @@ static inline Verdict account(const Visit *visit, GroupReading *reading) {
     if (step.lost_ns > 0 || step.verdict == VERDICT_INVALID) {
         Gap gap = step.verdict == VERDICT_INVALID ? GAP_INVALID : GAP_STARVED;
         miss(visit, gap, step.lost_ns - MIN(counter->committed_ns, step.lost_ns));
+        note_lost_work(visit, step.lost_ns);
         abandon_carry(visit, gap);
         visit->sweep->ledger->invalid_readings += gap == GAP_INVALID;
     }

@@ -135,5 +135,11 @@ void families_of_counts(Template *template, const Sampler *sampler) {
     add_times(template, sampler, false);
     template_family(template, "pmu_group_running_seconds_total", "counter", "Time that a group counted.", merges);
     add_times(template, sampler, true);
+    template_family(template, "pmu_event_gap_seconds_total", "counter",
+                    "Time whose events a total lacks, as a mean over the CPUs.", false);
+    LIST_EACH(wanted, sampler->setup->whole_machine.events)
+        if (wanted->series)
+            template_series(template, "", LABELS({"event", wanted->event.name}), VALUE_REAL,
+                            (Source){&meter_track(sampler->machine, wanted->series)->gap_seconds, NULL});
     add_bursts(template, sampler);
 }

@@ -129,6 +129,12 @@ static void write_rule(Writer *writer, Buffer *text, const Definitions *definiti
             text, "%s          %s\n          and ignoring (metric, formula) pmu_metric_info{metric=%s, formula=%s}\n",
             written.count > 0 ? "          or\n" : "", expression(writer, &metric->formula),
             quoted(writer, metric->name), quoted(writer, metric->formula.text));
+        /* A total stands still through a gap, and its rate would pass for a low one. */
+        LIST_EACH(input, metric->formula.inputs)
+            buffer_printf(text,
+                          "          unless ignoring (event) rate(pmu_event_gap_seconds_total{event=%s}[" WINDOW
+                          "]) > 0.01\n",
+                          quoted(writer, input));
         writer->failed |= !LIST_APPEND(writer->arena, written, metric->formula.text);
     }
 }

@@ -50,6 +50,7 @@ typedef struct Feed {
     size_t slot;
     size_t series;
     double scale;
+    double share; /* Of one CPU or domain among all that feed the series. */
 } Feed;
 
 /* A written group gives one of these for each PMU that it counts on, all with its name. */

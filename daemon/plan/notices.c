@@ -90,8 +90,8 @@ static bool note_layout(Setup *setup, const Layout *layout, Buffer *text) {
                 group->name);
         else if (group->expected_coverage == 0)
             buffer_printf(text,
-                          "the group %s has no room beside the pinned users of the counters, such as the NMI watchdog, "
-                          "and will starve while they stay; make it smaller, or see 'pmctl doctor'",
+                          "the group %s has no room and will starve: it is too large, or pinned users such as the NMI "
+                          "watchdog hold the counters; make it smaller, or see 'pmctl doctor'",
                           group->name);
         complete &= add_notice(setup, text);
     }

@@ -32,9 +32,13 @@ static int add_series(const Planner *planner, Layout *layout, Series settings, S
     if (!series || !LIST_APPEND(arena, layout->series, series))
         return error_no_memory(planner->error);
     *series = settings;
+    size_t places = 0;
+    LIST_EACH(group, series->sources)
+        places += group->domain->places;
     LIST_EACH(group, series->sources) {
         const Member *member = planned_group_member(group, series->wanted);
-        if (!LIST_APPEND(arena, group->feeds, (Feed){member->slot, series->index, member->code->scale}))
+        if (!LIST_APPEND(arena, group->feeds,
+                         (Feed){member->slot, series->index, member->code->scale, 1 / (double)MAX(places, 1)}))
             return error_no_memory(planner->error);
     }
     *ret = series;

@@ -111,7 +111,8 @@ static Cell metric_cell(const Sampler *sampler, const Inputs *inputs, const Plan
     Cell cell = {.peak = NAN, .coverage = 1};
     for (size_t input = 0; input < inputs->count; input++) {
         Sum sum = sum_column(sampler, inputs, input, input + 1, column);
-        rates[input] = sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[input];
+        bool is_short = column->is_narrowed && inputs->series[input]->wanted->scope == SCOPE_CPU;
+        rates[input] = is_short || sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[input];
         cell.coverage = MIN(cell.coverage, sum.coverage);
         cell.gap = MAX(cell.gap, sum.gap);
     }

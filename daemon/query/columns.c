@@ -58,7 +58,8 @@ static int make_for_cpus(Arena *arena, const Sites *sites, Rollup rollup, const 
 
     for (size_t first = 0, next; first < count; first = next) {
         Column column = {.id = id_of(arena, &entries[first], rollup),
-                         .is_whole_machine = rollup == ROLLUP_MACHINE && !only};
+                         .is_whole_machine = rollup == ROLLUP_MACHINE && !only,
+                         .is_narrowed = only != NULL};
         for (next = first; next < count && entries[next].key == entries[first].key; next++)
             if (entries[next].lane != NO_LANE && !LIST_APPEND(arena, column.cpus, entries[next].lane))
                 return -ENOMEM;

@@ -11,6 +11,7 @@ typedef struct Column {
     Lanes cpus; /* In the order of their numbers. */
     Lanes domains;
     bool is_whole_machine;
+    bool is_narrowed; /* To some CPUs, by the query. */
     const Cgroup *cgroup;
     const Cgroup *parent;
 } Column;

@@ -165,9 +165,7 @@ static Sample cgroup_sample(const Track *track, Span span) {
     double seconds = span_seconds(span), wanted_ns = lane->enabled_ns + track->missed_ns;
     if (!lane->observed || seconds <= 0 || (lane->running_ns <= 0 && wanted_ns > 0))
         return sample_gap(lane->gap);
-    /* A CPU that is offline runs none of the cgroup's work, so nothing is missing. */
-    return sample_make(lane->count / seconds, seconds, wanted_ns > 0 ? lane->running_ns / wanted_ns : 1,
-                       lane->gap <= GAP_OFFLINE ? GAP_NONE : lane->gap);
+    return sample_make(lane->count / seconds, seconds, wanted_ns > 0 ? lane->running_ns / wanted_ns : 1, lane->gap);
 }
 
 void track_commit(Track *track, Span span) {

@@ -31,7 +31,8 @@ typedef struct Track {
     /* A cgroup's lane is fed by every CPU, each enabled only while the cgroup runs, so rates go by the row's length. */
     bool is_cgroup;
     uint64_t born_ns;
-    float missed_ns; /* A cgroup's enabled time that was not measured, since the last commit. */
+    double gap_seconds; /* Time whose work the totals lack, as a mean over the lanes. */
+    float missed_ns;    /* A cgroup's enabled time that was not measured, since the last commit. */
     Lane *lanes;
     size_t lane_count;
     Tally *tallies; /* Scratch space, as wide as a row. */

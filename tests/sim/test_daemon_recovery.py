@@ -175,3 +175,29 @@ def test_a_cpu_that_was_seen_before_its_caches_gets_its_l3_later(sim):
     daemon.control(["write", first_cache, "1\n"])
     daemon.advance(2)
     assert daemon.scrape().by("l3", "pmu_cpu_info", cpu="3") == {"1": 1}
+
+
+def test_starved_time_is_exported_as_a_gap_and_multiplexed_time_is_not(sim):
+    daemon = sim(machines.skylake(), "--interval", "100ms")
+    for pinned, gap in (False, 0), (True, 10 / len(daemon.machine.ids)):
+        rival = daemon.rival(4, cpus=[1], pinned=pinned)
+        daemon.advance(10)
+        rival.close()
+        daemon.advance(1)
+        gaps = daemon.scrape().by("event", "pmu_event_gap_seconds_total")
+        assert gaps["l3-misses"] == pytest.approx(gap, rel=0.02) and gaps["page-faults"] == 0
+
+
+def test_a_pinned_group_evicted_late_in_a_long_interval_keeps_what_it_had_counted(sim):
+    daemon = sim(machines.neoverse(), "--interval", "60s", "--cpus", "0", "-e", "page-faults")
+    rival = daemon.rival(5, cpus=[0], pinned=True)
+    daemon.control(["disable", rival.descriptors[0]])
+    daemon.reload(PINNED)
+    daemon.advance(40)
+    daemon.control(["enable", rival.descriptors[0]])
+    rival.close()
+    for _ in range(2):
+        daemon.advance(1)
+        metrics = daemon.scrape()
+    assert metrics.value("pmud_invalid_readings_total") == 0
+    assert metrics.value("pmu_events_total", event="l3-misses") == pytest.approx(41 * daemon.rate("l3-misses", 0))

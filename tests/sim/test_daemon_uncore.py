@@ -127,3 +127,14 @@ def test_amd_memory_counters_are_opened_anew_long_before_they_can_saturate(sim):
     assert daemon.use()["opens"] - opens == 2 * 2
     assert counted(daemon, "dram-read-bytes") == pytest.approx({"0": daemon.truth("dram-reads") * 64}, rel=1e-7)
     assert daemon.scrape().value("pmud_reopens_total") == 0
+
+
+def test_a_sockets_count_is_not_divided_by_that_of_some_of_its_cpus(sim):
+    daemon = sim(machines.sapphire_rapids(),
+                 config="[metric per-instruction]\nformula = dram-read-bytes / instructions")
+    daemon.advance(1)
+    query = {"events": ["per-instruction"], "by": "machine"}
+    assert daemon.history(**query)[1][-1]["values"][0] > 0
+    assert daemon.history(**query, cpus="0")[1][-1]["values"] == [None]
+    assert "per-instruction" in [metric["name"] for metric in daemon.call("Totals")["metrics"]]
+    assert "per-instruction" not in [metric["name"] for metric in daemon.call("Totals", cpus="0")["metrics"]]

@@ -110,6 +110,22 @@ def test_shipped_rules_give_the_truth(sim, tmp_path, machine, lacks):
 
 @needs_promtool
 @pytest.mark.once
+def test_a_pause_between_two_scrapes_gives_no_value_rather_than_a_low_one(sim, tmp_path):
+    daemon = sim(machines.skylake(), "--interval", "1s", config="[daemon]\nprofiles = power")
+    daemon.advance(1)
+    before = record(daemon, minutes=0)
+    daemon.pmctl("pause", "30s")
+    after = {each["series"]: each["values"] for each in record(daemon, minutes=6)}
+    series = [{**each, "values": f"{each['values']} {after[each['series']]}"} for each in before]
+    assert daemon.scrape().value("pmu_event_gap_seconds_total", event="package-energy") == pytest.approx(30)
+    watts = rule_name("package-watts")
+    check_with_promtool(tmp_path, RULES, series, 4, {f"count({watts})": None})
+    truth = round(true_metrics(daemon)["package-watts"])
+    check_with_promtool(tmp_path, RULES, series, 7, {f"round(sum({watts}))": truth})
+
+
+@needs_promtool
+@pytest.mark.once
 @pytest.mark.parametrize("aggregate", ["cpu", "socket", "machine"])
 def test_printed_rules_cover_the_users_metrics(sim, tmp_path, aggregate):
     daemon = sim(machines.zen4(), "--interval", "1s", config=f"""

@@ -155,6 +155,8 @@ static json_t *run_command(const json_t *command) {
         return read_rival(command);
     if (strcmp(name, "enable") == 0)
         return json_integer(os_perf_ioctl((int)number(command, 1), PERF_EVENT_IOC_ENABLE));
+    if (strcmp(name, "disable") == 0)
+        return json_integer(os_perf_ioctl((int)number(command, 1), PERF_EVENT_IOC_DISABLE));
     if (strcmp(name, "describe_cpu") == 0)
         return describe_cpu(cpu_argument(command));
     if (strcmp(name, "use") == 0)

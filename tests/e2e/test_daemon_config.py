@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from harness import ROOT, program, run
+from harness import ROOT, may_count, program, run
 
 CLEAN = """\
 [daemon]
@@ -56,7 +56,9 @@ def check(tmp_path):
         "long line", "continued line", "quotes"])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(check, saved):
     plan = check(CLEAN)
-    assert all(word in plan for word in ("interval: 250ms", "alignment-faults", "pinned", "user-share"))
+    assert "interval: 250ms" in plan and "alignment-faults" in plan
+    # Without privilege, the plan has no groups that could be pinned or give a metric.
+    assert not may_count() or ("pinned" in plan and "user-share" in plan)
     assert check(saved) == plan
 
 

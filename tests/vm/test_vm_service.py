@@ -7,7 +7,8 @@ import pytest
 
 BILLION = 10**9
 EVENT = "instructions:u"
-CONFIG = f"[daemon]\nprofiles = none\nevents = {EVENT}\n"
+# Not `auto`, for the reason given in Guest.start_daemon().
+CONFIG = f"[daemon]\nprofiles = none\nevents = {EVENT}\ninterval = 100ms\n"
 CONFIG_PATH = "/etc/pmud/pmud.conf"
 DROP_INS = "/run/systemd/system/pmud.service.d"
 SOMEBODY = "setpriv --reuid 1234 --regid 1234"
@@ -129,7 +130,7 @@ def test_bad_reload_fails_for_the_caller_and_counting_goes_on(guest, service):
     service.start()
     guest.write(CONFIG_PATH, CONFIG + "intervall = 1s\n")
     assert guest.run("systemctl reload pmud", status=None).returncode != 0
-    assert any(re.search(f"{CONFIG_PATH}:4.*'interval'", entry["MESSAGE"]) for entry in service.journal())
+    assert any(re.search(f"{CONFIG_PATH}:5.*'interval'", entry["MESSAGE"]) for entry in service.journal())
     assert guest.scrape().value("pmud_config_last_reload_successful") == 0
     service.check_counts()
 
@@ -147,7 +148,7 @@ def test_bad_file_at_start_is_not_retried(guest, service):
 
 
 def test_watchdog_restarts_only_a_stuck_daemon(guest, service):
-    service.start(CONFIG + "interval = 60s\n")
+    service.start(CONFIG.replace("100ms", "60s"))
     guest.run("sleep 100")
     assert service.show("NRestarts") == "0"
 

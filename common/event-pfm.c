@@ -71,6 +71,11 @@ int pfm_event_encode(const char *name, Encoding *ret, Error *error) {
 
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_NOTSUPP) {
         Search search = {.name = name};
+        /* It goes by the CPU's model, and so knows PMUs that a hypervisor or a missing driver keeps from the kernel. */
+        each_event(true, note_if_named, &search);
+        if (search.found_on)
+            return error_set(error, ENODEV, "libpfm4 has this event for %s, a PMU that this kernel does not offer",
+                             search.found_on);
         each_event(false, note_if_named, &search);
         if (!search.found_on)
             return -ENOENT;

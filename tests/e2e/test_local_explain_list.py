@@ -110,6 +110,7 @@ def test_list_tries_every_generic_event(pmctl):
     assert (len(by_kind["hardware"]), len(by_kind["cache"])) == (10, 42)
     assert listed["page-faults"]["state"] == "works"
     assert all(item["reason"] for item in listed.values() if item["state"] == "unsupported")
+    assert not [name for name, item in listed.items() if "unknown event" in (item.get("reason") or "")]
     for name in ("cycles", "ipc"):
         assert listed[name]["state"] == ("works" if HAS_PMU else "unsupported")
         assert HAS_PMU or "no hardware PMU" in listed[name]["reason"]

@@ -55,6 +55,16 @@ def test_no_service_is_blamed_for_a_burst_outside_them(sim):
     assert burst["cpus"] == "5" and "service" not in burst
 
 
+def test_a_handful_of_events_on_an_idle_cpu_is_no_burst(sim):
+    daemon = sim(machines.no_pmu(), "--interval", "100ms", "-e", "page-faults")
+    daemon.set_rate("page-faults", 0)
+    for rate, expected in (100, []), (10_000, [2000]):
+        daemon.advance(10)
+        daemon.burst("page-faults", rate, 0.2, cpus=[1])
+        daemon.advance(10)
+        assert [round(burst["extra"], -1) for burst in as_json(daemon, "history", "--bursts")] == expected
+
+
 def test_multiplexing_and_pauses_are_no_bursts(sim):
     daemon = sim(machines.skylake())
     daemon.advance(10)

@@ -13,6 +13,8 @@ enum {
 
 /* Beside an event's highest burst, smaller ones than this are noise. */
 static const double SMALLEST_SHARE = 0.1;
+/* Fewer extra events than this are chance, however idle the CPU was before. */
+static const double FEWEST_EVENTS = 100;
 /* A neighbour in time, or another CPU, belongs to a burst when it rises by this share of the burst's rise. */
 static const double BELONGING_SHARE = 0.25;
 
@@ -228,6 +230,8 @@ static int search_series(Search *search, BurstList *bursts, Error *error) {
         if (!locate_in_time(search, rise))
             continue;
         r = locate_places(search, rise, error);
+        if (r >= 0 && !search->query.series.items->unit[0] && search->burst.extra < FEWEST_EVENTS)
+            continue;
         if (r >= 0 && query.by == ROLLUP_CPU)
             r = culprit_find(search->connection, search->status, &search->burst, search->results, error);
         if (r < 0)

@@ -42,13 +42,13 @@ static int plan_layout(Planner *planner, Layout *layout) {
 
 static bool counts_wherever(const Layout *machine, const Domain *domain) {
     LIST_EACH(group, machine->groups)
-        if (group->slots.count > 0 && (group->domain == domain || group->domain->kind == PMU_SOFTWARE))
+        if (group->slots.count > 1 && (group->domain == domain || group->domain->kind == PMU_SOFTWARE))
             return true;
     return false;
 }
 
-/* After hotplug, a cgroup's group of one reads as if the cgroup were idle. Unless a group of the machine's will notice,
- * it needs a second member to lose. */
+/* After hotplug, a cgroup's group of one reads as if the cgroup were idle. Unless a larger group of the machine's
+ * will notice at once, it needs a second member to lose. */
 static int make_hotplug_visible(Setup *setup, Error *error) {
     const Encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}};
     LIST_EACH(group, setup->per_cgroup.groups)

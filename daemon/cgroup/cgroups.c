@@ -33,8 +33,8 @@ static void unlink_cgroup(Scan *scan, Cgroup **link) {
 
 static Cgroup *find_counted(const Cgroups *cgroups, const char *path, uint64_t inode) {
     CGROUPS_EACH(cgroup, cgroups)
-    if (cgroup->inode == inode && !cgroup_is_gone(cgroup) && text_equal(cgroup->raw_path, path))
-        return cgroup;
+        if (cgroup->inode == inode && !cgroup_is_gone(cgroup) && text_equal(cgroup->raw_path, path))
+            return cgroup;
     return NULL;
 }
 
@@ -123,7 +123,7 @@ static void retire_missing(Scan *scan) {
 static void forget_gone(Scan *scan) {
     uint64_t max = scan->setup->config.cgroups.max, gone = 0;
     CGROUPS_EACH(cgroup, scan->cgroups)
-    gone += cgroup_is_gone(cgroup);
+        gone += cgroup_is_gone(cgroup);
     for (Cgroup **link = &scan->cgroups->first; *link;) {
         Cgroup *cgroup = *link;
         uint64_t waiting = cgroup_is_gone(cgroup) ? gone-- : 0;
@@ -148,7 +148,7 @@ static int walk(Scan *scan, CgroupVisitor visit) {
 bool cgroups_scan(Cgroups *cgroups, const Setup *setup, Sweep *sweep) {
     Scan scan = {cgroups, setup, sweep, 0, false};
     CGROUPS_EACH(cgroup, cgroups)
-    cgroup->seen = false;
+        cgroup->seen = false;
     /* Two walks, so that those that went make room first. An unfinished walk says nothing about who is gone. */
     cgroups->error = walk(&scan, note_present);
     if (cgroups->error >= 0) {
@@ -165,7 +165,7 @@ bool cgroups_scan(Cgroups *cgroups, const Setup *setup, Sweep *sweep) {
 
 void cgroups_note_scrape(const Cgroups *cgroups) {
     CGROUPS_EACH(cgroup, cgroups)
-    cgroup->scraped = cgroup_is_gone(cgroup);
+        cgroup->scraped = cgroup_is_gone(cgroup);
 }
 
 void cgroups_done(Cgroups *cgroups, Sweep *sweep) {

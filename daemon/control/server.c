@@ -108,14 +108,15 @@ static void make_room(ControlServer *server) {
     drop(victim);
 }
 
-static int on_listener(sd_event_source *listener, int listen_fd, UNUSED uint32_t ready, void *userdata) {
-    ControlServer *server = userdata;
-    CLEANUP(close) int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    CLEANUP(free) Client *client = fd >= 0 ? calloc(1, sizeof(*client)) : NULL;
+/* Takes the descriptor. */
+static void admit(ControlServer *server, int accepted_fd) {
+    CLEANUP(close) int fd = accepted_fd;
+    CLEANUP(free) Client *client = calloc(1, sizeof(*client));
     socklen_t size = sizeof(client->peer);
     if (!client || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client->peer, &size) < 0 ||
-        sd_event_add_io(sd_event_source_get_event(listener), &client->source, fd, EPOLLIN, on_client, client) < 0)
-        return 0;
+        sd_event_add_io(sd_event_source_get_event(server->listener), &client->source, fd, EPOLLIN, on_client, client) <
+            0)
+        return;
     sd_event_source_set_io_fd_own(client->source, take_fd(&fd) >= 0);
     client->server = server;
     client->last_turn = ++server->turns;
@@ -124,6 +125,17 @@ static int on_listener(sd_event_source *listener, int listen_fd, UNUSED uint32_t
     server->clients = TAKE(client);
     if (++server->client_count > server->max_clients)
         make_room(server);
+}
+
+/* Many in one turn, or a client that connects in a loop would fill the backlog while long answers take their turns. */
+static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uint32_t ready, void *userdata) {
+    ControlServer *server = userdata;
+    for (size_t i = 0; i < server->max_clients / 2; i++) {
+        int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0)
+            break;
+        admit(server, fd);
+    }
     return 0;
 }
 

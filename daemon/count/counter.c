@@ -63,8 +63,11 @@ static void miss_until(const Visit *visit, Gap gap, uint64_t now_ns) {
     Counter *counter = visit->counter;
     bool work_went_unseen = gap > GAP_OFFLINE && counter->read_ns > 0 && now_ns > counter->read_ns;
     uint64_t missed_ns = work_went_unseen ? now_ns - counter->read_ns : 0;
-    /* A CPU that is offline, or not to be counted, takes nothing from a cgroup's sum. */
-    if (!is_for_cgroup(visit) || (visit->site->wanted && gap != GAP_OFFLINE))
+    /* A CPU that is offline, or not to be counted, takes nothing from a cgroup's sum. One that has just gone or come
+     * back does, for a time that is not known. */
+    if (is_for_cgroup(visit) && gap == GAP_OFFLINE && visit->site->online)
+        miss(visit, GAP_FAILED, visit->sweep->interval_ns);
+    else if (!is_for_cgroup(visit) || (visit->site->wanted && gap != GAP_OFFLINE))
         miss(visit, gap, is_for_cgroup(visit) && gap == GAP_PAUSED ? 0 : missed_ns);
     note_lost_work(visit, missed_ns);
     if (!is_for_cgroup(visit) && gap == GAP_STARVED)
@@ -338,4 +341,12 @@ void counter_sweep(Group *group, size_t site, Sweep *sweep) {
     } else if (is_worn(&visit)) {
         sweep->left_closed = true;
     }
+}
+
+void counter_follow_hotplug(Group *group, size_t site, Sweep *sweep) {
+    const Visit visit = visit_of(group, site, sweep);
+    if (visit.counter->phase == PHASE_CLOSED || visit.counter->epoch == visit.site->epoch)
+        return;
+    counter_close(group, site, GAP_OFFLINE, sweep);
+    miss_until(&visit, GAP_OFFLINE, sweep->now_ns);
 }

@@ -86,5 +86,7 @@ void group_done(Group *group);
 /* Each works on the counter of one site that belongs to the group. */
 void counter_open(Group *group, size_t site, int cgroup_fd, Sweep *sweep);
 void counter_sweep(Group *group, size_t site, Sweep *sweep);
+/* Closes it if another group, read after it, has found that hotplug killed them both. */
+void counter_follow_hotplug(Group *group, size_t site, Sweep *sweep);
 /* What it counted since the last sweep is lost. */
 void counter_close(Group *group, size_t site, Gap reason, const Sweep *sweep);

@@ -46,8 +46,8 @@ static void add_group(Health *health, const Sampler *sampler, const PlannedGroup
         return;
     }
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    if (!cgroup_is_gone(cgroup))
-        add_meter(health, sampler, cgroup->meter, plan);
+        if (!cgroup_is_gone(cgroup))
+            add_meter(health, sampler, cgroup->meter, plan);
 }
 
 double health_coverage(const Health *health) {

@@ -19,8 +19,8 @@ int meter_fit(Meter *meter, const Sweep *sweep) {
         if (r >= 0 && meter_track(meter, series))
             r = track_resize(meter_track(meter, series), lane_count(series, sweep->sites), retention);
     EACH_GROUP(group, meter)
-    if (r >= 0)
-        r = group_fit(group, sweep->sites);
+        if (r >= 0)
+            r = group_fit(group, sweep->sites);
     return r;
 }
 
@@ -131,13 +131,13 @@ static void copy_totals(Group *group, const Group *old) {
 
 void meter_take_over(Meter *meter, Meter *predecessor, const Sweep *sweep) {
     EACH_GROUP(group, meter)
-    take_bank(group, predecessor);
+        take_bank(group, predecessor);
     meter_close(predecessor, GAP_ABSENT, false, sweep);
     EACH_GROUP(group, meter)
-    EACH_GROUP(old, predecessor)
-    if (group->site_count > 0 && group->site_count == old->site_count && group->plan->scope == old->plan->scope &&
-        text_equal(group->plan->name, old->plan->name))
-        copy_totals(group, old);
+        EACH_GROUP(old, predecessor)
+            if (group->site_count > 0 && group->site_count == old->site_count &&
+                group->plan->scope == old->plan->scope && text_equal(group->plan->name, old->plan->name))
+                copy_totals(group, old);
     LIST_EACH(series, meter->layout->series) {
         const Series *former = find_series(predecessor, series->wanted, series->metric);
         if (former)
@@ -152,7 +152,7 @@ void meter_free(Meter *meter, const Sweep *sweep) {
     for (size_t i = 0; i < meter->layout->series.count; i++)
         track_free(meter->tracks[i]);
     EACH_GROUP(group, meter)
-    group_done(group);
+        group_done(group);
     free(meter->tracks);
     free(meter->groups);
     free(meter);
@@ -160,9 +160,9 @@ void meter_free(Meter *meter, const Sweep *sweep) {
 
 void meter_open(Meter *meter, Sweep *sweep) {
     EACH_GROUP(group, meter)
-    for (size_t site = 0; site < group->site_count; site++)
-        if (group->bank.counters[site].belongs)
-            counter_open(group, site, meter->cgroup_fd, sweep);
+        for (size_t site = 0; site < group->site_count; site++)
+            if (group->bank.counters[site].belongs)
+                counter_open(group, site, meter->cgroup_fd, sweep);
 }
 
 /* CPU by CPU: waking an idle CPU costs many times more than reading it again while it is awake. */
@@ -170,12 +170,15 @@ void meter_sweep(Meter *meter, Sweep *sweep) {
     size_t sites = MAX(sweep->sites->cpus.count, sweep->sites->domains.count);
     for (size_t site = 0; site < sites; site++)
         EACH_GROUP(group, meter)
-    if (site < group->site_count && group->bank.counters[site].belongs)
-        counter_sweep(group, site, sweep);
+            if (site < group->site_count && group->bank.counters[site].belongs)
+                counter_sweep(group, site, sweep);
+    EACH_GROUP(group, meter)
+        for (size_t site = 0; sweep->saw_hotplug && site < group->site_count; site++)
+            counter_follow_hotplug(group, site, sweep);
 }
 
 void meter_close(Meter *meter, Gap reason, bool only_pinned, const Sweep *sweep) {
     EACH_GROUP(group, meter)
-    for (size_t site = 0; site < group->site_count && (group->plan->pinned || !only_pinned); site++)
-        counter_close(group, site, reason, sweep);
+        for (size_t site = 0; site < group->site_count && (group->plan->pinned || !only_pinned); site++)
+            counter_close(group, site, reason, sweep);
 }

@@ -18,7 +18,7 @@ static void merge(Sampler *sampler, Tier tier, const size_t rows[TIER_COUNT]) {
     for (RowRun run; timeline_merge(timeline, tier, settled_ns, room, &run);) {
         merge_meter(sampler->machine, run);
         CGROUPS_EACH(cgroup, &sampler->cgroups)
-        merge_meter(cgroup->meter, run);
+            merge_meter(cgroup->meter, run);
         if (tier + 2 < TIER_COUNT)
             merge(sampler, tier + 1, rows);
     }
@@ -31,7 +31,7 @@ void history_commit(Sampler *sampler, uint64_t now_ns) {
     span.start_ns = MIN(span.start_ns + sampler->row_paused_ns, span.end_ns);
     sampler->row_paused_ns = 0;
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    commit_meter(cgroup->meter, span);
+        commit_meter(cgroup->meter, span);
     merge(sampler, TIER_SAMPLES, sampler->retention.rows);
 }
 
@@ -62,8 +62,8 @@ int history_fit(Sampler *sampler) {
     if (r >= 0 && sampler->machine)
         r = meter_fit(sampler->machine, &sweep);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    if (r >= 0)
-        r = meter_fit(cgroup->meter, &sweep);
+        if (r >= 0)
+            r = meter_fit(cgroup->meter, &sweep);
     sampler->needs_fit = r < 0;
     return r;
 }
@@ -78,7 +78,7 @@ static uint64_t meter_bytes(const Meter *meter) {
 uint64_t history_bytes(const Sampler *sampler) {
     uint64_t bytes = meter_bytes(sampler->machine);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    bytes += meter_bytes(cgroup->meter);
+        bytes += meter_bytes(cgroup->meter);
     return bytes;
 }
 

@@ -29,8 +29,8 @@ void sampler_read(Sampler *sampler, uint64_t now_ns, bool ends_row) {
     sweep.ends_row = ends_row;
     meter_sweep(sampler->machine, &sweep);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    if (!cgroup_is_gone(cgroup))
-        meter_sweep(cgroup->meter, &sweep);
+        if (!cgroup_is_gone(cgroup))
+            meter_sweep(cgroup->meter, &sweep);
     sampler->saw_hotplug |= sweep.saw_hotplug;
     sampler->has_closed_counters |= sweep.left_closed;
     sampler->row_paused_ns += sampler->paused ? now_ns - sampler->pause_counted_ns : 0;
@@ -65,7 +65,7 @@ void sampler_close(Sampler *sampler, Gap reason, bool only_pinned) {
     Sweep sweep = sampler_sweep_at(sampler, os_now_ns());
     meter_close(sampler->machine, reason, only_pinned, &sweep);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    meter_close(cgroup->meter, reason, only_pinned, &sweep);
+        meter_close(cgroup->meter, reason, only_pinned, &sweep);
     sampler->has_closed_counters = true;
 }
 
@@ -74,8 +74,8 @@ static void open_counters(Sampler *sampler, uint64_t time_limit_ns) {
     sweep.open_until_ns = sweep.now_ns + time_limit_ns;
     meter_open(sampler->machine, &sweep);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    if (!cgroup_is_gone(cgroup))
-        meter_open(cgroup->meter, &sweep);
+        if (!cgroup_is_gone(cgroup))
+            meter_open(cgroup->meter, &sweep);
     sampler->has_closed_counters = sweep.left_closed;
     sampler->is_opening = sweep.left_closed && sweep.out_of_time;
 }
@@ -134,7 +134,7 @@ static void do_chores(Sampler *sampler, uint64_t now_ns) {
     follow_cgroups(sampler, now_ns);
     start_new_second(sampler->machine);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    start_new_second(cgroup->meter);
+        start_new_second(cgroup->meter);
 }
 
 /* Half an interval keeps a late tick from leaving a sliver of a row. A share of the sweep's own length is left to the
@@ -161,12 +161,15 @@ static void wake(void *userdata) {
     uint64_t now_ns = os_now_ns(), interval_ns = sampler->pacer.interval_ns;
     bool ticks = now_ns >= sampler->tick_due_ns;
     bool has_chores = now_ns + (interval_ns <= NS_PER_SECOND ? interval_ns / 2 : 0) >= sampler->chores_due_ns;
+    /* First, so that the row in which a CPU came back is known to lack its work. */
+    if (sampler->sites.any_offline)
+        follow_sites(sampler);
     if (ticks)
         tick(sampler, now_ns);
     sampler_end_expired_pauses(sampler, now_ns);
     if (has_chores)
         do_chores(sampler, now_ns);
-    else if (sampler->saw_hotplug || sampler->sites.any_offline)
+    else if (sampler->saw_hotplug)
         follow_sites(sampler);
     sampler_carry_on(sampler);
 
@@ -240,13 +243,13 @@ int sampler_switch(Sampler *sampler, const Setup *setup, uint64_t descriptor_bud
     sampler->generation++;
     int r = meter_new(&setup->whole_machine, -1, sampler->machine, &sweep, &machine);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    if (r >= 0)
-        r = meter_new(&setup->per_cgroup, cgroup->fd, cgroup->meter, &sweep, &cgroup->successor);
+        if (r >= 0)
+            r = meter_new(&setup->per_cgroup, cgroup->fd, cgroup->meter, &sweep, &cgroup->successor);
 
     sampler_read(sampler, os_now_ns(), false);
     replace_meter(&sampler->machine, machine, r >= 0, &sweep);
     CGROUPS_EACH(cgroup, &sampler->cgroups)
-    replace_meter(&cgroup->meter, TAKE(cgroup->successor), r >= 0, &sweep);
+        replace_meter(&cgroup->meter, TAKE(cgroup->successor), r >= 0, &sweep);
     if (r < 0)
         return error_no_memory(error);
 

@@ -23,21 +23,21 @@ void families_of_cgroups(Template *template, const Sampler *sampler) {
     template_family(template, "pmu_cgroup_events_total", "counter",
                     "Events of a cgroup and those below it, corrected for multiplexing.", false);
     CGROUPS_EACH(cgroup, cgroups)
-    LIST_EACH(wanted, layout->events)
-        if (wanted->series && !wanted->event.snapshot)
-            template_series(template, "", LABELS({"cgroup", cgroup->names.path}, {"event", wanted->event.name}),
-                            total_kind(&wanted->event),
-                            source_of_lane(meter_track(cgroup->meter, wanted->series)->lanes));
+        LIST_EACH(wanted, layout->events)
+            if (wanted->series && !wanted->event.snapshot)
+                template_series(template, "", LABELS({"cgroup", cgroup->names.path}, {"event", wanted->event.name}),
+                                total_kind(&wanted->event),
+                                source_of_lane(meter_track(cgroup->meter, wanted->series)->lanes));
 
     /* Only a written group has one name on several core types. */
     bool merges = layout->written.count > 0 && sampler->setup->machine.core_types.count > 1;
     template_family(template, "pmu_cgroup_enabled_seconds_total", "counter", "CPU time of a cgroup.", merges);
     CGROUPS_EACH(cgroup, cgroups)
-    add_times(template, cgroup, false);
+        add_times(template, cgroup, false);
     template_family(template, "pmu_cgroup_running_seconds_total", "counter",
                     "CPU time of a cgroup that a group counted.", merges);
     CGROUPS_EACH(cgroup, cgroups)
-    add_times(template, cgroup, true);
+        add_times(template, cgroup, true);
 
     template_family(template, "pmu_cgroup_info", "gauge", "What a cgroup's path tells about it.", false);
     CGROUPS_EACH(cgroup, cgroups) {

@@ -81,9 +81,9 @@ static int compare_columns(const void *a, const void *b) {
 
 static int make_for_cgroups(Arena *arena, const Cgroups *cgroups, Columns *columns) {
     CGROUPS_EACH(cgroup, cgroups)
-    if (!cgroup->meter->history_dropped &&
-        !LIST_APPEND(arena, *columns, (Column){.id = cgroup->names.path, .cgroup = cgroup}))
-        return -ENOMEM;
+        if (!cgroup->meter->history_dropped &&
+            !LIST_APPEND(arena, *columns, (Column){.id = cgroup->names.path, .cgroup = cgroup}))
+            return -ENOMEM;
     if (columns->count > 1)
         qsort(columns->items, columns->count, sizeof(Column), compare_columns);
     /* In this order a cgroup comes after all above it, and the nearest of those comes last. */

@@ -18,7 +18,7 @@ def all_at_once(daemon: Daemon) -> Iterator[Callable[[], int]]:
 
     def take_history(query: dict) -> None:
         while not done.is_set():
-            with daemon.connect() as connection:
+            with contextlib.suppress(ConnectionError), daemon.connect() as connection:
                 connection.send("History", query, more=True)
                 connection.socket.shutdown(socket.SHUT_WR)
                 while not done.is_set() and (data := connection.socket.recv(1 << 20)):

@@ -101,6 +101,22 @@ def test_counting_resumes_after_hotplug(sim, config, seconds):
     assert_counts_from_now(daemon, "instructions", WEB)
 
 
+@pytest.mark.parametrize("events", ["instructions", "instructions,page-faults,context-switches"])
+@pytest.mark.parametrize("seconds", [0, 2.3])
+def test_work_that_hotplug_hides_is_no_plain_low_rate(sim, events, seconds):
+    daemon = sim(machines.sapphire_rapids(), "--interval", "1s", "-e", events,
+                 config="[cgroups]\nmatch = /a\nevents = instructions", cgroups={"/a": {"cpus": [1], "share": 0.5}})
+    daemon.advance(2.2)
+    daemon.offline(1)
+    daemon.advance(seconds)
+    daemon.online(1)
+    back_us = daemon.wall_us()
+    daemon.advance(4)
+    slices = [piece for piece in daemon.history(by="cgroup")[1] if piece["end_us"] > back_us]
+    assert slices[0]["gaps"] == ["failed"] and "gaps" not in slices[1]
+    assert slices[1]["values"] == [pytest.approx(daemon.rate("instructions", 1) / 2, rel=0.01)]
+
+
 def test_a_reload_keeps_cgroup_totals_and_history(daemon):
     never_falls = NeverFalls(daemon)
     daemon.advance(5.03)

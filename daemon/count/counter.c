@@ -323,7 +323,8 @@ static void commit_carry(const Visit *visit, Sweep *sweep) {
         sweep->pending_rows = MAX(sweep->pending_rows, counter->committed_rows);
 }
 
-void counter_sweep(Group *group, size_t site, Sweep *sweep) {
+/* Flattened, so that the visit and the step live in registers. */
+__attribute__((flatten)) void counter_sweep(Group *group, size_t site, Sweep *sweep) {
     const Visit visit = visit_of(group, site, sweep);
     Counter *counter = visit.counter;
     if (counter->phase == PHASE_RESTING)

@@ -2,37 +2,46 @@
 
 #include "common/macros.h"
 
-/* Down each column, so that its sums stay in registers. Floats are enough for so few rows. */
-void tally_add_samples(Tally *tallies, size_t width, const Sample *const *rows, size_t row_count) {
-    for (size_t i = 0; i < width; i++) {
-        Tally *tally = &tallies[i];
-        float count = 0, seconds = 0, missed_steps = 0;
-        /* Floats that are not negative compare as their bits do, so one maximum finds the rate and its coverage. */
-        uint64_t best = 0;
-        Gap gap = tally->gap;
-        for (size_t row = 0; row < row_count; row++) {
-            Sample sample = rows[row][i];
-            uint32_t steps = sample_coverage_steps(sample), bits;
-            float own_seconds = (float)sample_seconds(sample), counted = MAX(sample.rate * (float)steps, 0);
-            count += sample.rate * own_seconds;
-            seconds += own_seconds;
-            missed_steps += own_seconds * (float)(FULL_COVERAGE - steps);
-            memcpy(&bits, &counted, sizeof(bits));
-            best = MAX(best, (uint64_t)bits << 8 | steps);
-            gap = MAX(gap, sample_gap_reason(sample));
-        }
+/* Down four columns at once, with their sums in registers. Floats are enough for so few rows. */
+__attribute__((always_inline)) static inline void add_columns(Tally *tallies, size_t first, size_t width,
+                                                              const Sample *const *rows, size_t row_count) {
+    Floats count = {0}, seconds = {0}, missed_steps = {0}, best = {0}, best_steps = {0};
+    Ints gap = {0};
+    for (size_t row = 0; row < row_count; row++) {
+        Sample samples[QUAD] = {0};
+        memcpy(samples, rows[row] + first, width * sizeof(Sample));
+        Floats rate = QUAD_OF(Floats, samples, rate);
+        Bits packed = QUAD_OF(Bits, samples, packed);
+        Floats own_seconds = (Floats)(packed >> 11 << 10),
+               steps = __builtin_convertvector((Ints)(packed >> 3 & 0xff), Floats);
+        count += rate * own_seconds;
+        seconds += own_seconds;
+        missed_steps += own_seconds * ((float)FULL_COVERAGE - steps);
+        Ints is_best = rate * steps > best, own_gap = (Ints)(packed & 7) | (((Ints)packed == 0) & GAP_ABSENT);
+        best = floats_choose(is_best, rate * steps, best);
+        best_steps = floats_choose(is_best, steps, best_steps);
+        gap = ints_choose(own_gap > gap, own_gap, gap);
+    }
 
-        float best_counted;
-        memcpy(&best_counted, &(uint32_t){(uint32_t)(best >> 8)}, sizeof(best_counted));
-        tally->count += count;
-        tally->seconds += seconds;
-        tally->running_seconds += seconds - missed_steps * (1.0 / FULL_COVERAGE);
-        tally->gap = gap;
-        if (best_counted * (1.0 / FULL_COVERAGE) > tally->best_counted_rate) {
-            tally->best_counted_rate = best_counted * (1.0 / FULL_COVERAGE);
-            tally->best_coverage = (double)(best & 0xff) * (1.0 / FULL_COVERAGE);
+    for (size_t i = 0; i < width; i++) {
+        Tally *tally = &tallies[first + i];
+        tally->count += count[i];
+        tally->seconds += seconds[i];
+        tally->running_seconds += seconds[i] - missed_steps[i] * (1.0 / FULL_COVERAGE);
+        tally->gap = MAX(tally->gap, (Gap)gap[i]);
+        if (best[i] * (1.0 / FULL_COVERAGE) > tally->best_counted_rate) {
+            tally->best_counted_rate = best[i] * (1.0 / FULL_COVERAGE);
+            tally->best_coverage = best_steps[i] * (1.0 / FULL_COVERAGE);
         }
     }
+}
+
+void tally_add_samples(Tally *tallies, size_t width, const Sample *const *rows, size_t row_count) {
+    size_t first = 0;
+    for (; first + QUAD <= width; first += QUAD)
+        add_columns(tallies, first, QUAD, rows, row_count);
+    for (; first < width; first++)
+        add_columns(tallies, first, 1, rows, row_count);
 }
 
 void tally_add_summaries(Tally *tallies, size_t width, const Summary *summaries) {

@@ -8,6 +8,7 @@
 
 #include "common/macros.h"
 #include "common/terms.h"
+#include "daemon/store/quad.h"
 
 /* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */
 typedef struct Sample {
@@ -26,18 +27,18 @@ enum {
     FULL_COVERAGE = 255
 };
 
-static inline Sample sample_pack(float rate, float seconds, float coverage, Gap gap) {
-    uint32_t bits;
-    memcpy(&bits, &seconds, sizeof(bits));
-    /* An estimate never rounds to a measurement, nor to nothing. */
-    float halves = coverage * (2 * FULL_COVERAGE) + 1;
-    int steps = coverage >= 1 ? FULL_COVERAGE : (int)MIN(MAX(halves, 2), 2 * FULL_COVERAGE - 1) >> 1;
-    return (Sample){rate, (bits + (1U << 9)) >> 10 << 11 | (uint32_t)steps << 3 | gap};
+/* The `packed` of four samples, but for their gaps. */
+static inline Bits samples_pack(Floats seconds, Floats coverage) {
+    /* An estimate never rounds to a measurement, nor to nothing. A true comparison is -1. */
+    Ints steps = __builtin_convertvector(coverage * (float)FULL_COVERAGE + 0.5F, Ints);
+    steps += (steps == FULL_COVERAGE) - (steps == 0);
+    steps = ints_choose(coverage >= 1, (Ints){0} + FULL_COVERAGE, steps);
+    return ((Bits)seconds + (1U << 9)) >> 10 << 11 | (Bits)steps << 3;
 }
 
 static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {
-    return sample_pack((float)rate, (float)seconds, coverage >= 1 ? 1 : (float)(coverage < 0.999 ? coverage : 0.999),
-                       gap);
+    float narrow = coverage >= 1 ? 1 : (float)MIN(coverage, 0.999);
+    return (Sample){(float)rate, samples_pack((Floats){(float)seconds}, (Floats){narrow})[0] | gap};
 }
 
 static inline Sample sample_gap(Gap gap) {
@@ -51,12 +52,8 @@ static inline double sample_seconds(Sample sample) {
     return seconds;
 }
 
-static inline uint32_t sample_coverage_steps(Sample sample) {
-    return sample.packed >> 3 & 0xff;
-}
-
 static inline double sample_coverage(Sample sample) {
-    return sample_coverage_steps(sample) * (1.0 / FULL_COVERAGE);
+    return (sample.packed >> 3 & 0xff) * (1.0 / FULL_COVERAGE);
 }
 
 static inline Gap sample_gap_reason(Sample sample) {

@@ -168,6 +168,45 @@ static Sample cgroup_sample(const Track *track, Span span) {
     return sample_make(lane->count / seconds, seconds, wanted_ns > 0 ? lane->running_ns / wanted_ns : 1, lane->gap);
 }
 
+typedef struct MachineRate {
+    double scaled;
+    double counted;
+    bool measured;
+} MachineRate;
+
+static void commit_lane(Lane *lane, Sample *sample, Span span, MachineRate *machine) {
+    *sample = sample_gap(lane->gap);
+    if (lane->enabled_ns > 0) {
+        double seconds = lane->enabled_ns * 1e-9, rate = lane->count / seconds;
+        double coverage = (double)lane->running_ns / lane->enabled_ns;
+        *sample = sample_make(rate, seconds, coverage, lane->gap);
+        /* The sliver of a row before a counter closed or after it opened says little about the row's rate. */
+        if (lane->gap != GAP_NONE)
+            rate *= MIN(seconds / span_seconds(span), 1);
+        *machine = (MachineRate){machine->scaled + rate, machine->counted + rate * coverage, true};
+    }
+    clear_interval(lane);
+}
+
+/* The same for four lanes, if each was measured with no gap, as nearly all are. */
+static inline bool commit_plain_lanes(Lane *lanes, Sample *samples, MachineRate *machine) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < QUAD; i++)
+        if (lanes[i].gap != GAP_NONE || lanes[i].enabled_ns <= 0)
+            return false;
+    Floats enabled_ns = QUAD_OF(Floats, lanes, enabled_ns), coverage = QUAD_OF(Floats, lanes, running_ns) / enabled_ns;
+    Floats seconds = enabled_ns / 1e9F, rate = QUAD_OF(Floats, lanes, count) / seconds, counted = rate * coverage;
+    Bits packed = samples_pack(seconds, coverage);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < QUAD; i++) {
+        samples[i] = (Sample){rate[i], packed[i]};
+        clear_interval(&lanes[i]);
+    }
+    *machine = (MachineRate){machine->scaled + (rate[0] + rate[1] + rate[2] + rate[3]),
+                             machine->counted + (counted[0] + counted[1] + counted[2] + counted[3]), true};
+    return true;
+}
+
 void track_commit(Track *track, Span span) {
     Ring *ring = &track->rows[TIER_SAMPLES];
     Sample *row = ring_push(ring);
@@ -179,30 +218,22 @@ void track_commit(Track *track, Span span) {
         return;
     }
 
-    double scaled_rate = 0, counted_rate = 0;
-    bool measured = false;
-    Sample *sample = row + 1;
-    for (Lane *lane = track->lanes, *end = lane + track->lane_count; lane < end; lane++, sample++) {
-        if (lane->enabled_ns > 0) {
-            float seconds = lane->enabled_ns * 1e-9F, coverage = lane->running_ns / lane->enabled_ns;
-            float rate = lane->count / seconds;
-            *sample = sample_pack(rate, seconds, coverage, lane->gap);
-            /* The sliver of a row before a counter closed or after it opened says little about the row's rate. */
-            if (lane->gap != GAP_NONE)
-                rate *= MIN(seconds / (float)span_seconds(span), 1);
-            scaled_rate += rate;
-            counted_rate += rate * coverage;
-            measured = true;
+    MachineRate machine = {0};
+    Lane *lanes = track->lanes;
+    for (size_t i = 0, count = track->lane_count; i < count;) {
+        if (i + QUAD <= count && commit_plain_lanes(lanes + i, row + 1 + i, &machine)) {
+            i += QUAD;
         } else {
-            *sample = sample_gap(lane->gap);
+            commit_lane(lanes + i, row + 1 + i, span, &machine);
+            i++;
         }
-        clear_interval(lane);
     }
 
     double seconds = span_seconds(span);
-    row[0] = measured ? sample_make(bursts_observe(&track->bursts, span.end_ns, seconds, scaled_rate, counted_rate),
-                                    seconds, 1, GAP_NONE)
-                      : sample_gap(GAP_ABSENT);
+    row[0] = machine.measured
+                 ? sample_make(bursts_observe(&track->bursts, span.end_ns, seconds, machine.scaled, machine.counted),
+                               seconds, 1, GAP_NONE)
+                 : sample_gap(GAP_ABSENT);
 }
 
 const Tally *track_tally(const Track *track, const RowRun *runs, size_t run_count) {

@@ -153,7 +153,7 @@ def own_work() -> None:
         machine = SimulatedDaemon(machines.sparse_512(count))
         with contextlib.closing(machine):
             runs = [json.loads(run(BUILD / "bench/own-work", "-c", machine.config, "-e", SIXTEEN_EVENTS,
-                                   env=machine.env).stdout) for _ in range(5)]
+                                   env=machine.env).stdout) for _ in range(9)]
         if runs[0]["series"] < 16:
             raise RuntimeError(f"the simulated machine counts only {runs[0]['series']} events")
         figure = {key: statistics.median(each[key] for each in runs) for key in runs[0]}

@@ -1,7 +1,7 @@
 #pragma once
 
 /* Four floats or integers at once. The compiler maps them to the vectors that every 64-bit CPU has. A comparison gives
- * a mask of all ones or zeros for each. */
+ * a mask of all ones or zeros for each. Multiply rather than shift: GCC 12's analyser misreads a vector's width. */
 
 #include <stdint.h>
 

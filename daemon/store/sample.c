@@ -12,8 +12,8 @@ __attribute__((always_inline)) static inline void add_columns(Tally *tallies, si
         memcpy(samples, rows[row] + first, width * sizeof(Sample));
         Floats rate = QUAD_OF(Floats, samples, rate);
         Bits packed = QUAD_OF(Bits, samples, packed);
-        Floats own_seconds = (Floats)(packed >> 11 << 10),
-               steps = __builtin_convertvector((Ints)(packed >> 3 & 0xff), Floats);
+        Floats own_seconds = (Floats)((packed & ~0x7ffU) / 2),
+               steps = __builtin_convertvector((Ints)(packed & 0x7f8), Floats) / 8;
         count += rate * own_seconds;
         seconds += own_seconds;
         missed_steps += own_seconds * ((float)FULL_COVERAGE - steps);

@@ -33,7 +33,7 @@ static inline Bits samples_pack(Floats seconds, Floats coverage) {
     Ints steps = __builtin_convertvector(coverage * (float)FULL_COVERAGE + 0.5F, Ints);
     steps += (steps == FULL_COVERAGE) - (steps == 0);
     steps = ints_choose(coverage >= 1, (Ints){0} + FULL_COVERAGE, steps);
-    return ((Bits)seconds + (1U << 9)) >> 10 << 11 | (Bits)steps << 3;
+    return (((Bits)seconds + 0x200) & ~0x3ffU) * 2 | (Bits)steps * 8;
 }
 
 static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {

@@ -149,11 +149,15 @@ def cgroups() -> None:
 def own_work() -> None:
     print("Own work on a SIMULATED machine, 16 events, all scaled, without the reads themselves\n"
           "   CPUs   tick us  with merges   render us   gzip us     bytes")
-    for count in 51, 128, 256, 512:
-        machine = SimulatedDaemon(machines.sparse_512(count))
-        with contextlib.closing(machine):
-            runs = [json.loads(run(BUILD / "bench/own-work", "-c", machine.config, "-e", SIXTEEN_EVENTS,
-                                   env=machine.env).stdout) for _ in range(9)]
+    results: dict[int, list[dict[str, float]]] = {count: [] for count in (51, 128, 256, 512)}
+    with contextlib.ExitStack() as stack:
+        simulated = {count: stack.enter_context(contextlib.closing(SimulatedDaemon(machines.sparse_512(count))))
+                     for count in results}
+        for _ in range(15):
+            for count, machine in simulated.items():
+                results[count].append(json.loads(run(BUILD / "bench/own-work", "-c", machine.config,
+                                                     "-e", SIXTEEN_EVENTS, env=machine.env).stdout))
+    for count, runs in results.items():
         if runs[0]["series"] < 16:
             raise RuntimeError(f"the simulated machine counts only {runs[0]['series']} events")
         figure = {key: statistics.median(each[key] for each in runs) for key in runs[0]}

@@ -265,16 +265,20 @@ static void offer_pfm_name(const char *name, UNUSED const char *description, voi
     suggestion_offer(suggestion, name);
 }
 
+void event_offer_names(const Catalog *catalog, Suggestion *suggestion) {
+    GenericEvent generic;
+    LIST_EACH(entry, catalog->events)
+        suggestion_offer(suggestion, entry->name);
+    for (size_t i = 0; generic_event_at(i, &generic); i++)
+        suggestion_offer(suggestion, generic.name);
+    pfm_event_each(offer_pfm_name, suggestion);
+}
+
 static int refuse_unknown(const Resolver *resolver, const char *spelling, Error *error) {
     char word[EVENT_MAX_SPELLING + 1];
     text_format(word, sizeof(word), "%.*s", (int)strcspn(spelling, ":"), spelling);
     Suggestion suggestion = {.typed = word};
-    GenericEvent generic;
-    LIST_EACH(entry, resolver->catalog->events)
-        suggestion_offer(&suggestion, entry->name);
-    for (size_t i = 0; generic_event_at(i, &generic); i++)
-        suggestion_offer(&suggestion, generic.name);
-    pfm_event_each(offer_pfm_name, &suggestion);
+    event_offer_names(resolver->catalog, &suggestion);
     const char *phrase = suggestion_phrase(&suggestion);
     return error_set(error, EINVAL, "unknown event '%s'%s", spelling, phrase[0] ? phrase : "; see 'pmctl list'");
 }

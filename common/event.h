@@ -3,6 +3,7 @@
 /* Turns any spelling of an event into what the kernel must be told on this machine. */
 
 #include "common/catalog.h"
+#include "common/text.h"
 
 enum {
     EVENT_MAX_SPELLING = 255
@@ -41,3 +42,5 @@ typedef struct Resolver {
 /* A mistake in the spelling fails with -EINVAL. An event that is only absent from this machine, so that the same
  * configuration can be right on another, resolves with `missing` set. */
 int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Error *error);
+/* Offers the names of the tables, the kernel's generic ones, and libpfm4's for this CPU. */
+void event_offer_names(const Catalog *catalog, Suggestion *suggestion);

@@ -56,6 +56,15 @@ def test_explain_names_a_mistake(pmctl, arguments, words):
     assert words in pmctl("explain", *arguments, status=2).stderr
 
 
+@pytest.mark.parametrize("typed, meant", [
+    ("topdwon", "topdown"),  # libpfm4 has TOPDOWN for Ice Lake.
+    ("dtlb-walks-pk", "dtlb-walks-pki"),  # The event dtlb-walks is near too.
+    ("branchess", "branches"),  # So is the profile branch.
+])
+def test_explain_suggests_the_nearest_of_events_metrics_and_profiles(pmctl, typed, meant):
+    assert f"did you mean '{meant}'?" in pmctl("explain", typed, status=2, env={"LIBPFM_FORCE_PMU": "icx"}).stderr
+
+
 def test_a_users_table_can_add_a_model_to_a_shipped_set(table):
     arguments = table("[cpu zen5]\nmatch = AuthenticAMD-27-*")
     assert explain("l3-misses", "AuthenticAMD-27-1", *arguments)["codes"][0]["config"] == "0xdc43"

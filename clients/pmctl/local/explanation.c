@@ -187,16 +187,18 @@ static int describe_subject(const Host *host, const CpuModel *model, Subject *re
     return machine_describe(host->arena, model, &pmus, &ret->host.machine, error);
 }
 
-/* An unknown name may have been meant for a metric or a profile. */
+/* An unknown name may have been meant for a metric or a profile, unless an event is nearer. */
 static void suggest_others(const Catalog *catalog, const char *name, Error *error) {
-    Suggestion suggestion = {.typed = name};
+    if (!text_after(error->message, "unknown event '"))
+        return;
+    Suggestion suggestion = {.typed = name}, event = {.typed = name};
+    event_offer_names(catalog, &event);
     LIST_EACH(metric, catalog->metrics)
         suggestion_offer(&suggestion, metric->name);
     LIST_EACH(profile, catalog->profiles)
         suggestion_offer(&suggestion, profile->name);
-    const char *phrase = suggestion_phrase(&suggestion);
-    if (phrase[0] && text_ends_with(error->message, "'pmctl list'"))
-        error_format(error, 0, "unknown name '%s'%s", name, phrase);
+    if (suggestion.best[0] && (!event.best[0] || suggestion.distance <= event.distance))
+        error_format(error, 0, "unknown name '%s'%s", name, suggestion_phrase(&suggestion));
 }
 
 int explanation_build(const Host *host, const char *name, const CpuModel *model, json_t **ret, Error *error) {

@@ -72,6 +72,6 @@ void draw_heatmap_view(const Scene *scene) {
     for (int row = scene->scrolled; row < rows_end(scene); row++)
         draw_band(scene, row, top);
     if (scene->count == 0)
-        draw_empty_body(scene, "Nothing that matches was counted in this time.");
+        draw_empty_window(scene, &scene->feed->heatmap, "Nothing that matches was counted in this time.");
     draw_legend(scene, top);
 }

@@ -132,6 +132,10 @@ void draw_empty_body(const Scene *scene, const char *why) {
     paint_paragraph(layout->body_y + (layout->body_height > 4), layout->detail_y, STYLE_PLAIN, why);
 }
 
+void draw_empty_window(const Scene *scene, const Window *window, const char *why) {
+    draw_empty_body(scene, window->fetched_at_us > 0 ? why : "Waiting for pmud...");
+}
+
 void draw_series_detail(Pen *pen, const Series *series) {
     CLEANUP(buffer_done) Buffer unit = {0};
     series_append_unit(series, &unit);

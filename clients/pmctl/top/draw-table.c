@@ -148,7 +148,8 @@ void draw_table_view(const Scene *scene) {
     for (int row = scene->scrolled; row < rows_end(scene); row++)
         draw_row(scene, &plan, row);
     if (scene->count == 0)
-        draw_empty_body(scene, scene->by == ROLLUP_CGROUP ? "No matching cgroup was counted at this time."
-                                                          : "There is no sample of this time.");
+        draw_empty_window(scene, &scene->feed->table,
+                          scene->by == ROLLUP_CGROUP ? "No matching cgroup was counted at this time."
+                                                     : "There is no sample of this time.");
     draw_detail(scene);
 }

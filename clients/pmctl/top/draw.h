@@ -19,6 +19,8 @@ int help_overflow(const Scene *scene);
 
 /* For the views. */
 void draw_empty_body(const Scene *scene, const char *why);
+/* Gives `why` only once the daemon has answered for `window`. */
+void draw_empty_window(const Scene *scene, const Window *window, const char *why);
 void draw_series_detail(Pen *pen, const Series *series);
 
 /* The end of the rows that are on the screen, and a pen for one of them. */

@@ -10,7 +10,7 @@ import pytest
 
 from harness import program, wait_for
 from harness.readings import number
-from harness.terminal import Terminal, open_top
+from harness.terminal import NO_ANSWER, Terminal, open_top
 
 FAULT_FOR_EVER = "import mmap\nwhile True: mmap.mmap(-1, 1 << 20).write(bytes(1 << 20))"
 
@@ -51,12 +51,12 @@ def test_it_outlives_a_restart_of_the_daemon(pmud, top):
     screen = top(daemon, "-I", "100ms")
     screen.expect("LIVE", r"^page-faults +\d")
     daemon.stop()
-    screen.expect("NO DAEMON since", "pmud is not running")
+    screen.expect("NO DAEMON since", NO_ANSWER, "pmud is not running")
     screen.press("2")
-    screen.expect(r"\[2 Heatmap\]", "NO DAEMON")
+    screen.expect(r"\[2 Heatmap\]", "NO DAEMON", NO_ANSWER)
     daemon.command[-1] = "context-switches"
     daemon.start()
-    screen.expect("LIVE", r"^context-switches +\d", absent=["page-faults", "Trying again"])
+    screen.expect("LIVE", r"^context-switches +\d", absent=["page-faults"])
 
 
 @pytest.mark.parametrize("ending, status", [("C-c", 0), (signal.SIGTERM, 143), (signal.SIGHUP, 129),

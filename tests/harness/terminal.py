@@ -18,6 +18,7 @@ from .wait import TIMEOUT, wait_for
 SCRIPT = """trap : INT; ulimit -c 0; cd {directory}; stty -g >modes-before; echo earlier output
 sh -c 'echo $$ >pid; exec "$@" 2>errors' - {command}
 echo $? >status; stty -g >modes-after; echo the shell again; exec cat"""
+NO_ANSWER = "Trying again: "
 
 
 class Terminal:
@@ -77,12 +78,22 @@ class Terminal:
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)
 
+    def _is_whole(self, screen):
+        """A frame comes in many writes. Once the program sleeps it has made them all, and tmux would show the rest."""
+        try:
+            state = Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2][0]
+        except (FileNotFoundError, ProcessLookupError):
+            state = "X"
+        return state not in "RD" and self.text() == screen
+
     def expect(self, *patterns, absent=()):
-        """Waits for a screen that has all these regular expressions and none of `absent`, and returns it."""
+        """Waits for a whole screen that has all these regular expressions and none of `absent`, and returns it.
+
+        A screen that top drew while it still waited for the daemon counts only if NO_ANSWER is among the patterns."""
         def matches():
             screen = self.text()
-            found = {pattern for pattern in (*patterns, *absent) if re.search(pattern, screen, re.M)}
-            if found == set(patterns):
+            found = {pattern for pattern in (*patterns, *absent, NO_ANSWER) if re.search(pattern, screen, re.M)}
+            if found == set(patterns) and self._is_whole(screen):
                 return screen
             assert "the shell again" not in screen, f"it has ended, with no {patterns}:\n{screen}{self.errors}"
             return None

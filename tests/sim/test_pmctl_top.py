@@ -9,7 +9,7 @@ import pytest
 from harness import machines
 from harness.incident import BURST_RATE, NESTED_SHARES, stage_incident, stage_nested_services
 from harness.readings import HOSTILE_CGROUP, number, row_of
-from harness.terminal import open_top
+from harness.terminal import NO_ANSWER, open_top
 
 STYLE = re.compile(r"\x1b\[([\d;]*)m")
 
@@ -61,7 +61,7 @@ def test_512_cpus_on_80_by_24(sim, top):
     for heading, count in (("CORE", 256), ("L3", 2), ("SOCKET", 2), ("NODE", 2)):
         screen.press("b")
         text = screen.expect(f"^{heading} ")
-        assert f"of {count} " in text if count > 2 else len(body(text)) == count
+        assert f"of {count} " in text if count > 2 else len(body(text)) == count, text
     socket_0 = sum(daemon.rate("dtlb-walks", cpu.id) for cpu in machine.cpus if cpu.socket == 0)
     assert number(row_of(text, "0")[3]) == pytest.approx(socket_0, rel=0.01)
 
@@ -294,9 +294,12 @@ def test_keys_work_while_the_daemon_hangs(sim, top):
     screen.press("2", "?")
     screen.expect("After a spike")
     screen.press("x")
-    screen.expect("Trying again", r"\[2 Heatmap\]")
+    screen.expect(NO_ANSWER, r"\[2 Heatmap\]", "Waiting for pmud")
+    screen.press("1")
+    screen.expect(NO_ANSWER, r"\[1 CPUs\]", "Waiting for pmud")
+    screen.press("2")
     daemon.signal(signal.SIGCONT)
-    screen.expect(r"^3 .*[░▒▓]", absent=["Trying again"])
+    screen.expect(r"\[2 Heatmap\]", r"^3 .*[░▒▓]")
 
 
 @pytest.mark.parametrize("seed", [1, 2])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT, environment, may_count, run, wait_for
+from harness.process import state_and_group
 
 pytestmark = [pytest.mark.once,
               pytest.mark.skipif(os.geteuid() != 0 or not may_count(), reason="make run would ask for sudo")]
@@ -21,14 +22,8 @@ def make_run(flags=""):
 
 def group_is_gone(group):
     """Orphans may stay as zombies, where PID 1 does not reap them."""
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            state, _, their_group = stat.read_text().rpartition(")")[2].split()[:3]
-        except OSError:
-            continue
-        if int(their_group) == group and state != "Z":
-            return False
-    return True
+    processes = (state_and_group(entry.name) for entry in Path("/proc").glob("[0-9]*"))
+    return all(state == "Z" for state, their_group in processes if their_group == group)
 
 
 @pytest.mark.parametrize("ending", ["interrupt", "closed pipe"])

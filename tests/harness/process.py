@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 from .wait import TIMEOUT
 
@@ -22,6 +23,15 @@ def environment(extra=None):
         variables[name] = f"{options}exitcode={SANITIZER_STATUS}:{variables.get(name, '')}"
     variables.update(extra or {})
     return {name: str(value) for name, value in variables.items() if value is not None}
+
+
+def state_and_group(pid):
+    """A process's state letter and process group, or two Nones once it is gone."""
+    try:
+        state, _, group = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:3]
+    except OSError:
+        return None, None
+    return state, int(group)
 
 
 def check_no_crash(name, status, log):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from .build import program
-from .process import check_no_crash, environment
+from .process import check_no_crash, environment, state_and_group
 from .wait import TIMEOUT, wait_for
 
 # The shell outlives the program, so that the terminal can be looked at afterwards. Ctrl-C is not for the shell.
@@ -80,11 +80,8 @@ class Terminal:
 
     def _is_whole(self, screen):
         """A frame comes in many writes. Once the program sleeps it has made them all, and tmux would show the rest."""
-        try:
-            state = Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2][0]
-        except (FileNotFoundError, ProcessLookupError):
-            state = "X"
-        return state not in "RD" and self.text() == screen
+        state, _ = state_and_group(self.pid)
+        return state not in ("R", "D") and self.text() == screen
 
     def expect(self, *patterns, absent=()):
         """Waits for a whole screen that has all these regular expressions and none of `absent`, and returns it.

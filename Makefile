@@ -21,9 +21,9 @@ ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DPMUD_VERSION='"$(VERSION)"' $(PACK
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
 
-COMMON_SOURCES := $(sort $(wildcard common/*.c))
-DAEMON_SOURCES := $(sort $(wildcard daemon/*.c daemon/*/*.c))
-CLIENT_SOURCES := $(sort $(wildcard clients/pmctl/*.c clients/pmctl/*/*.c))
+COMMON_SOURCES := $(sort $(wildcard common/*/*.c))
+DAEMON_SOURCES := $(sort $(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c))
+CLIENT_SOURCES := $(sort $(wildcard clients/pmctl/*.c clients/pmctl/*/*.c clients/pmctl/*/*/*.c))
 EVENT_TABLES := $(sort $(wildcard conf/events/*.conf))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -47,10 +47,10 @@ $(BUILD)/pmctl: $(call objects,$(CLIENT_SOURCES)) $(BUILD)/libcommon.a
 	$(LINK) $^ $(CLIENT_LIBS)
 
 # The compiler's dependency files do not list what EMBED_TEXT takes in.
-$(BUILD)/obj/common/catalog-shipped.o: $(BUILD)/shipped-tables.inc
-$(BUILD)/obj/daemon/control/service.o: daemon/control/io.pmud.varlink daemon/control/org.varlink.service.varlink
-$(filter $(BUILD)/obj/clients/pmctl/report/%,$(call objects,$(CLIENT_SOURCES))): \
-	$(wildcard $(addprefix clients/pmctl/report/*.,html css js))
+$(BUILD)/obj/common/events/catalog-shipped.o: $(BUILD)/shipped-tables.inc
+$(BUILD)/obj/daemon/control/service.o: common/protocol/io.pmud.varlink common/protocol/org.varlink.service.varlink
+$(filter $(BUILD)/obj/clients/pmctl/commands/report/%,$(call objects,$(CLIENT_SOURCES))): \
+	$(wildcard $(addprefix clients/pmctl/commands/report/*.,html css js))
 
 $(BUILD)/shipped-tables.inc: $(EVENT_TABLES) conf/events
 	@mkdir -p $(@D)
@@ -59,5 +59,5 @@ $(BUILD)/shipped-tables.inc: $(EVENT_TABLES) conf/events
 clean:
 	rm -rf $(BUILD)
 
-include $(sort $(wildcard .make/*.mk tests/*.mk tests/*/*.mk))
+include $(sort $(wildcard make/*.mk tests/*.mk tests/*/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

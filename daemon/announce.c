@@ -2,9 +2,9 @@
 
 #include <systemd/sd-daemon.h>
 
-#include "common/quantity.h"
-#include "common/text.h"
-#include "daemon/log.h"
+#include "common/base/quantity.h"
+#include "common/base/text.h"
+#include "daemon/runtime/log.h"
 
 void announce_notices(const Setup *setup, const Setup *previous) {
     LIST_EACH(notice, setup->notices)

@@ -3,7 +3,7 @@
 /* What the daemon says of itself in the log and to systemd. */
 
 #include "daemon/count/sampler.h"
-#include "daemon/listeners.h"
+#include "daemon/runtime/listeners.h"
 
 /* Logs the notices that `previous`, which may be NULL, did not have. */
 void announce_notices(const Setup *setup, const Setup *previous);

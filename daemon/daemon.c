@@ -4,14 +4,14 @@
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "daemon/announce.h"
 #include "daemon/control/server.h"
-#include "daemon/descriptors.h"
 #include "daemon/http/server.h"
-#include "daemon/log.h"
 #include "daemon/opener/opener.h"
 #include "daemon/opener/privileges.h"
+#include "daemon/plan/descriptors.h"
+#include "daemon/runtime/log.h"
 #include "daemon/warnings.h"
 
 typedef struct Daemon {

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "daemon/daemon.h"
-#include "daemon/descriptors.h"
 #include "daemon/export/rules.h"
 #include "daemon/http/guard.h"
-#include "daemon/log.h"
+#include "daemon/plan/descriptors.h"
 #include "daemon/plan/print.h"
+#include "daemon/runtime/log.h"
 
 #define EXIT_USAGE 2
 

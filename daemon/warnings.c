@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "common/os.h"
-#include "common/quantity.h"
+#include "common/base/quantity.h"
+#include "common/linux/os.h"
 #include "daemon/count/health.h"
 #include "daemon/count/sampler-history.h"
-#include "daemon/log.h"
+#include "daemon/runtime/log.h"
 
 /* A context switch takes some thousands. */
 #define FEWEST_INSTRUCTIONS_PER_SWITCH 100

@@ -1,9 +1,9 @@
 #include <locale.h>
 
-#include "clients/pmctl/commands.h"
-#include "clients/pmctl/output.h"
-#include "common/text.h"
-#include "common/varlink.h"
+#include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/text/output.h"
+#include "common/base/text.h"
+#include "common/protocol/varlink.h"
 
 /* In the order of the help. */
 static const Command *const COMMANDS[] = {

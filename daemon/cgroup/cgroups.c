@@ -2,8 +2,8 @@
 
 #include <limits.h>
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 
 /* Longer than a scrape interval of one minute. */
 #define LAST_SCRAPE_WAIT_NS (75 * NS_PER_SECOND)

@@ -4,7 +4,7 @@
 
 #include "daemon/cgroup/names.h"
 #include "daemon/count/meter.h"
-#include "daemon/setup.h"
+#include "daemon/plan/setup.h"
 
 typedef struct Cgroup {
     struct Cgroup *next;

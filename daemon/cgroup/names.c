@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 

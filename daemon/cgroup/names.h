@@ -2,7 +2,7 @@
 
 /* What people call a cgroup. Every text here is valid UTF-8 without control characters, whatever the path held. */
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 /* The last three are empty where the path does not tell. */
 typedef struct CgroupNames {

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 
 static int is_perf_on_v1(void) {
     static const char key[] = "\nperf_event\t";

@@ -2,8 +2,8 @@
 
 /* Finds cgroups in the v2 hierarchy. */
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 enum {
     CGROUP_MAX_DEPTH = 16

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define INVALID_PARAMETER "org.varlink.service.InvalidParameter"
 

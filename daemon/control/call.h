@@ -2,9 +2,9 @@
 
 /* One Varlink call: its parameters in, and a reply or an error out. */
 
-#include "common/cpu-list.h"
-#include "common/json.h"
-#include "common/varlink.h"
+#include "common/base/json.h"
+#include "common/linux/cpu-list.h"
+#include "common/protocol/varlink.h"
 
 typedef struct Call {
     json_t *parameters; /* Borrowed; NULL for none. */

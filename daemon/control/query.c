@@ -1,5 +1,5 @@
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 #include "daemon/control/stream.h"
 
 #define BAD_REQUEST "io.pmud.BadRequest"

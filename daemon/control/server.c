@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
-#include "common/text.h"
-#include "daemon/listeners.h"
+#include "common/base/text.h"
+#include "daemon/runtime/listeners.h"
 
 typedef struct Client {
     struct Client *next;

@@ -1,12 +1,12 @@
 #include "daemon/control/service.h"
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 #include "daemon/control/status.h"
 #include "daemon/control/totals.h"
 
-EMBED_TEXT(pmud_interface, "daemon/control/io.pmud.varlink");
-EMBED_TEXT(service_interface, "daemon/control/org.varlink.service.varlink");
+EMBED_TEXT(pmud_interface, "common/protocol/io.pmud.varlink");
+EMBED_TEXT(service_interface, "common/protocol/org.varlink.service.varlink");
 
 #define DEFAULT_PAUSE_NS (5 * NS_PER_MINUTE)
 #define LONGEST_PAUSE_NS (24 * NS_PER_HOUR)

@@ -3,7 +3,7 @@
 /* The methods of the control socket. It knows nothing of descriptors: bytes go in, and bytes come out. */
 
 #include "daemon/control/stream.h"
-#include "daemon/run-info.h"
+#include "daemon/runtime/run-info.h"
 
 enum {
     SERVICE_MAX_REQUEST_BYTES = 64 * 1024

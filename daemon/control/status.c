@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/control/call.h"
 #include "daemon/count/health.h"
 #include "daemon/count/sampler-history.h"

@@ -1,6 +1,6 @@
 #include "daemon/control/stream.h"
 
-#include "common/os.h"
+#include "common/linux/os.h"
 
 /* A piece is about a millisecond or two. One value costs as much as this many cells of history. */
 #define VALUES_PER_PIECE 1024

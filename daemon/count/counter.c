@@ -1,7 +1,7 @@
 /* One group on one site: opening it, reading it, and getting it back to work after each way that it can stop. */
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 #include "daemon/count/group.h"
 
 #define REST_NS (500 * NS_PER_MS)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Time enough for every group to have had a turn. */
 #define FIRST_TURN_NS (300 * NS_PER_MS)

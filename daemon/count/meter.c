@@ -1,6 +1,6 @@
 #include "daemon/count/meter.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define EACH_GROUP(group, meter) \
     for (Group *group = (meter)->groups; (group) < (meter)->groups + (meter)->layout->groups.count; (group)++)

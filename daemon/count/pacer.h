@@ -2,7 +2,7 @@
 
 /* Chooses the interval: as configured, or for `auto` the shortest that keeps sweeps under `max_overhead`. */
 
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 
 enum {
     PACER_WINDOW = 15

@@ -1,8 +1,8 @@
 /* Pauses. Counters are closed, not disabled: some profilers look at who holds them. */
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/count/sampler.h"
-#include "daemon/log.h"
+#include "daemon/runtime/log.h"
 
 void sampler_pause(Sampler *sampler, PauseLease *lease, uint64_t until_ns) {
     lease = lease ? lease : &sampler->unheld_lease;

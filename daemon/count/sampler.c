@@ -1,6 +1,6 @@
 #include "daemon/count/sampler.h"
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/count/sampler-history.h"
 
 /* Opening thousands of groups is spread out, so that ticks and clients get their turns. */

@@ -5,7 +5,7 @@
 
 #include "daemon/cgroup/cgroups.h"
 #include "daemon/count/pacer.h"
-#include "daemon/ticker.h"
+#include "daemon/runtime/ticker.h"
 
 /* One wish for a pause. Its holder keeps it in place until sampler_release(). */
 typedef struct PauseLease {

@@ -3,8 +3,8 @@
 /* The arithmetic of multiplexing, for one group on one CPU. Each interval is scaled on its own: scaling the lifetime
  * totals instead makes them fall, and is off by up to two thirds when the load changes with the competition. */
 
-#include "common/counter-group.h"
-#include "common/macros.h"
+#include "common/base/macros.h"
+#include "common/linux/counter-group.h"
 
 typedef struct Scaler {
     uint64_t enabled_ns;

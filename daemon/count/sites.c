@@ -1,6 +1,6 @@
 #include "daemon/count/sites.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static int add_site(Sites *sites, SiteTable *table, const Site *site) {
     Site *items = reallocarray(table->items, table->count + 1, sizeof(*items));

@@ -3,8 +3,8 @@
 /* The places where groups are opened: CPUs, and the domains of uncore PMUs. A site's index is its lane in every
  * track, so the tables only grow: a CPU that goes away keeps its totals and its history. */
 
-#include "common/topology.h"
-#include "daemon/setup.h"
+#include "common/linux/topology.h"
+#include "daemon/plan/setup.h"
 
 typedef struct Site {
     CpuPlace place; /* For a domain, of the CPU that stands for it now. */

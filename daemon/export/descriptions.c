@@ -1,6 +1,6 @@
 /* The families that say what is counted, and how the daemon is doing. */
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "daemon/export/families.h"
 
 static void add_members(Template *template, const Layout *layout, const GroupFlags *flags, bool as_info) {

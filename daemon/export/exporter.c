@@ -1,6 +1,6 @@
 #include "daemon/export/exporter.h"
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/count/sampler-history.h"
 
 #define MAX_AGE_NS (100 * NS_PER_MS)

@@ -5,7 +5,7 @@
 #include "daemon/count/health.h"
 #include "daemon/export/number.h"
 #include "daemon/export/template.h"
-#include "daemon/run-info.h"
+#include "daemon/runtime/run-info.h"
 
 typedef struct GroupFlags {
     bool is_in[STATE_COUNT];

@@ -1,8 +1,8 @@
 /* The names of node_exporter's perf collector. Its "hits" are accesses, and stay so here. */
 
-#include "common/event-generic.h"
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/events/event-generic.h"
+#include "common/linux/os.h"
 #include "daemon/export/families.h"
 
 static const struct {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 #define TEN_TO_18 UINT64_C(1000000000000000000)
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define WINDOW "5m"
 

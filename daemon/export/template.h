@@ -3,7 +3,7 @@
 /* Prometheus text with holes. Names and labels are written once; a scrape only copies them and fills in the numbers,
  * which it finds through pointers into the store. */
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* What a line's sources point at, and how they combine. */
 typedef enum ValueKind {

@@ -3,7 +3,7 @@
 #include <gnutls/crypto.h>
 #include <gnutls/x509.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define WHITE_SPACE " \t\r\n"

@@ -4,7 +4,7 @@
 
 #include <gnutls/gnutls.h>
 
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 
 typedef struct Digest {
     unsigned char bytes[32];

@@ -1,6 +1,6 @@
 #include "daemon/http/pages.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define US_PER_SECOND (NS_PER_SECOND / NS_PER_US)
 #define FIRST_REQUEST_US (10 * US_PER_SECOND)

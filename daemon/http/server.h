@@ -4,7 +4,7 @@
  * that stalled clients would lock a scraper out, and its timeout lets a slow sender stay for ever. */
 
 #include "daemon/http/pages.h"
-#include "daemon/listeners.h"
+#include "daemon/runtime/listeners.h"
 
 typedef struct HttpServer HttpServer;
 

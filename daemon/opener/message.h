@@ -2,7 +2,7 @@
 
 /* A datagram with descriptors attached. */
 
-#include "common/counter-group.h"
+#include "common/linux/counter-group.h"
 
 typedef struct Descriptors {
     int fds[GROUP_MAX_EVENTS];

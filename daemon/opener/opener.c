@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "daemon/opener/message.h"
 #include "daemon/opener/serve.h"
 

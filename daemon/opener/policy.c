@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "common/machine.h"
-#include "common/os.h"
-#include "common/quantity.h"
-#include "common/text.h"
+#include "common/base/quantity.h"
+#include "common/base/text.h"
+#include "common/linux/machine.h"
+#include "common/linux/os.h"
 
 /* These plant probes, or hand a trace of the whole machine to whoever maps the descriptor. */
 static const char *const REFUSED_PMUS[] = {"kprobe",   "uprobe", "breakpoint", "intel_pt", "intel_bts", "ibs_*",

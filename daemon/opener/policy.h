@@ -2,9 +2,9 @@
 
 /* What the opener will do. It trusts no request: the process that sends them parses network input. */
 
-#include "common/access.h"
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
+#include "common/linux/access.h"
 
 typedef struct OpenerPolicy {
     StringList files;       /* It opens these, */

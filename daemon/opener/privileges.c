@@ -6,7 +6,7 @@
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
-#include "daemon/log.h"
+#include "daemon/runtime/log.h"
 
 #define NOBODY 65534
 #define BIT(capability) (UINT64_C(1) << (capability))

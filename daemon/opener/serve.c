@@ -5,9 +5,9 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "daemon/log.h"
 #include "daemon/opener/message.h"
 #include "daemon/opener/privileges.h"
+#include "daemon/runtime/log.h"
 
 static int open_group(const OpenerRequest *request, const Descriptors *given, OpenerReply *reply, Descriptors *opened) {
     GroupRequest group = {

@@ -1,6 +1,6 @@
 #include "daemon/plan/layout.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 WantedEvent *layout_event(const Layout *layout, const char *name) {
     LIST_EACH(wanted, layout->events)

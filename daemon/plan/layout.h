@@ -3,8 +3,8 @@
 /* What is counted for one kind of target, the whole machine or any one cgroup, and in which groups.
  * It is built in an arena, in three steps: wants, packing, series. After that it does not change. */
 
-#include "common/event.h"
-#include "common/terms.h"
+#include "common/events/event.h"
+#include "common/protocol/terms.h"
 
 typedef struct Series Series;
 

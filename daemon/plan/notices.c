@@ -1,6 +1,6 @@
 #include "daemon/plan/notices.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Takes the notice from `text`, unless that is empty. Returns false when memory runs out. */
 static bool add_notice(Setup *setup, Buffer *text) {

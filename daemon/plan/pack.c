@@ -3,7 +3,7 @@
 
 #include "daemon/plan/planner.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* A size that any PMU of a server can count at once, for groups that cannot be tried now. */
 #define SAFE_GROUP_SIZE 4

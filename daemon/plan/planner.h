@@ -2,8 +2,8 @@
 
 /* What the steps of planning share. */
 
-#include "common/open-failure.h"
-#include "daemon/cpu-selection.h"
+#include "common/linux/open-failure.h"
+#include "daemon/config/cpu-selection.h"
 #include "daemon/plan/trial.h"
 
 typedef struct Planner {

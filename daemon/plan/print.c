@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "common/quantity.h"
-#include "common/text.h"
+#include "common/base/quantity.h"
+#include "common/base/text.h"
 #include "daemon/count/sampler-history.h"
-#include "daemon/descriptors.h"
+#include "daemon/plan/descriptors.h"
 
 static int name_width(const Layout *layout) {
     size_t width = 0;

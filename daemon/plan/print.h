@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/setup.h"
+#include "daemon/plan/setup.h"
 
 /* The output of --check. */
 int plan_print(const Setup *setup, Error *error);

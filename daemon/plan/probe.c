@@ -1,7 +1,7 @@
 #include "daemon/plan/planner.h"
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 #include "daemon/opener/policy.h"
 
 void planner_done(Planner *planner) {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/open-failure.h"
-#include "common/topology.h"
+#include "common/linux/open-failure.h"
+#include "common/linux/topology.h"
 
 static bool went_offline(int cpu) {
     CpuList online;

@@ -1,6 +1,6 @@
 #include "daemon/plan/wants.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 typedef struct Wants {
     const Resolver *resolver;

@@ -1,6 +1,6 @@
 #include "daemon/query/columns.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define NO_LANE SIZE_MAX
 

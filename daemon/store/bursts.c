@@ -1,6 +1,6 @@
 #include "daemon/store/bursts.h"
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 #include "daemon/store/sample.h"
 
 #define USUAL_RATE_SECONDS 2.0

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 typedef enum Tier {
     TIER_SAMPLES,

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 static int rebuild(Ring *ring, const Ring *source, size_t capacity, size_t row_size) {
     assert(capacity > 0 && row_size > 0 && row_size >= source->row_size);

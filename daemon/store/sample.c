@@ -1,6 +1,6 @@
 #include "daemon/store/sample.h"
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 /* Down four columns at once, with their sums in registers. Floats are enough for so few rows. */
 __attribute__((always_inline)) static inline void add_columns(Tally *tallies, size_t first, size_t width,

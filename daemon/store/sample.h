@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/macros.h"
-#include "common/terms.h"
+#include "common/base/macros.h"
+#include "common/protocol/terms.h"
 #include "daemon/store/quad.h"
 
 /* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */

@@ -2,10 +2,10 @@
 
 #include <time.h>
 
-#include "common/counter-group.h"
-#include "common/cpu-list.h"
-#include "common/os.h"
-#include "common/topology.h"
+#include "common/linux/counter-group.h"
+#include "common/linux/cpu-list.h"
+#include "common/linux/os.h"
+#include "common/linux/topology.h"
 
 static const uint64_t EVENTS[] = {PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_CONTEXT_SWITCHES,
                                   PERF_COUNT_SW_CPU_MIGRATIONS, PERF_COUNT_SW_PAGE_FAULTS_MIN,

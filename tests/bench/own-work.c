@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/export/exporter.h"
 #include "daemon/http/pages.h"
 #include "tests/sim/kernel/clock.h"

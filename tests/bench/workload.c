@@ -4,8 +4,8 @@
 
 #include <sys/wait.h>
 
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
 
 static double spin(uint64_t duration_ns) {
     static volatile uint64_t cells[1 << 15];

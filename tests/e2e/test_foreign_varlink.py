@@ -21,7 +21,7 @@ def test_go_library_introspects_and_calls(pmud, tmp_path):
     daemon = pmud("-e", "page-faults", "--interval", "50ms")
     seen = json.loads(run(client, daemon.socket).stdout)
 
-    interface = (ROOT / "daemon/control/io.pmud.varlink").read_text()
+    interface = (ROOT / "common/protocol/io.pmud.varlink").read_text()
     assert seen["methods"] == {"io.pmud": re.findall(r"^method (\w+)", interface, re.MULTILINE),
                                "org.varlink.service": ["GetInfo", "GetInterfaceDescription"]}
     assert (seen["product"], seen["version"]) == ("pmud", seen["status"]["version"])

@@ -24,7 +24,7 @@ def parts_of(page):
 
 
 def keys_by_section():
-    source = (ROOT / "daemon/config.c").read_text()
+    source = (ROOT / "daemon/config/config.c").read_text()
     tables = {name: set(re.findall(r'\{"(\w+)"', rows))
               for name, rows in re.findall(r"IniKey (\w+)\[\] = \{(.*?)\n\};", source, re.DOTALL)}
     return {f"[{kind}{' NAME' * (named == 'true')}]": tables[table]

@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 
-#include "daemon/config.h"
+#include "daemon/config/config.h"
 #include "tests/fuzz/fuzz.h"
 
 static int input_fd = -1;

@@ -1,4 +1,4 @@
-#include "common/cpu-list.h"
+#include "common/linux/cpu-list.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <perfmon/pfmlib.h>
 
-#include "common/event.h"
+#include "common/events/event.h"
 #include "tests/fuzz/fuzz.h"
 
 static Arena lasting;

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "common/formula.h"
+#include "common/events/formula.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "daemon/control/service.h"
-#include "daemon/log.h"
+#include "daemon/runtime/log.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/commands.h"

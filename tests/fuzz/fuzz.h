@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "tests/sim/kernel/require.h"
 
 /* NOLINTBEGIN(readability-identifier-naming): libFuzzer's names. */

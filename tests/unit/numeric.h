@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 #define assert_near(actual, expected, tolerance) \
     do { \

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "tests/unit/numeric.h"
 
 /* `call` may use an Error named `error`, and must fail with a message that has `words` in it. */

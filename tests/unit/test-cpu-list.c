@@ -1,4 +1,4 @@
-#include "common/cpu-list.h"
+#include "common/linux/cpu-list.h"
 #include "tests/unit/refusal.h"
 
 static void assert_reads_as(const char *text, const char *expected) {

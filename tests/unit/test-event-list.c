@@ -1,4 +1,4 @@
-#include "common/event-list.h"
+#include "common/events/event-list.h"
 #include "tests/unit/refusal.h"
 
 static Arena arena;

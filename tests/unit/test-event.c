@@ -1,9 +1,9 @@
 /* Spellings, resolved on machines that exist only as the lists of files below. */
 
-#include "common/event-generic.h"
-#include "common/event.h"
-#include "common/os.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/events/event-generic.h"
+#include "common/events/event.h"
+#include "common/linux/os.h"
 #include "tests/unit/refusal.h"
 
 #define PMU(name) PMU_DIRECTORY "/" name

@@ -1,5 +1,5 @@
-#include "common/buffer.h"
-#include "common/formula.h"
+#include "common/base/buffer.h"
+#include "common/events/formula.h"
 #include "tests/unit/refusal.h"
 
 static Arena arena;

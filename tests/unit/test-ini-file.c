@@ -1,5 +1,5 @@
-#include "common/ini-file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/events/ini-file.h"
 #include "tests/unit/refusal.h"
 
 typedef struct Settings {

@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <time.h>
 
-#include "clients/pmctl/number.h"
-#include "clients/pmctl/output.h"
-#include "clients/pmctl/timestamp.h"
+#include "clients/pmctl/text/number.h"
+#include "clients/pmctl/text/output.h"
+#include "clients/pmctl/text/timestamp.h"
 
 #include <cmocka.h>
 

@@ -2,12 +2,12 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#include "clients/pmctl/commands/top/bands.h"
+#include "clients/pmctl/commands/top/columns.h"
+#include "clients/pmctl/commands/top/layout.h"
+#include "clients/pmctl/commands/top/time-view.h"
 #include "clients/pmctl/model/ranking.h"
-#include "clients/pmctl/top/bands.h"
-#include "clients/pmctl/top/columns.h"
-#include "clients/pmctl/top/layout.h"
-#include "clients/pmctl/top/time-view.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <cmocka.h>
 

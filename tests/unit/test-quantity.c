@@ -1,4 +1,4 @@
-#include "common/quantity.h"
+#include "common/base/quantity.h"
 #include "tests/unit/refusal.h"
 
 static uint64_t duration(const char *text) {

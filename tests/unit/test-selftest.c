@@ -1,5 +1,5 @@
-#include "clients/pmctl/local/loops.h"
-#include "clients/pmctl/local/verdict.h"
+#include "clients/pmctl/commands/selftest/loops.h"
+#include "clients/pmctl/commands/selftest/verdict.h"
 #include "tests/unit/refusal.h"
 
 static const Range EXPECTED = {900, 1100};

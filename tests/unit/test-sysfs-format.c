@@ -1,5 +1,5 @@
-#include "common/event-sysfs.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/events/event-sysfs.h"
 #include "tests/unit/refusal.h"
 
 static void a_value_is_spread_over_split_ranges(UNUSED void **state) {

@@ -1,8 +1,8 @@
 #include <jansson.h>
 
-#include "common/arena.h"
-#include "common/text.h"
-#include "common/varlink.h"
+#include "common/base/arena.h"
+#include "common/base/text.h"
+#include "common/protocol/varlink.h"
 #include "tests/unit/refusal.h"
 
 static Arena arena;

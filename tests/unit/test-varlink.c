@@ -1,6 +1,6 @@
 #include <sys/socket.h>
 
-#include "common/varlink.h"
+#include "common/protocol/varlink.h"
 #include "tests/unit/refusal.h"
 
 enum {

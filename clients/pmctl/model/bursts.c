@@ -1,10 +1,10 @@
 #include "clients/pmctl/model/bursts.h"
 
 #include "clients/pmctl/model/culprit.h"
-#include "clients/pmctl/output.h"
-#include "clients/pmctl/timestamp.h"
-#include "common/cpu-list.h"
-#include "common/text.h"
+#include "clients/pmctl/text/output.h"
+#include "clients/pmctl/text/timestamp.h"
+#include "common/base/text.h"
+#include "common/linux/cpu-list.h"
 
 enum {
     /* Enough for a usual rate, and cheap at 512 CPUs. */

@@ -1,6 +1,6 @@
 #include "clients/pmctl/model/cell.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 Quantity format_cell(const Cell *cell, const Series *series, bool peak) {
     if (!cell_is_gap(cell))

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "clients/pmctl/model/daemon-status.h"
-#include "clients/pmctl/number.h"
-#include "common/terms.h"
+#include "clients/pmctl/text/number.h"
+#include "common/protocol/terms.h"
 
 typedef struct Cell {
     double value; /* NAN for none. Without a gap, that is a formula with no result. */

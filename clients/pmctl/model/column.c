@@ -1,7 +1,7 @@
 #include "clients/pmctl/model/column.h"
 
 #include "clients/pmctl/model/fields.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 Column column_of(json_t *source) {
     return (Column){

@@ -2,8 +2,8 @@
 
 #include <jansson.h>
 
-#include "common/arena.h"
-#include "common/cpu-list.h"
+#include "common/base/arena.h"
+#include "common/linux/cpu-list.h"
 
 /* A CPU, a core, a cgroup and so on. Its strings belong to `source`, and all but `id` may be NULL. */
 typedef struct Column {

@@ -1,8 +1,8 @@
 #include "clients/pmctl/model/culprit.h"
 
 #include "clients/pmctl/model/ranking.h"
-#include "clients/pmctl/timestamp.h"
-#include "common/text.h"
+#include "clients/pmctl/text/timestamp.h"
+#include "common/base/text.h"
 
 typedef struct Comparison {
     Arena arena;

@@ -1,7 +1,7 @@
 #include "clients/pmctl/model/daemon-status.h"
 
 #include "clients/pmctl/model/fields.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 Scope scope_of(const json_t *object) {
     const char *scope = field_text(object, "scope");

@@ -2,9 +2,9 @@
 
 /* The daemon's answer to Status: the machine, and what can be asked of its history. */
 
-#include "clients/pmctl/connection.h"
-#include "common/arena.h"
-#include "common/terms.h"
+#include "clients/pmctl/client/connection.h"
+#include "common/base/arena.h"
+#include "common/protocol/terms.h"
 
 /* An event or a metric. */
 typedef struct Series {

@@ -2,8 +2,8 @@
 
 #include <assert.h>
 
-#include "clients/pmctl/timestamp.h"
-#include "common/text.h"
+#include "clients/pmctl/text/timestamp.h"
+#include "common/base/text.h"
 
 static size_t track_length(const Grid *grid) {
     return grid->series_count * grid->bins;

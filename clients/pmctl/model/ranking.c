@@ -1,6 +1,6 @@
 #include "clients/pmctl/model/ranking.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 int rows_of_frame(const Frame *frame, Arena *arena, RowList *ret) {
     RowList rows = {0};

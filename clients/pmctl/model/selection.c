@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "clients/pmctl/command.h"
+#include "clients/pmctl/cli/command.h"
 #include "clients/pmctl/model/fields.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
 

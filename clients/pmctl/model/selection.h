@@ -3,7 +3,7 @@
 /* Which events and metrics a view shows. */
 
 #include "clients/pmctl/model/daemon-status.h"
-#include "common/cpu-list.h"
+#include "common/linux/cpu-list.h"
 
 /* It ends with NULL. */
 extern const char *const ROLLUP_HEADINGS[];

@@ -4,7 +4,7 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 struct passwd *getpwnam(UNUSED const char *name) {
     return NULL;

@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "common/macros.h"
-#include "common/os.h"
+#include "common/base/macros.h"
+#include "common/linux/os.h"
 
 static uint64_t passed_ns;
 static uint64_t suspended_ns;

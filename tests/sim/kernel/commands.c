@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "tests/sim/kernel/heap.h"
 #include "tests/sim/kernel/perf.h"
 #include "tests/sim/kernel/require.h"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "tests/sim/kernel/descriptors.h"
 #include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"

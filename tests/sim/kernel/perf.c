@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"

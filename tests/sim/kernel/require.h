@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 
 /* Ends the run on a mistake in a test's commands, or on a call that would be a bug against the real kernel too. */
 #define REQUIRE(condition, ...) \

@@ -3,7 +3,7 @@
 
 #include "tests/sim/kernel/schedule.h"
 
-#include "common/macros.h"
+#include "common/base/macros.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/pmu.h"
 #include "tests/sim/kernel/require.h"

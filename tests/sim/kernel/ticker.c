@@ -3,12 +3,12 @@
  * A request is one line of JSON: {"commands": [...], "advance_ns": N, "timed": B}. The reply comes when the commands
  * have run and the time has passed. Time passes only while the daemon has nothing else to do. */
 
-#include "daemon/ticker.h"
+#include "daemon/runtime/ticker.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "common/os.h"
+#include "common/linux/os.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/commands.h"
 #include "tests/sim/kernel/cpus.h"

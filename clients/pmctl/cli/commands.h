@@ -1,0 +1,16 @@
+#pragma once
+
+#include "clients/pmctl/cli/command.h"
+
+extern const Command command_top;
+extern const Command command_status;
+extern const Command command_stat;
+extern const Command command_history;
+extern const Command command_report;
+extern const Command command_pause;
+extern const Command command_reload;
+extern const Command command_resume;
+extern const Command command_list;
+extern const Command command_explain;
+extern const Command command_doctor;
+extern const Command command_selftest;

@@ -1,0 +1,227 @@
+#include "clients/pmctl/commands/events/explanation.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "clients/pmctl/commands/events/generic-meaning.h"
+#include "common/base/text.h"
+#include "common/events/event-generic.h"
+#include "common/events/event-pfm.h"
+#include "common/events/event-presence.h"
+#include "common/protocol/varlink.h"
+
+/* The machine that the answer is for. */
+typedef struct Subject {
+    Host host;
+    bool is_here;
+} Subject;
+
+static json_t *hex_json(uint64_t value) {
+    return json_sprintf("0x%" PRIx64, value);
+}
+
+static json_t *texts_json(const StringList *list) {
+    CLEANUP(json_decref) json_t *array = json_array();
+    LIST_EACH(text, *list)
+        if (json_array_append_new(array, json_text(text)) < 0)
+            return NULL;
+    return TAKE(array);
+}
+
+static json_t *entry_json(const TableEvent *entry) {
+    if (!entry || !entry->spelling)
+        return json_object();
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:f}", "spelling", json_text(entry->spelling),
+                     "vendor_name", json_text(entry->vendor_name), "libpfm", json_text(entry->libpfm), "counts",
+                     json_text(entry->counts), "omits", json_text(entry->omits), "source", json_text(entry->source),
+                     "verified", entry->verified, "fallback", entry->fallback, "table", json_text(entry->origin),
+                     "scale", entry->scale);
+}
+
+static json_t *caveat_json(const Subject *subject, const CoreType *type, const EventCode *code) {
+    Error why;
+    if (!type || code->entry)
+        return json_null();
+    if (subject->host.machine.has_core_pmu && core_lacks_code(type, &code->encoding, &why) > 0)
+        return json_text(arena_printf(subject->host.arena, "It may open and read 0, since %s.", why.message));
+    return json_text(generic_caveat(&subject->host.catalog, type, &code->encoding));
+}
+
+static json_t *encoding_json(const Subject *subject, const CoreType *type, const EventCode *code) {
+    const Encoding *encoding = &code->encoding;
+    EncodingText text = encoding_format(encoding);
+    /* An E-core's PMU gets its type at boot, so it is known only on the machine itself. */
+    bool has_type = subject->is_here || encoding->type != PERF_TYPE_RAW || !text_equal(code->pmu, "cpu_atom");
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:f, s:o}", "encoding",
+                     has_type ? text.text : strchr(text.text, ',') + 1, "type",
+                     has_type ? json_integer(encoding->type) : json_null(), "config", hex_json(encoding->config[0]),
+                     "config1", hex_json(encoding->config[1]), "config2", hex_json(encoding->config[2]), "scale",
+                     code->scale, "caveat", caveat_json(subject, type, code));
+}
+
+static json_t *trial_json(const Subject *subject, const Event *event, size_t index) {
+    Trial trial;
+    if (!subject->is_here)
+        return json_object();
+    if (host_try_code(&subject->host, event, index, &trial) < 0)
+        return NULL;
+    return json_pack("{s:s, s:o}", "state", support_name(trial.support), "reason", json_text(trial.reason));
+}
+
+static json_t *code_json(const Subject *subject, const Event *event, size_t index) {
+    const EventCode *code = &event->codes.items[index];
+    const CoreType *type = event->kind == PMU_CORE ? &subject->host.machine.core_types.items[index] : NULL;
+    const CpuSet *model = type ? known_model(&subject->host.catalog, type) : NULL;
+    /* A table's pmu/terms/ spelling is missing wherever that sysfs is, which says nothing about the CPU. */
+    bool cpu_lacks_it = code->missing && code->entry && !code->entry->spelling;
+
+    CLEANUP(json_decref)
+    json_t *result = json_pack("{s:o, s:o, s:n, s:n, s:o}", "pmu", json_text(code->pmu), "cpu",
+                               json_text(model ? model->name : NULL), "encoding", "config", "unavailable",
+                               json_text(cpu_lacks_it || (!code->entry && !subject->is_here) ? code->missing : NULL));
+    if (json_object_update_new(result, entry_json(code->entry)) < 0 ||
+        (!code->missing && json_object_update_new(result, encoding_json(subject, type, code)) < 0) ||
+        json_object_update_new(result, trial_json(subject, event, index)) < 0)
+        return NULL;
+    return TAKE(result);
+}
+
+static const char *event_summary(const Host *host, const Event *event) {
+    const EventCode *code = &event->codes.items[0];
+    const char *bare = arena_strndup(host->arena, event->spelling, strcspn(event->spelling, ":"));
+    const TableEvent *meaning = bare ? catalog_event(&host->catalog, bare) : NULL;
+    if (meaning)
+        return meaning->summary;
+    if (code->missing)
+        return NULL;
+    const char *described = code->encoding.type == PERF_TYPE_RAW ? pfm_event_description(event->spelling) : NULL;
+    if (described)
+        return described;
+    if (code->encoding.type == PERF_TYPE_TRACEPOINT)
+        return "Hits of a kernel tracepoint";
+    const char *generic = generic_summary(host->arena, &code->encoding);
+    return generic || event->kind != PMU_CORE
+               ? generic
+               : "A code of the CPU's own. One that the CPU does not have may open all the same, and read 0";
+}
+
+/* Appends the event's codes. A machine that is not here is asked one core type at a time, since the kernel's way of
+ * telling them apart needs that machine's sysfs. */
+static int add_codes(const Subject *subject, const char *spelling, Event *event, json_t *codes, Error *error) {
+    size_t parts = subject->is_here ? 1 : subject->host.machine.core_types.count;
+    for (size_t i = 0; i < parts; i++) {
+        Subject part = *subject;
+        if (!subject->is_here) {
+            part.host.machine.core_types.items += i;
+            part.host.machine.core_types.count = 1;
+        }
+        int r = host_resolve(&part.host, spelling, event, error);
+        if (r < 0)
+            return r;
+        for (size_t code = 0; code < event->codes.count; code++)
+            if (json_array_append_new(codes, code_json(&part, event, code)) < 0)
+                return error_no_memory(error);
+        if (event->kind != PMU_CORE)
+            break;
+    }
+    return 0;
+}
+
+/* libpfm4 names, tracepoints and sysfs events would be encoded for the wrong machine. */
+static bool needs_the_machine(const Host *host, const char *spelling) {
+    char bare[EVENT_MAX_SPELLING + 1];
+    Encoding unused;
+    text_format(bare, sizeof(bare), "%.*s", (int)strcspn(spelling, ":"), spelling);
+    bool is_raw = bare[0] == 'r' && !bare[1 + strspn(bare + 1, "0123456789abcdefABCDEFx")];
+    return !is_raw && !catalog_event(&host->catalog, bare) && !generic_event_find(bare, &unused);
+}
+
+static int explain_event(const Subject *subject, const char *spelling, json_t **ret, Error *error) {
+    Event event = {0};
+    CLEANUP(json_decref) json_t *codes = json_array();
+    int r = add_codes(subject, spelling, &event, codes, error);
+    if (r < 0)
+        return r;
+    if (!subject->is_here && needs_the_machine(&subject->host, spelling))
+        return usage_error(error,
+                           "'%s' can be encoded only on the machine itself; --cpu-model takes portable names, "
+                           "perf's generic names and raw codes",
+                           spelling);
+    *ret = json_pack("{s:o, s:s, s:o, s:o, s:O}", "name", json_text(event.name), "kind", "event", "summary",
+                     json_text(event.codes.count > 0 ? event_summary(&subject->host, &event) : NULL), "unit",
+                     json_text(event.unit), "codes", codes);
+    return 0;
+}
+
+static json_t *metric_json(const Host *host, const TableMetric *any) {
+    const TableMetric *metric = catalog_metric_for(&host->catalog, any->name, &host->machine);
+    const TableMetric *described = metric && metric->summary ? metric : any;
+    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(any->name), "kind", "metric",
+                     "summary", json_text(described->summary), "unit", json_text(described->unit), "formula",
+                     json_text(metric ? metric->formula.text : NULL), "events",
+                     texts_json(metric ? &metric->formula.inputs : &(StringList){0}), "table",
+                     json_text(metric ? metric->origin : NULL), "unavailable",
+                     json_text(metric ? NULL : "no event table has a formula for this CPU"));
+}
+
+static json_t *profile_json(const Host *host, const Profile *profile) {
+    StringList events = {0};
+    LIST_EACH(item, profile->events)
+        LIST_EACH(spelling, item.spellings)
+            if (!LIST_APPEND(host->arena, events, spelling))
+                return NULL;
+    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "name", json_text(profile->name), "kind", "profile", "summary",
+                     json_text(profile->summary), "events", texts_json(&events), "metrics",
+                     texts_json(&profile->metrics), "table", json_text(profile->origin));
+}
+
+static int describe_subject(const Host *host, const CpuModel *model, Subject *ret, Error *error) {
+    StringList pmus = {0};
+    *ret = (Subject){*host, !model};
+    if (!model)
+        return 0;
+    bool is_arm = text_after(model->id, "0x") != NULL;
+    if (catalog_core_pmus(&host->catalog, host->arena, model, &pmus) < 0 ||
+        (is_arm && pmus.count == 0 && !LIST_APPEND(host->arena, pmus, "armv8_pmuv3")))
+        return error_no_memory(error);
+    return machine_describe(host->arena, model, &pmus, &ret->host.machine, error);
+}
+
+/* An unknown name may have been meant for a metric or a profile, unless an event is nearer. */
+static void suggest_others(const Catalog *catalog, const char *name, Error *error) {
+    if (!text_after(error->message, "unknown event '"))
+        return;
+    Suggestion suggestion = {.typed = name}, event = {.typed = name};
+    event_offer_names(catalog, &event);
+    LIST_EACH(metric, catalog->metrics)
+        suggestion_offer(&suggestion, metric->name);
+    LIST_EACH(profile, catalog->profiles)
+        suggestion_offer(&suggestion, profile->name);
+    if (suggestion.best[0] && (!event.best[0] || suggestion.distance <= event.distance))
+        error_format(error, 0, "unknown name '%s'%s", name, suggestion_phrase(&suggestion));
+}
+
+int explanation_build(const Host *host, const char *name, const CpuModel *model, json_t **ret, Error *error) {
+    Subject subject;
+    int r = describe_subject(host, model, &subject, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(json_decref) json_t *result = NULL;
+    const TableMetric *metric = catalog_metric(&host->catalog, name);
+    const Profile *profile = catalog_profile(&host->catalog, name);
+    if (metric)
+        result = metric_json(&subject.host, metric);
+    else if (profile)
+        result = profile_json(&subject.host, profile);
+    else
+        r = explain_event(&subject, name, &result, error);
+    if (r == -ERROR_USAGE)
+        suggest_others(&host->catalog, name, error);
+    if (r < 0)
+        return r;
+    if (json_object_set_new(result, "cpu_model", json_text(subject.host.machine.model.id)) < 0)
+        return error_no_memory(error);
+    *ret = TAKE(result);
+    return 0;
+}

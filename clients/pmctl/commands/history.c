@@ -1,0 +1,157 @@
+#include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/model/bursts.h"
+#include "clients/pmctl/text/table.h"
+#include "clients/pmctl/text/timestamp.h"
+#include "clients/pmctl/view/rates.h"
+#include "clients/pmctl/view/request.h"
+#include "common/base/text.h"
+
+enum {
+    STEPS_IN_TEXT = 40
+};
+
+static bool begins_before_today(const Request *request) {
+    return !text_equal(format_local(request->query.start_us, "%F").text,
+                       format_local(request->status.now_us, "%F").text);
+}
+
+static int print_rates(Request *request, const Invocation *call, OutputFormat format, Error *error) {
+    Query *query = &request->query;
+    if (query->step_us == 0 && format == OUTPUT_TEXT)
+        query->step_us =
+            round_step(MAX((query->end_us - query->start_us) / STEPS_IN_TEXT, request->status.interval_us));
+    RatePrinter printer = {
+        .query = query,
+        .format = format,
+        .resolution_us = query->step_us,
+        .one_document = true,
+        .dated = begins_before_today(request),
+    };
+    int r = request_ranking(request, call, &printer.ranked, error);
+    if (r < 0)
+        return r;
+    if (format == OUTPUT_TEXT && !option_given(call, "events"))
+        rates_fit_terminal(query, printer.ranked);
+    rates_begin(&printer);
+    r = query_history(&request->connection, query, rates_print, &printer, error);
+    if (r < 0)
+        return r;
+    rates_end(&printer);
+    if (printer.frames == 0)
+        print_notice("there is no sample in that time; pmud takes one every %s",
+                     format_span(request->status.interval_us).text);
+    return 0;
+}
+
+static void add_burst_row(Table *table, const Burst *burst, bool dated) {
+    int64_t length_us = burst->end_us - burst->start_us;
+    table_text(table, burst->event);
+    table_cell(table, "%s%s", dated ? format_local(burst->start_us, "%FT").text : "",
+               format_clock(burst->start_us, MIN(length_us, US_PER_MS)).text);
+    table_text(table, format_burst_length(burst).text);
+    table_text(table, mark_estimate(format_number(burst->peak), burst->estimated).text);
+    table_text(table, format_number(burst->usual).text);
+    table_text(table, mark_estimate(format_number(burst->extra), burst->estimated).text);
+    table_text(table, burst->service);
+    if (text_equal(burst->places, burst->hottest))
+        table_text(table, burst->hottest);
+    else
+        table_cell(table, "%s (highest: %s)", burst->places, burst->hottest);
+}
+
+static int print_burst_table(const Request *request, const BurstList *bursts, Error *error) {
+    static const char *const numbers[] = {"WITHIN", "PEAK/s", "USUAL/s", "EXTRA"};
+    if (bursts->count == 0) {
+        printf("No bursts were measured from %s to %s: no peak was over %d times the usual one.\n",
+               format_local(request->query.start_us, "%F %T").text, format_local(request->query.end_us, "%T").text,
+               BURST_FACTOR);
+        return 0;
+    }
+    CLEANUP(table_done) Table table = {0};
+    table_column(&table, "EVENT", ALIGN_LEFT);
+    table_column(&table, "TIME", ALIGN_LEFT);
+    for (size_t i = 0; i < ELEMENTS(numbers); i++)
+        table_column(&table, numbers[i], ALIGN_RIGHT);
+    table_column(&table, "SERVICE", ALIGN_LEFT);
+    table_column(&table, ROLLUP_HEADINGS[request->query.by], ALIGN_LEFT);
+    LIST_EACH(burst, *bursts)
+        add_burst_row(&table, &burst, begins_before_today(request));
+    return table_print(&table, stdout, error);
+}
+
+static int print_bursts(Request *request, const Invocation *call, OutputFormat format, Error *error) {
+    Query *query = &request->query;
+    if (!series_is_rate(&query->series.items[series_default_ranking(&query->series)]))
+        return usage_error(error, "--bursts needs an event: metrics and gauges have no peaks");
+
+    BurstList bursts = {0};
+    int r = bursts_find(&request->connection, &request->status, query, call->arena, &bursts, error);
+    if (r < 0)
+        return r;
+    if (format == OUTPUT_JSON)
+        return print_json(stdout, bursts_json(&bursts, query->by), error);
+    return print_burst_table(request, &bursts, error);
+}
+
+static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
+    uint64_t step_ns = 0;
+    int r = option_duration(call, "step", &step_ns, error);
+    if (r >= 0 && option_given(call, "step") && step_ns < NS_PER_MS)
+        return usage_error(error, "--step must be at least 1ms");
+    *ret_us = (int64_t)(step_ns / NS_PER_US);
+    return r;
+}
+
+static int run_history(const Invocation *call, Error *error) {
+    CLEANUP(request_done) Request request = REQUEST_EMPTY;
+    Query *query = &request.query;
+    OutputFormat format = OUTPUT_TEXT;
+    bool bursts = option_given(call, "bursts");
+    int r = option_format(call, &format, error);
+    if (r >= 0 && bursts)
+        r = options_refuse(call, (const char *[]){"csv", "step", "sort", NULL}, "--bursts", error);
+    if (r >= 0)
+        r = read_step(call, &query->step_us, error);
+    if (r >= 0)
+        r = request_open(&request, call, format == OUTPUT_TEXT && !bursts ? ROLLUP_MACHINE : ROLLUP_CPU,
+                         format != OUTPUT_CSV, error);
+    if (r >= 0)
+        r = request_range(&request, call, error);
+    if (r < 0)
+        return r;
+
+    query->peaks = bursts || option_given(call, "peaks");
+    if (query->peaks && !rollup_has_peaks(query->by))
+        return usage_error(error, "peaks are kept by cpu, machine and cgroup, not by %s", ROLLUP_NAMES[query->by]);
+    if (query->peaks && query->by == ROLLUP_MACHINE && query->cpus)
+        return usage_error(error, "peaks are kept for each CPU and for all, not for the sum of some");
+    return bursts ? print_bursts(&request, call, format, error) : print_rates(&request, call, format, error);
+}
+
+const Command command_history = {
+    .name = "history",
+    .summary = "Print past rates, or find bursts in them",
+    .usage = "[-e LIST] [--since WHEN] [--step DUR] [--by WHAT] [--csv]\n"
+             "--bursts [-e LIST] [--since WHEN] [--until WHEN]",
+    .description = "Prints the rates that the daemon has kept. Text shows the whole machine in about\n"
+                   "40 steps, unless told otherwise. CSV and JSON show each CPU, as finely as kept.\n"
+                   "CSV has the header time,cpu,event,rate,coverage; a gap has an empty rate.\n"
+                   "\n"
+                   "--bursts lists when and on which CPUs an event ran far above its usual rate.",
+    .options =
+        (const Option[]){
+            OPTION_EVENTS,
+            OPTION_SINCE,
+            OPTION_UNTIL,
+            {.name = "step", .argument = "DUR", .help = "merge samples into steps of this length"},
+            OPTION_BY,
+            OPTION_CPUS,
+            OPTION_SORT,
+            {.name = "peaks", .help = "add the highest rate of one sample in each step"},
+            {.name = "bursts", .help = "list the highest bursts of each event"},
+            OPTION_CSV,
+            OPTION_JSON,
+            {0},
+        },
+    .run = run_history,
+};

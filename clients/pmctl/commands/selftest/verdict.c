@@ -1,0 +1,54 @@
+#include "clients/pmctl/commands/selftest/verdict.h"
+
+#include <math.h>
+
+#include "clients/pmctl/text/number.h"
+
+/* A run lasts only a few of the kernel's rotations, so an estimate is rough. */
+static const double ESTIMATE_SLACK = 1.5;
+/* With less time on a counter than this, an estimate can miss the whole of what it is about. */
+static const double SHORTEST_TELLING_NS = 10e6;
+
+const char *verdict_name(Verdict verdict) {
+    static const char *const names[VERDICT_KINDS] = {"unavailable", "pass", "fail"};
+    return names[verdict];
+}
+
+static Judgement judge(Range expected, Tally before, Tally after, bool is_scaled) {
+    const char *absent = before.absent ? before.absent : after.absent;
+    double running = after.running_ns - before.running_ns;
+    if (!absent && running <= 0)
+        absent = "it got no counter during the run; 'pmctl doctor' lists rival users";
+    if (absent)
+        return (Judgement){VERDICT_UNAVAILABLE, NAN, NAN, absent};
+
+    double coverage = running / MAX(after.enabled_ns - before.enabled_ns, running);
+    double count = (after.count - before.count) / (is_scaled ? 1 : coverage);
+    if (is_estimate(coverage))
+        expected = (Range){expected.low / ESTIMATE_SLACK, expected.high * ESTIMATE_SLACK};
+    if (count >= expected.low && count <= expected.high)
+        return (Judgement){VERDICT_PASS, count, coverage, NULL};
+    if (is_estimate(coverage) && running < SHORTEST_TELLING_NS)
+        return (Judgement){VERDICT_UNAVAILABLE, NAN, NAN,
+                           "it had a counter for too little of this short run; 'pmctl doctor' lists rival users"};
+    return (Judgement){VERDICT_FAIL, count, coverage,
+                       count == 0 ? "the counter runs but stays at zero: the CPU or the hypervisor lacks this event"
+                       : count < expected.low ? "it counts too few: it may be another event than its name says"
+                                              : "it counts too many: it may be another event than its name says, or "
+                                                "other work disturbed the run"};
+}
+
+Judgement judge_own(Range expected, Tally before, Tally after) {
+    return judge(expected, before, after, false);
+}
+
+Judgement excuse_eviction(Judgement warm, Range expected, const double step_ns[static RUN_KINDS]) {
+    if (warm.verdict != VERDICT_FAIL || warm.count <= expected.high || step_ns[RUN_WARM] < step_ns[RUN_COLD] / 4)
+        return warm;
+    return (Judgement){VERDICT_UNAVAILABLE, NAN, NAN,
+                       "the warm run was slow too, so other work evicted its memory; try again on a quieter CPU"};
+}
+
+Judgement judge_daemon(Range expected, Tally before, Tally after) {
+    return judge((Range){expected.low, INFINITY}, before, after, true);
+}

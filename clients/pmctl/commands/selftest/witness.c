@@ -1,0 +1,130 @@
+#include "clients/pmctl/commands/selftest/witness.h"
+
+#include "common/base/text.h"
+#include "common/linux/os.h"
+
+enum {
+    TIMED_READS = 501
+};
+
+static const char *keep(Arena *arena, const char *reason) {
+    const char *copy = arena_strdup(arena, reason);
+    return copy ? copy : "out of memory";
+}
+
+int own_counter_open(const Host *host, const char *spelling, int cpu, OwnCounter *ret, Error *error) {
+    Event event;
+    int r = host_resolve(host, spelling, &event, error);
+    if (r < 0)
+        return r;
+    int core_type = event.kind == PMU_CORE ? machine_core_type_of(&host->machine, cpu) : 0;
+    if (core_type < 0)
+        return error_set(error, core_type, "cannot tell the core type of CPU %d: %m", cpu);
+    const EventCode *code = &event.codes.items[core_type];
+    *ret = (OwnCounter){.fd = -1, .scale = code->scale, .absent = code->missing};
+    if (code->missing)
+        return 0;
+
+    GroupRequest request = {.target = TARGET_TASK, .cpu = cpu, .count = 1, .events = {code->encoding}};
+    request.events[0].exclusions |= EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
+    size_t failed;
+    r = counter_group_open(&request, &ret->fd, &failed);
+    if (r < 0) {
+        Error why;
+        describe_open_failure(&host->machine, &host->privilege, event.kind, false, r, &why);
+        *ret = (OwnCounter){.fd = -1, .absent = keep(host->arena, why.message)};
+    }
+    return 0;
+}
+
+Tally own_counter_read(const OwnCounter *counter) {
+    GroupReading reading;
+    if (counter->absent)
+        return (Tally){.absent = counter->absent};
+    if (counter_group_read(counter->fd, 1, &reading) < 0)
+        return (Tally){.absent = "its counter could not be read"};
+    return (Tally){(double)reading.values[0] * counter->scale, (double)reading.enabled_ns, (double)reading.running_ns,
+                   NULL};
+}
+
+static int compare_durations(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+uint64_t own_counter_read_cost(const OwnCounter *counter) {
+    uint64_t durations[TIMED_READS];
+    for (size_t i = 0; i < TIMED_READS; i++) {
+        uint64_t started_ns = os_now_ns();
+        own_counter_read(counter);
+        durations[i] = os_now_ns() - started_ns;
+    }
+    qsort(durations, TIMED_READS, sizeof(durations[0]), compare_durations);
+    return durations[TIMED_READS / 2];
+}
+
+int daemon_witness_open(DaemonWitness *daemon, Arena *arena, const char *socket) {
+    Error why;
+    int r = connection_open(&daemon->connection, socket, &why);
+    if (r >= 0)
+        r = connection_call(&daemon->connection, "Status", json_object(), &daemon->status, &why);
+    if (r < 0)
+        daemon->absent = keep(arena, why.message);
+    return r == -ENOMEM ? r : 0;
+}
+
+bool daemon_witness_counts_cpu(const DaemonWitness *daemon, int cpu) {
+    const json_t *cpus = json_object_get(daemon->status, "cpus");
+    for (size_t i = 0; i < json_array_size(cpus); i++)
+        if (json_integer_value(json_object_get(json_array_get(cpus, i), "cpu")) == cpu)
+            return true;
+    return false;
+}
+
+static bool has_text(const json_t *object, const char *key, const char *text) {
+    const char *value = json_string_value(json_object_get(object, key));
+    return value && text_equal(value, text);
+}
+
+/* The entry of `list` for an event that is counted per CPU, or NULL. */
+static const json_t *find_event(const json_t *list, const char *key, const char *name) {
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (has_text(json_array_get(list, i), key, name) && has_text(json_array_get(list, i), "scope", "cpu"))
+            return json_array_get(list, i);
+    return NULL;
+}
+
+static const char *why_not_counted(const DaemonWitness *daemon, const char *name, int cpu) {
+    const json_t *event = find_event(json_object_get(daemon->status, "events"), "name", name);
+    const char *reason = json_string_value(json_object_get(event, "reason"));
+    if (daemon->absent)
+        return daemon->absent;
+    if (!event)
+        return "the daemon is not set to count this event";
+    if (json_is_true(json_object_get(daemon->status, "paused")))
+        return "the daemon is paused";
+    if (has_text(event, "state", "unsupported") || has_text(event, "state", "denied"))
+        return reason ? reason : "the daemon cannot count this event";
+    return daemon_witness_counts_cpu(daemon, cpu) ? NULL : "the daemon does not count this CPU";
+}
+
+Tally daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu) {
+    const char *absent = why_not_counted(daemon, event, cpu);
+    if (absent)
+        return (Tally){.absent = absent};
+
+    Error why;
+    CLEANUP(json_decref) json_t *reply = NULL;
+    if (connection_call(&daemon->connection, "Totals", json_pack("{s:o}", "cpus", json_sprintf("%d", cpu)), &reply,
+                        &why) < 0) {
+        /* Not asked again: a daemon that hangs would cost its timeout each time. */
+        daemon->absent = keep(arena, why.message);
+        return (Tally){.absent = daemon->absent};
+    }
+    const json_t *total = find_event(json_object_get(reply, "events"), "event", event);
+    if (!total)
+        return (Tally){.absent = "the daemon has no count of this event"};
+    return (Tally){json_number_value(json_object_get(total, "count")),
+                   json_number_value(json_object_get(total, "enabled_us")) * NS_PER_US,
+                   json_number_value(json_object_get(total, "running_us")) * NS_PER_US, NULL};
+}

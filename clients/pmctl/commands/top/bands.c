@@ -1,0 +1,89 @@
+#include "clients/pmctl/commands/top/bands.h"
+
+#include <string.h>
+
+typedef struct Member {
+    const Column *column;
+    const Cell *cells;
+    double rank; /* The lower comes first. */
+} Member;
+
+static bool beats(const Cell *cell, const Cell *other, bool peaks, bool lowest) {
+    if (isnan(cell->value) || isnan(other->value))
+        return !isnan(cell->value) || (isnan(other->value) && cell->gap > other->gap);
+    return lowest ? cell->value < other->value : cell_height(cell, peaks) > cell_height(other, peaks);
+}
+
+size_t extreme_cell(const Cell *cells, size_t count, bool peaks, bool lowest) {
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (beats(&cells[i], &cells[best], peaks, lowest))
+            best = i;
+    return best;
+}
+
+static int compare_members(const void *left, const void *right) {
+    const Member *a = left, *b = right;
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) : strverscmp(a->column->id, b->column->id);
+}
+
+static double rank_of(const Cell *cells, size_t bins, const BandRules *rules) {
+    double extreme = cell_height(&cells[extreme_cell(cells, bins, rules->peaks, rules->lowest)], rules->peaks);
+    return isnan(extreme) ? INFINITY : rules->lowest ? extreme : -extreme;
+}
+
+/* A member that was not measured could have been the extreme, so the band's value is then no more than an estimate. */
+static void merge_bin(Band *band, const Member *members, size_t bin, const BandRules *rules) {
+    const Member *best = members;
+    Gap missing = GAP_NONE;
+    for (const Member *member = members; member < members + band->member_count; member++) {
+        if (beats(&member->cells[bin], &best->cells[bin], rules->peaks, rules->lowest))
+            best = member;
+        if (gap_loses_counts(member->cells[bin].gap))
+            missing = member->cells[bin].gap;
+    }
+    band->cells[bin] = best->cells[bin];
+    band->sources[bin] = best->column;
+    if (missing != GAP_NONE)
+        band->cells[bin].gap = missing;
+}
+
+static bool fill_band(Band *band, const Member *members, size_t bins, const BandRules *rules, Arena *arena) {
+    band->members = arena_alloc(arena, band->member_count, sizeof(const Column *));
+    band->sources = arena_alloc(arena, bins, sizeof(const Column *));
+    band->cells = arena_alloc(arena, bins, sizeof(Cell));
+    if (!band->members || !band->sources || !band->cells)
+        return false;
+    for (size_t i = 0; i < band->member_count; i++)
+        band->members[i] = members[i].column;
+    for (size_t bin = 0; bin < bins; bin++)
+        merge_bin(band, members, bin, rules);
+    return true;
+}
+
+int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandList *ret) {
+    LIST(Member) members = {0};
+    for (size_t track = 0; track < grid->track_count; track++) {
+        Member member = {&grid->columns[track], grid_cells(grid, track, 0), 0};
+        if (rules->filter && !strcasestr(member.column->id, rules->filter))
+            continue;
+        if (rules->max_bands == 0)
+            member.rank = rank_of(member.cells, grid->bins, rules);
+        if (!LIST_APPEND(arena, members, member))
+            return -ENOMEM;
+    }
+    if (members.count > 1)
+        qsort(members.items, members.count, sizeof(Member), compare_members);
+
+    BandList bands = {0};
+    size_t each = rules->max_bands > 0 ? (members.count + rules->max_bands - 1) / rules->max_bands : 1;
+    /* Hardware comes in powers of two, so bands of such sizes seldom straddle an L3 or a socket. */
+    each = each > 8 ? (each + 7) / 8 * 8 : each > 4 ? 8 : each == 3 ? 4 : each;
+    for (size_t first = 0; first < members.count; first += each) {
+        Band band = {.member_count = MIN(each, members.count - first)};
+        if (!fill_band(&band, members.items + first, grid->bins, rules, arena) || !LIST_APPEND(arena, bands, band))
+            return -ENOMEM;
+    }
+    *ret = bands;
+    return 0;
+}

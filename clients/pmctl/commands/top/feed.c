@@ -1,0 +1,122 @@
+#include "clients/pmctl/commands/top/feed.h"
+
+#include "common/base/text.h"
+
+static const int64_t SEARCH_EVERY_US = 10 * US_PER_SECOND;
+/* The daemon's start, by the wall clock, moves by more than this only when that clock is stepped. */
+static const int64_t CLOCK_STEP_US = 20 * US_PER_MS;
+
+static void burst_search_done(BurstSearch *search) {
+    free(search->wanted);
+    arena_done(&search->arena);
+    *search = (BurstSearch){0};
+}
+
+static void forget(Feed *feed) {
+    window_done(&feed->machine_columns);
+    window_done(&feed->machine_focus);
+    window_done(&feed->heatmap);
+    window_done(&feed->table);
+    burst_search_done(&feed->bursts);
+}
+
+void feed_done(Feed *feed) {
+    forget(feed);
+    connection_close(&feed->connection);
+    daemon_status_done(&feed->status);
+}
+
+static int note_outcome(Feed *feed, int r, const Error *error) {
+    feed->slow = r == -ECANCELED;
+    if (r >= 0 || r == -ENOMEM)
+        return r;
+    connection_close(&feed->connection);
+    if (r != -ECANCELED) {
+        feed->lost = true;
+        feed->trouble = *error;
+    }
+    return 0;
+}
+
+static int reconnect(Feed *feed, Error *error) {
+    int r = feed->connection.fd < 0 ? connection_open(&feed->connection, feed->path, error) : 0;
+    feed->connection.cancel_fd = feed->cancel_fd;
+    return r;
+}
+
+int feed_update_status(Feed *feed) {
+    int64_t pid = feed->status.pid, started_us = feed->status.started_us;
+    bool was_open = feed->connection.fd >= 0;
+    Error error;
+    int r = reconnect(feed, &error);
+    if (r >= 0)
+        r = daemon_status_ask(&feed->status, &feed->connection, &error);
+    /* The daemon may have dropped an idle connection, as while we were suspended. */
+    if (r == -ECONNRESET && was_open) {
+        connection_close(&feed->connection);
+        return feed_update_status(feed);
+    }
+    if (r >= 0)
+        feed->lost = false;
+    if (feed->status.pid != pid || llabs(feed->status.started_us - started_us) > CLOCK_STEP_US)
+        forget(feed);
+    return note_outcome(feed, r, &error);
+}
+
+int feed_aim_bursts(Feed *feed, const Query *query, bool live) {
+    BurstSearch *search = &feed->bursts;
+    search->query = *query;
+    if (query->series.count == 0)
+        return 0;
+    CLEANUP(buffer_done) Buffer wanted = {0};
+    query_describe(query, &wanted);
+    buffer_printf(&wanted, "%jd %jd", (intmax_t)(query->end_us - query->start_us), live ? 0 : (intmax_t)query->end_us);
+    if (wanted.failed)
+        return -ENOMEM;
+    if (!search->wanted || !text_equal(search->wanted, buffer_text(&wanted))) {
+        burst_search_done(search);
+        *search = (BurstSearch){.query = *query, .wanted = TAKE(wanted.data)};
+    }
+    return 0;
+}
+
+static int search_bursts(Feed *feed, Error *error) {
+    BurstSearch *search = &feed->bursts;
+    Query query = search->query;
+    query.start_us = MAX(query.start_us, feed->status.oldest_us);
+    query.end_us = MIN(query.end_us, feed->status.now_us);
+    bool stale = query.end_us > search->done_until_us && feed->status.now_us >= search->done_at_us + SEARCH_EVERY_US;
+    if (query.series.count == 0 || !stale)
+        return 0;
+
+    CLEANUP(arena_done) Arena arena = {0};
+    BurstList found = {0};
+    int r = query.start_us < query.end_us ? bursts_find(&feed->connection, &feed->status, &query, &arena, &found, error)
+                                          : 0;
+    if (r < 0)
+        return r;
+    Arena old = search->arena;
+    search->arena = arena;
+    arena = old;
+    search->found = found;
+    search->done_at_us = feed->status.now_us;
+    search->done_until_us = query.end_us;
+    return 0;
+}
+
+int feed_fill(Feed *feed) {
+    if (feed->lost || feed->connection.fd < 0)
+        return 0;
+    Window *const windows[] = {&feed->machine_columns, &feed->machine_focus, &feed->heatmap, &feed->table};
+    Error error;
+    int r = reconnect(feed, &error);
+    for (size_t i = 0; r >= 0 && i < ELEMENTS(windows); i++)
+        r = window_fill(windows[i], &feed->connection, &feed->status, &error);
+    if (r >= 0)
+        r = search_bursts(feed, &error);
+    return note_outcome(feed, r, &error);
+}
+
+Horizon feed_horizon(const Feed *feed) {
+    return (Horizon){feed->status.oldest_us, feed->status.now_us, feed->status.interval_us};
+}

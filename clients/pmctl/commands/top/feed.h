@@ -1,0 +1,41 @@
+#pragma once
+
+/* top's side of the daemon: the connection, which comes back by itself, and all that was fetched over it. */
+
+#include "clients/pmctl/commands/top/window.h"
+#include "clients/pmctl/model/bursts.h"
+
+typedef struct BurstSearch {
+    Query query;                       /* With no series while nobody looks. */
+    char *wanted;                      /* As a Window's. */
+    int64_t done_at_us, done_until_us; /* 0 until it has run. */
+    Arena arena;
+    BurstList found;
+} BurstSearch;
+
+typedef struct Feed {
+    const char *path;
+    int cancel_fd; /* Borrowed. */
+    Connection connection;
+    DaemonStatus status; /* The last one seen. */
+    bool lost;
+    bool slow; /* A key ended the last wait. */
+    Error trouble;
+
+    Window machine_columns, machine_focus, heatmap, table;
+    BurstSearch bursts;
+} Feed;
+
+/* These return 0 or -ENOMEM. Any other failure sets `lost`, and the next status tries again. A new status ends the
+ * life of the series that the windows were aimed with. */
+int feed_update_status(Feed *feed);
+int feed_fill(Feed *feed);
+
+/* `live` says that the range slides on, so that the last result stands until the next search. */
+int feed_aim_bursts(Feed *feed, const Query *query, bool live);
+Horizon feed_horizon(const Feed *feed);
+void feed_done(Feed *feed);
+
+static inline void feed_done_cleanup(Feed *feed) {
+    feed_done(feed);
+}

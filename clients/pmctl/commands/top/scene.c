@@ -1,0 +1,245 @@
+#include "clients/pmctl/commands/top/scene.h"
+
+#include "clients/pmctl/model/fields.h"
+#include "clients/pmctl/text/output.h"
+#include "common/base/text.h"
+
+enum {
+    USUAL_UNIT_WIDTH = 2
+};
+
+void scene_done(Scene *scene) {
+    arena_done(&scene->arena);
+    *scene = (Scene){0};
+}
+
+const Series *scene_series(const Scene *scene) {
+    return scene->chosen < scene->series.count ? &scene->series.items[scene->chosen] : NULL;
+}
+
+const Burst *scene_burst(const Scene *scene) {
+    bool listed = scene->choices->view == VIEW_BURSTS && scene->count > 0;
+    return listed ? &scene->feed->bursts.found.items[scene->selected] : NULL;
+}
+
+size_t scene_charted(const Scene *scene, int line) {
+    const Series *series = scene_series(scene);
+    int chosen = series ? series_find(&scene->machine, series->name) : -1;
+    return (size_t)(line + 1 == scene->layout.chart_count && chosen > line ? chosen : line);
+}
+
+Cell scene_machine_cell(const Scene *scene, const char *name) {
+    const Grid *grid = &scene->feed->machine_focus.grid;
+    int series = series_find(&scene->machine, name);
+    return series >= 0 && grid->track_count > 0 ? *grid_cells(grid, 0, (size_t)series) : CELL_ABSENT;
+}
+
+bool scene_shows_peaks(const Scene *scene) {
+    const Series *series = scene_series(scene);
+    return scene->choices->peaks && series && series_is_rate(series) && rollup_has_peaks(scene->by);
+}
+
+/* The daemon lists the missing events before the reason, which one line would cut off. The help has it whole. */
+static const char *shorten_note(Scene *scene, const char *note) {
+    const char *reason = NULL;
+    size_t events = 0;
+    LIST_EACH(series, scene->feed->status.series) {
+        if (series.available || series.formula || series.scope == SCOPE_CGROUP || !series.reason[0] ||
+            !text_ends_with(note, series.reason))
+            continue;
+        reason = series.reason;
+        events++;
+    }
+    return events > 1 ? arena_printf(&scene->arena, "%zu events missing: %s", events, reason) : note;
+}
+
+static int choose_notice(Scene *scene) {
+    const Feed *feed = scene->feed;
+    const DaemonStatus *status = &feed->status;
+    const char *reload_error = field_text_or_null(status->reply, "reload_error");
+    scene->urgency = URGENCY_ALERT;
+    if (feed->lost || feed->slow) {
+        scene->notice = arena_printf(&scene->arena, "Trying again: %s",
+                                     feed->lost ? feed->trouble.message : "pmud is slow to answer");
+    } else if (status->paused) {
+        scene->notice = "pmud is paused, so that another tool can have the counters. 'pmctl resume' ends that.";
+    } else if (reload_error) {
+        scene->notice = arena_printf(&scene->arena, "The last reload failed: %s", reload_error);
+    } else if (status->notices.count > 0) {
+        scene->urgency = URGENCY_NOTE;
+        scene->notice = shorten_note(scene, status->notices.items[0]);
+    } else {
+        return 0;
+    }
+    return scene->notice ? 0 : -ENOMEM;
+}
+
+static int select_for(Scene *scene, Rollup by, SeriesList *ret) {
+    const DaemonStatus *status = &scene->feed->status;
+    const char *events = scene->choices->events;
+    return events ? select_matching(status, by, events, &scene->arena, ret)
+                  : select_all(status, by, true, &scene->arena, ret);
+}
+
+static Rollup rollup_of(const Choices *choices) {
+    const Rollup rollups[VIEW_COUNT] = {
+        [VIEW_CPUS] = choices->table_by, [VIEW_HEATMAP] = choices->heatmap_by, [VIEW_SERVICES] = ROLLUP_CGROUP,
+        [VIEW_BURSTS] = ROLLUP_CPU,      [VIEW_MACHINE] = ROLLUP_MACHINE,
+    };
+    return rollups[choices->view];
+}
+
+static int choose_series(Scene *scene) {
+    const DaemonStatus *status = &scene->feed->status;
+    scene->by = rollup_of(scene->choices);
+    if (select_for(scene, ROLLUP_MACHINE, &scene->machine) < 0 || select_for(scene, scene->by, &scene->series) < 0)
+        return -ENOMEM;
+    LIST_EACH(series, status->series)
+        if (!series.available && series.scope != SCOPE_CGROUP &&
+            !LIST_APPEND(&scene->arena, scene->unavailable, series))
+            return -ENOMEM;
+
+    int chosen = series_find(&scene->series, scene->choices->series);
+    scene->chosen = chosen >= 0 ? (size_t)chosen : series_default_ranking(&scene->series);
+    SeriesList all;
+    if (select_all(status, scene->by, true, &scene->arena, &all) < 0)
+        return -ENOMEM;
+    if (scene->series.count == 0 && all.count > 0)
+        error_format(&scene->obstacle, ENODATA, "nothing that --events names is counted per %s",
+                     ROLLUP_NAMES[scene->by]);
+    else if (scene->series.count == 0)
+        explain_empty_selection(status, scene->by, &scene->obstacle);
+    return 0;
+}
+
+static int choose_cpus(Scene *scene) {
+    if (cpu_list_count(&scene->choices->cpus) == 0 || scene->by == ROLLUP_CGROUP || scene->by == ROLLUP_MACHINE)
+        return 0;
+    CLEANUP(buffer_done) Buffer list = {0};
+    cpu_list_format(&scene->choices->cpus, &list);
+    scene->cpus = list.failed ? NULL : arena_strdup(&scene->arena, buffer_text(&list));
+    return scene->cpus ? 0 : -ENOMEM;
+}
+
+static void lay_out(Scene *scene, int width, int height) {
+    LayoutNeeds needs = {
+        .width = width,
+        .height = height,
+        .notice = scene->notice != NULL,
+        .charts = (int)scene->machine.count,
+        .cpus = (int)scene->feed->status.cpus.count,
+        .unit_width = USUAL_UNIT_WIDTH,
+    };
+    Horizon horizon = feed_horizon(scene->feed);
+    scene->layout = layout_for(&needs);
+    scene->axis = time_view_axis(&scene->choices->time, &horizon, scene->layout.bins);
+    if (scene->choices->view != VIEW_MACHINE)
+        return;
+
+    /* This view's rows are charts, with whole names and units. It has fewer columns, of the same step. */
+    LIST_EACH(series, scene->machine) {
+        CLEANUP(buffer_done) Buffer unit = {0};
+        series_append_unit(&series, &unit);
+        needs.label_width = MAX(needs.label_width, display_width(series.name));
+        needs.unit_width = MAX(needs.unit_width, display_width(buffer_text(&unit)));
+    }
+    needs.charts = 0;
+    TimeView time = scene->choices->time;
+    time.step_us = scene->axis.step_us;
+    scene->layout = layout_for(&needs);
+    scene->axis = time_view_axis(&time, &horizon, scene->layout.bins);
+}
+
+static int aim_feed(const Scene *scene, Feed *feed) {
+    View view = scene->choices->view;
+    const Axis *axis = &scene->axis;
+    Query machine = {.series = scene->machine, .by = ROLLUP_MACHINE, .peaks = true};
+    Query own = {.series = scene->series, .by = scene->by, .cpus = scene->cpus, .peaks = true};
+    Query table = view == VIEW_CPUS || view == VIEW_SERVICES ? own : (Query){0};
+    Query bursts = view == VIEW_BURSTS ? own : (Query){0};
+    bursts.start_us = axis->start_us;
+    bursts.end_us = axis_time(axis, axis->bins);
+    Query heatmap = own;
+    bool mapped = view == VIEW_HEATMAP && scene->series.count > 0;
+    heatmap.series = mapped ? (SeriesList){&scene->series.items[scene->chosen], 1} : (SeriesList){0};
+
+    bool failed = window_aim_columns(&feed->machine_columns, &machine, axis) < 0 ||
+                  window_aim_focus(&feed->machine_focus, &feed->status, &machine, axis) < 0 ||
+                  window_aim_columns(&feed->heatmap, &heatmap, axis) < 0 ||
+                  window_aim_focus(&feed->table, &feed->status, &table, axis) < 0 ||
+                  feed_aim_bursts(feed, &bursts, !scene->choices->time.frozen) < 0;
+    return failed ? -ENOMEM : 0;
+}
+
+static int arrange_rows(Scene *scene) {
+    const Choices *choices = scene->choices;
+    if (rows_of_grid(&scene->feed->table.grid, &scene->arena, &scene->rows) < 0)
+        return -ENOMEM;
+    rows_rank(&scene->rows, &scene->series, scene->chosen, choices->order);
+    /* The cursor is put on a spike in a chart of peaks, and the first row should be where that spike was. */
+    scene->sorted_by_peak =
+        choices->time.frozen && scene_shows_peaks(scene) && scene->by == ROLLUP_CPU && choices->order == SORT_HIGHEST;
+    if (scene->sorted_by_peak)
+        rows_sort_by_peak(&scene->rows, scene->chosen);
+
+    size_t kept = 0;
+    LIST_EACH(row, scene->rows) {
+        scene->own_sum += isnan(row.own) ? 0 : row.own;
+        if (scene->by != ROLLUP_CGROUP || strcasestr(row.column->id, choices->services))
+            scene->rows.items[kept++] = row;
+    }
+    scene->rows.count = kept;
+    scene->count = (int)kept;
+    return 0;
+}
+
+static int arrange_bands(Scene *scene) {
+    bool services = scene->by == ROLLUP_CGROUP;
+    scene->band_rules = (BandRules){
+        .max_bands = services ? 0 : (size_t)scene->layout.body_height,
+        .peaks = scene_shows_peaks(scene) && scene->choices->order != SORT_LOWEST,
+        .lowest = scene->choices->order == SORT_LOWEST,
+        .filter = services ? scene->choices->services : NULL,
+    };
+    int r = bands_of_grid(&scene->feed->heatmap.grid, &scene->band_rules, &scene->arena, &scene->bands);
+    scene->count = (int)scene->bands.count;
+    return r;
+}
+
+static int arrange(Scene *scene) {
+    View view = scene->choices->view;
+    int r = 0;
+    if (view == VIEW_MACHINE)
+        scene->count = (int)(scene->machine.count + scene->unavailable.count);
+    else if (scene->series.count == 0)
+        scene->count = 0;
+    else if (view == VIEW_BURSTS)
+        scene->count = (int)scene->feed->bursts.found.count;
+    else
+        r = view == VIEW_HEATMAP ? arrange_bands(scene) : arrange_rows(scene);
+
+    scene->selected = MAX(MIN(scene->choices->selected[view], scene->count - 1), 0);
+    scene->scrolled =
+        scroll_to_show(scene->choices->scrolled[view], scene->selected, scene->count, scene->layout.body_height);
+    if (view == VIEW_MACHINE)
+        scene->chosen = (size_t)scene->selected;
+
+    const Burst *burst = scene_burst(scene);
+    int event = burst ? series_find(&scene->series, burst->event) : -1;
+    if (event >= 0) {
+        int64_t offset_us = burst->start_us + (burst->end_us - burst->start_us) / 2 - scene->axis.start_us;
+        scene->chosen = (size_t)event;
+        scene->marked_bin = offset_us < 0 ? -1 : (int)(offset_us / scene->axis.step_us);
+    }
+    return r;
+}
+
+int scene_build(Scene *scene, const Choices *choices, Feed *feed, int width, int height) {
+    scene_done(scene);
+    *scene = (Scene){.choices = choices, .feed = feed};
+    if (choose_notice(scene) < 0 || choose_series(scene) < 0 || choose_cpus(scene) < 0)
+        return -ENOMEM;
+    lay_out(scene, width, height);
+    scene->marked_bin = scene->axis.cursor;
+    return aim_feed(scene, feed) < 0 ? -ENOMEM : arrange(scene);
+}

@@ -1,0 +1,139 @@
+#include "clients/pmctl/host/host.h"
+
+#include <linux/perf_event.h>
+
+#include "common/base/text.h"
+#include "common/linux/topology.h"
+
+enum {
+    INTEL_SLOTS_CONFIG = 0x400
+};
+
+int host_load(const Invocation *call, Host *ret, Error *error) {
+    Host host = {.arena = call->arena, .privilege = privilege_of_this_process()};
+    const char *tables = option_text(call, "tables");
+    if (tables && access(tables, F_OK) < 0)
+        return usage_error(error, "--tables: there is no directory '%s'", tables);
+
+    int r = catalog_load(host.arena, &access_direct, tables ? tables : PMUD_DEFAULT_TABLES, &host.catalog, error);
+    if (r < 0)
+        return r;
+    r = machine_read(host.arena, &host.machine, error);
+    if (r < 0)
+        return r;
+    r = cpu_list_read(CPU_DIRECTORY "/online", &host.online);
+    if (r < 0)
+        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+    *ret = host;
+    return 0;
+}
+
+int host_resolve(const Host *host, const char *spelling, Event *ret, Error *error) {
+    Resolver resolver = {host->arena, &host->machine, &host->catalog, &access_direct};
+    int r = event_resolve(&resolver, spelling, ret, error);
+    return r == -EINVAL ? -ERROR_USAGE : r;
+}
+
+const CpuSet *known_model(const Catalog *catalog, const CoreType *core_type) {
+    LIST_EACH(set, catalog->cpu_sets) {
+        bool is_vendor = false;
+        LIST_EACH(pattern, set->patterns)
+            is_vendor |= text_ends_with(pattern, "*");
+        if (!is_vendor && cpu_set_matches(set, core_type))
+            return set;
+    }
+    return NULL;
+}
+
+const char *support_name(Support support) {
+    static const char *const names[] = {"works", "untried", "denied", "unsupported"};
+    return names[support];
+}
+
+int request_add(GroupRequest *request, const EventCode *code) {
+    Encoding slots = {code->encoding.type, code->encoding.exclusions, {INTEL_SLOTS_CONFIG}};
+    bool is_led = request->count > 0 && request->events[0].config[0] == INTEL_SLOTS_CONFIG;
+    bool adds_leader = code->needs_slots && !is_led;
+    if (request->count + 1 + adds_leader > GROUP_MAX_EVENTS)
+        return -E2BIG;
+    if (adds_leader) {
+        memmove(request->events + 1, request->events, request->count++ * sizeof(slots));
+        request->events[0] = slots;
+    }
+    request->events[request->count++] = code->encoding;
+    return adds_leader;
+}
+
+int request_try(const GroupRequest *request) {
+    int fds[GROUP_MAX_EVENTS];
+    size_t failed;
+    int r = counter_group_open(request, fds, &failed);
+    if (r >= 0)
+        counter_group_close(fds, request->count);
+    return r;
+}
+
+/* An online CPU on which the PMU can be opened, or -1. */
+static int cpu_for(const Host *host, PmuKind kind, const char *pmu) {
+    CpuList own;
+    bool has_own = pmu_read_cpus(pmu, kind == PMU_UNCORE ? "cpumask" : "cpus", &own) >= 0;
+    CPU_LIST_FOREACH(cpu, &host->online)
+        if (!has_own || cpu_list_has(&own, cpu))
+            return cpu;
+    return -1;
+}
+
+/* A denial hides whether the event exists. Counting our own user mode takes less privilege, and can still tell. */
+static int try_own_user_mode(GroupRequest *request) {
+    request->target = TARGET_TASK;
+    for (size_t i = 0; i < request->count; i++)
+        request->events[i].exclusions |= EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
+    return request_try(request);
+}
+
+int host_try_code(const Host *host, const Event *event, size_t index, Trial *ret) {
+    const EventCode *code = &event->codes.items[index];
+    if (code->missing) {
+        *ret = (Trial){code->denied ? SUPPORT_DENIED : SUPPORT_UNSUPPORTED, code->missing};
+        return 0;
+    }
+    GroupRequest request = {.target = TARGET_CPU, .cpu = cpu_for(host, event->kind, code->pmu)};
+    if (request.cpu < 0) {
+        *ret = (Trial){SUPPORT_UNTRIED, "all CPUs of its PMU are offline"};
+        return 0;
+    }
+    request_add(&request, code);
+    int r = request_try(&request);
+    if (r >= 0) {
+        *ret = (Trial){SUPPORT_WORKS, NULL};
+        return 0;
+    }
+    if (errno_is_denial(r) && event->kind == PMU_CORE &&
+        (!host->machine.has_core_pmu || try_own_user_mode(&request) == -ENOENT))
+        r = -ENOENT;
+
+    Error why;
+    describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r, &why);
+    *ret = (Trial){errno_is_denial(r)    ? SUPPORT_DENIED
+                   : errno_is_verdict(r) ? SUPPORT_UNSUPPORTED
+                                         : SUPPORT_UNTRIED,
+                   arena_strdup(host->arena, why.message)};
+    return ret->reason ? 0 : -ENOMEM;
+}
+
+int host_try_event(const Host *host, const Event *event, Trial *ret) {
+    Trial best = {SUPPORT_UNSUPPORTED, NULL};
+    const char *gap = NULL;
+    for (size_t i = 0; i < event->codes.count; i++) {
+        Trial trial;
+        if (host_try_code(host, event, i, &trial) < 0)
+            return -ENOMEM;
+        if (i == 0 || trial.support < best.support)
+            best = trial;
+        if (trial.reason && !gap &&
+            !(gap = arena_printf(host->arena, "not on %s: %s", event->codes.items[i].pmu, trial.reason)))
+            return -ENOMEM;
+    }
+    *ret = (Trial){best.support, best.support == SUPPORT_WORKS ? gap : best.reason};
+    return 0;
+}

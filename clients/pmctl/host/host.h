@@ -1,0 +1,51 @@
+#pragma once
+
+/* What the commands that need no daemon know about the machine, and how they try an event on it. */
+
+#include "clients/pmctl/cli/command.h"
+#include "common/events/event.h"
+#include "common/linux/open-failure.h"
+
+#define OPTION_TABLES \
+    { .name = "tables", .argument = "DIR", .help = "more event tables (" PMUD_DEFAULT_TABLES ")" }
+
+typedef struct Host {
+    Arena *arena;
+    Machine machine;
+    Catalog catalog;
+    Privilege privilege;
+    CpuList online;
+} Host;
+
+/* Reads the machine and the event tables, with those of --tables. All of it lives in the call's arena. */
+int host_load(const Invocation *call, Host *ret, Error *error);
+int host_resolve(const Host *host, const char *spelling, Event *ret, Error *error);
+
+/* The tables' entry for this very model, as opposed to its vendor; or NULL. */
+const CpuSet *known_model(const Catalog *catalog, const CoreType *core_type);
+
+/* From best to worst. */
+typedef enum Support {
+    SUPPORT_WORKS,
+    SUPPORT_UNTRIED,
+    SUPPORT_DENIED,
+    SUPPORT_UNSUPPORTED,
+} Support;
+
+const char *support_name(Support support);
+
+typedef struct Trial {
+    Support support;
+    const char *reason; /* Or NULL. It lives in the host's arena. */
+} Trial;
+
+/* Opens one code of the event for a whole CPU, as the daemon would, and closes it again. Returns 0 or -ENOMEM. */
+int host_try_code(const Host *host, const Event *event, size_t index, Trial *ret);
+/* An event works when one of its codes does. Returns 0 or -ENOMEM. */
+int host_try_event(const Host *host, const Event *event, Trial *ret);
+
+/* Adds a code to the request, with the `slots` event in front of all where the code needs it. Returns 1 when that
+ * moved the others up by one, 0 when not, or -E2BIG. */
+int request_add(GroupRequest *request, const EventCode *code);
+/* Opens a group and closes it at once. Returns 0 or negative errno. */
+int request_try(const GroupRequest *request);

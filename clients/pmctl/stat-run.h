@@ -1,6 +1,0 @@
-#pragma once
-
-#include "clients/pmctl/command.h"
-
-/* `stat -- CMD`: the daemon's totals after the command, less those before it. Returns the command's status. */
-int stat_run(const Invocation *call, Error *error);

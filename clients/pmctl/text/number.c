@@ -1,0 +1,89 @@
+#include "clients/pmctl/text/number.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+
+static const Quantity NO_VALUE = {"-"};
+
+static int decimals_for(double size) {
+    return size < 9.995 ? 2 : size < 99.95 ? 1 : 0;
+}
+
+Quantity format_number(double value) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    if (!isfinite(value))
+        return NO_VALUE;
+    if (value == 0)
+        return (Quantity){"0"};
+
+    size_t step = 0;
+    for (; fabs(value) >= 999.5 && step + 1 < ELEMENTS(prefixes); step++)
+        value /= 1000;
+    double size = fabs(value);
+    Quantity number;
+    if (size < 0.0005 || size >= 999.5)
+        text_format(number.text, sizeof(number.text), "%.0e%s", value, prefixes[step]);
+    else
+        text_format(number.text, sizeof(number.text), "%.*f%s", size < 0.9995 ? 3 : decimals_for(size), value,
+                    prefixes[step]);
+    return number;
+}
+
+Quantity format_count(double count) {
+    char digits[24];
+    if (!isfinite(count) || !text_format(digits, sizeof(digits), "%.0f", fabs(count)))
+        return format_number(count);
+    Quantity number = {0};
+    size_t length = strlen(digits), at = 0;
+    if (count < -0.5)
+        number.text[at++] = '-';
+    for (size_t i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            number.text[at++] = ',';
+        number.text[at++] = digits[i];
+    }
+    return number;
+}
+
+Quantity format_share(double share) {
+    double percent = share * 100;
+    if (!isfinite(percent))
+        return NO_VALUE;
+    Quantity number;
+    if (percent > 0 && percent < 0.005)
+        return (Quantity){"<.01%"};
+    if (percent == 0 || fabs(percent) >= 999.5)
+        text_format(number.text, sizeof(number.text), "%s%%", format_number(percent).text);
+    else
+        text_format(number.text, sizeof(number.text), "%.*f%%", decimals_for(fabs(percent)), percent);
+    return number;
+}
+
+Quantity format_metric(double value, const char *unit) {
+    return unit && text_equal(unit, "%") ? format_share(value) : format_number(value);
+}
+
+Quantity format_coverage(double coverage) {
+    if (!isfinite(coverage))
+        return NO_VALUE;
+    double percent = round(coverage * 100);
+    Quantity number;
+    text_format(number.text, sizeof(number.text), "%.0f%%",
+                coverage <= 0           ? 0
+                : is_estimate(coverage) ? fmin(fmax(percent, 1), 99)
+                                        : 100);
+    return number;
+}
+
+bool is_estimate(double coverage) {
+    return coverage < 0.999;
+}
+
+Quantity mark_estimate(Quantity number, bool estimated) {
+    if (!estimated || text_equal(number.text, NO_VALUE.text))
+        return number;
+    Quantity marked;
+    text_format(marked.text, sizeof(marked.text), "~%s", number.text);
+    return marked;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+/* Numbers for people. NAN, which is "no value" throughout pmctl, reads "-". */
+
+#include "common/base/quantity.h"
+
+/* Three significant digits, at most five columns when not negative: 0, 0.004, 12.3, 456, 7.89k, 1.20G. */
+Quantity format_number(double value);
+/* Whole, in groups of three: 1,234,567. */
+Quantity format_count(double count);
+/* A share of 1: 0.42%, 12.3%, 100%. */
+Quantity format_share(double share);
+/* A share where `unit` is "%", else a number. The unit itself is not added. */
+Quantity format_metric(double value, const char *unit);
+/* Whole percent, and never 100% for an estimate nor 0% for something measured. */
+Quantity format_coverage(double coverage);
+
+/* Whether a value with this coverage was scaled up from a part of its time. */
+bool is_estimate(double coverage);
+/* Puts the "~" of an estimate in front. */
+Quantity mark_estimate(Quantity number, bool estimated);

@@ -1,0 +1,123 @@
+#include <sys/ioctl.h>
+
+#include "clients/pmctl/text/timestamp.h"
+#include "clients/pmctl/view/rates.h"
+#include "common/base/text.h"
+
+enum {
+    COVERAGE_WIDTH = 4,
+    SHARE_WIDTH = 6,
+    PLACE_WIDTH = 4,
+    CORE_WIDTH = 6,
+    TIME_WIDTH = 12,
+    CGROUP_WIDTH = 30,
+    FEWEST_SERIES = 3,
+};
+
+static void append_right(Buffer *line, int width, const char *text) {
+    int padding = width - display_width(text);
+    buffer_printf(line, " %*s", MAX(padding, 0), "");
+    display_append(line, text);
+}
+
+static int series_width(const Series *series) {
+    int width = display_width(series->name) + 1;
+    return MAX(width, CELL_WIDTH);
+}
+
+/* A cgroup's path is long, so it ends the line. */
+static void append_place(Buffer *line, Rollup by, const char *text) {
+    int heading_width = (int)strlen(ROLLUP_HEADINGS[by]) + 1;
+    if (by != ROLLUP_MACHINE && by != ROLLUP_CGROUP)
+        append_right(line, by == ROLLUP_CORE ? CORE_WIDTH : MAX(heading_width, PLACE_WIDTH), text);
+}
+
+static void print_heading(const RatePrinter *printer, int time_width) {
+    const Query *query = printer->query;
+    CLEANUP(buffer_done) Buffer line = {0};
+    buffer_printf(&line, "%-*s", time_width, "TIME");
+    append_place(&line, query->by, ROLLUP_HEADINGS[query->by]);
+    LIST_EACH(series, query->series) {
+        append_right(&line, series_width(&series), series.name);
+        if (query->peaks && series_is_rate(&series))
+            append_right(&line, CELL_WIDTH, "peak");
+    }
+    append_right(&line, COVERAGE_WIDTH, "COV");
+    printf("%s%s\n", buffer_text(&line), query->by == ROLLUP_CGROUP ? "  SHARE  CGROUP" : "");
+}
+
+static void print_row(const RatePrinter *printer, const char *time, const Row *row) {
+    const Query *query = printer->query;
+    CLEANUP(buffer_done) Buffer line = {0};
+    append_place(&line, query->by, row->column->id);
+    for (size_t i = 0; i < query->series.count; i++) {
+        const Series *series = &query->series.items[i];
+        append_right(&line, series_width(series), format_cell(&row->cells[i], series, false).text);
+        if (query->peaks && series_is_rate(series))
+            append_right(&line, CELL_WIDTH, format_peak(&row->cells[i]).text);
+    }
+    append_right(&line, COVERAGE_WIDTH, format_coverage(lowest_coverage(row->cells, query->series.count)).text);
+    if (query->by == ROLLUP_CGROUP) {
+        append_right(&line, SHARE_WIDTH, format_row_share(row, (size_t)printer->ranked).text);
+        buffer_puts(&line, "  ");
+        display_append(&line, row->column->id);
+    }
+    printf("%s%s\n", time, buffer_text(&line));
+}
+
+/* On a terminal it comes back once it has scrolled away. In a pipe it is printed once. */
+static bool heading_is_due(const RatePrinter *printer, size_t rows) {
+    struct winsize size = {0};
+    if (printer->frames == 0)
+        return true;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 &&
+           printer->lines_since_heading + rows + 2 > size.ws_row;
+}
+
+/* On stderr, so that what follows the heading on stdout is all rows. */
+static void explain_estimates(RatePrinter *printer, const RowList *rows) {
+    LIST_EACH(row, *rows) {
+        for (size_t i = 0; i < printer->query->series.count && !printer->saw_estimate; i++) {
+            printer->saw_estimate = cell_is_estimate(&row.cells[i]);
+            if (printer->saw_estimate)
+                print_notice("~ marks an estimate; COV is the share of the time that was measured");
+        }
+    }
+}
+
+void rates_fit_terminal(Query *query, int ranked) {
+    int room = display_columns(stdout);
+    if (room == 0)
+        return;
+    room -= TIME_WIDTH + COVERAGE_WIDTH + 1;
+    room -= query->by == ROLLUP_CGROUP    ? SHARE_WIDTH + 3 + CGROUP_WIDTH
+            : query->by == ROLLUP_MACHINE ? 0
+                                          : CORE_WIDTH + 2;
+    size_t kept = 0;
+    LIST_EACH(series, query->series) {
+        room -= series_width(&series) + 1 + (query->peaks && series_is_rate(&series) ? CELL_WIDTH + 1 : 0);
+        if (room < 0 && kept >= FEWEST_SERIES && (int)kept > ranked)
+            break;
+        kept++;
+    }
+    if (kept < query->series.count)
+        print_notice("%zu more columns do not fit: choose with -e, or take all with -e '*'",
+                     query->series.count - kept);
+    query->series.count = kept;
+}
+
+void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows) {
+    /* A step starts with a sample, a moment before or after its round time. */
+    int64_t start_us = frame->start_us + (printer->resolution_us % US_PER_SECOND == 0 ? US_PER_SECOND / 2 : 0);
+    char time[64];
+    text_format(time, sizeof(time), "%s%s", printer->dated ? format_local(start_us, "%FT").text : "",
+                format_clock(start_us, printer->resolution_us).text);
+    explain_estimates(printer, rows);
+    if (heading_is_due(printer, rows->count)) {
+        print_heading(printer, (int)strlen(time));
+        printer->lines_since_heading = 0;
+    }
+    LIST_EACH(row, *rows)
+        print_row(printer, time, &row);
+    printer->lines_since_heading += rows->count;
+}

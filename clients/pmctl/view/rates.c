@@ -1,0 +1,101 @@
+#include "clients/pmctl/view/rates.h"
+
+#include "clients/pmctl/text/timestamp.h"
+
+/* The machine is the CPU "all", as in mpstat. */
+static const char *place_key(Rollup by) {
+    return ROLLUP_NAMES[by == ROLLUP_MACHINE ? ROLLUP_CPU : by];
+}
+
+/* Coverage is kept as a float, whose last digits would be noise. */
+static double tidy_share(double share) {
+    return round(share * 1e4) / 1e4;
+}
+
+static void print_csv_row(const RatePrinter *printer, const char *time, const Row *row, size_t series) {
+    const Cell *cell = &row->cells[series];
+    printf("%s,", time);
+    print_csv_text(stdout, row->column->id);
+    putchar(',');
+    print_csv_text(stdout, printer->query->series.items[series].name);
+    putchar(',');
+    print_csv_number(stdout, cell->value);
+    printf(",%g", tidy_share(cell->coverage));
+    if (printer->query->peaks) {
+        putchar(',');
+        print_csv_number(stdout, cell->peak);
+    }
+    putchar('\n');
+}
+
+static void print_csv(const RatePrinter *printer, const Frame *frame, const RowList *rows) {
+    Quantity time = format_rfc3339(frame->start_us);
+    LIST_EACH(row, *rows)
+        for (size_t series = 0; series < frame->series_count; series++)
+            print_csv_row(printer, time.text, &row, series);
+}
+
+static json_t *cell_json(const Cell *cell, bool with_peak) {
+    return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
+                     with_peak ? json_number(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
+                     gap_name(cell->gap));
+}
+
+static json_t *row_json(const Query *query, const Row *row) {
+    CLEANUP(json_decref) json_t *values = json_object();
+    for (size_t i = 0; i < query->series.count; i++)
+        if (json_object_set_new(values, query->series.items[i].name, cell_json(&row->cells[i], query->peaks)) < 0)
+            return NULL;
+    CLEANUP(json_decref) json_t *object = json_copy(row->column->source);
+    if (query->by == ROLLUP_CGROUP && json_object_set_new(object, "share", json_number(row->share)) < 0)
+        return NULL;
+    return json_object_set(object, "values", values) < 0 ? NULL : TAKE(object);
+}
+
+static int print_frame_json(const RatePrinter *printer, const Frame *frame, const RowList *rows, Error *error) {
+    CLEANUP(json_decref)
+    json_t *object = json_pack("{s:s, s:f, s:s, s:[]}", "time", format_rfc3339(frame->start_us).text, "seconds",
+                               (double)(frame->end_us - frame->start_us) / US_PER_SECOND, "by",
+                               ROLLUP_NAMES[printer->query->by], "rows");
+    LIST_EACH(row, *rows)
+        if (json_array_append_new(json_object_get(object, "rows"), row_json(printer->query, &row)) < 0)
+            return error_no_memory(error);
+    if (printer->one_document && printer->frames > 0)
+        putchar(',');
+    return print_json_line(stdout, TAKE(object), error);
+}
+
+void rates_begin(const RatePrinter *printer) {
+    if (printer->format == OUTPUT_CSV)
+        printf("time,%s,event,rate,coverage%s\n", place_key(printer->query->by), printer->query->peaks ? ",peak" : "");
+    else if (printer->format == OUTPUT_JSON && printer->one_document)
+        puts("[");
+}
+
+int rates_print(const Frame *frame, void *userdata, Error *error) {
+    RatePrinter *printer = userdata;
+    const Query *query = printer->query;
+    CLEANUP(arena_done) Arena arena = {0};
+    RowList rows;
+    if (rows_of_frame(frame, &arena, &rows) < 0)
+        return error_no_memory(error);
+    if (printer->ranked < 0 && query->by == ROLLUP_CGROUP)
+        printer->ranked = (int)series_default_ranking(&query->series);
+    if (printer->ranked >= 0)
+        rows_rank(&rows, &query->series, (size_t)printer->ranked, SORT_HIGHEST);
+
+    int r = 0;
+    if (printer->format == OUTPUT_JSON)
+        r = print_frame_json(printer, frame, &rows, error);
+    else if (printer->format == OUTPUT_CSV)
+        print_csv(printer, frame, &rows);
+    else
+        rates_print_lines(printer, frame, &rows);
+    printer->frames++;
+    return r < 0 ? r : output_flush(stdout, error);
+}
+
+void rates_end(const RatePrinter *printer) {
+    if (printer->format == OUTPUT_JSON && printer->one_document)
+        puts("]");
+}

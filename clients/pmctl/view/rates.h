@@ -1,0 +1,29 @@
+#pragma once
+
+/* Prints frames as they come, for stat and history: as lines like vmstat's, as CSV or as JSON. */
+
+#include "clients/pmctl/model/ranking.h"
+#include "clients/pmctl/text/output.h"
+
+/* Set the first six, and leave the rest zero. */
+typedef struct RatePrinter {
+    const Query *query;
+    OutputFormat format;
+    int ranked;            /* The series to rank rows by, or -1. Cgroups are always ranked. */
+    int64_t resolution_us; /* Of the times in text. */
+    bool one_document;     /* JSON is one array, not an object on each line. */
+    bool dated;            /* Times in text have their date. */
+
+    uint64_t frames;
+    size_t lines_since_heading;
+    bool saw_estimate;
+} RatePrinter;
+
+void rates_begin(const RatePrinter *printer);
+/* A FrameHandler, for a RatePrinter. */
+int rates_print(const Frame *frame, void *userdata, Error *error);
+void rates_end(const RatePrinter *printer);
+
+/* These are in rates-text.c. The first drops the last series, so that lines do not wrap on a terminal. */
+void rates_fit_terminal(Query *query, int ranked);
+void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows);

@@ -1,0 +1,125 @@
+#include "clients/pmctl/view/request.h"
+
+#include "clients/pmctl/text/timestamp.h"
+#include "common/base/text.h"
+#include "common/linux/cpu-list.h"
+
+static int option_time(const Invocation *call, const char *name, int64_t now_us, int64_t *time_us, Error *error) {
+    const char *text = option_text(call, name);
+    if (text && parse_time(text, now_us, time_us, error) < 0)
+        return error_context(error, ERROR_USAGE, "--%s", name);
+    return 0;
+}
+
+/* What can be judged with no daemon. */
+static int read_options(Query *query, const Invocation *call, Rollup by, Error *error) {
+    CpuList cpus;
+    int64_t time_us;
+    query->cpus = option_text(call, "cpus");
+    if (query->cpus && cpu_list_parse(query->cpus, &cpus, error) < 0)
+        return error_context(error, ERROR_USAGE, "--cpus");
+
+    int chosen = query->cpus ? ROLLUP_CPU : (int)by;
+    int r = option_choice(call, "by", ROLLUP_NAMES, &chosen, error);
+    if (r >= 0)
+        r = option_time(call, "since", 0, &time_us, error);
+    if (r >= 0)
+        r = option_time(call, "until", 0, &time_us, error);
+    query->by = (Rollup)chosen;
+    if (r >= 0 && query->cpus && query->by == ROLLUP_CGROUP)
+        return usage_error(error, "--cpus does not go with --by cgroup: a cgroup's counts are summed over all CPUs");
+    return r;
+}
+
+static int check_cpus(const Request *request, Error *error) {
+    CpuList cpus;
+    if (request->query.cpus && parse_counted_cpus(&request->status, request->query.cpus, &cpus, error) < 0)
+        return error_context(error, ERROR_USAGE, "--cpus");
+    return 0;
+}
+
+static int choose_named(Request *request, const char *names, Arena *arena, Error *error) {
+    SeriesList *series = &request->query.series;
+    int r = select_named(&request->status, request->query.by, names, arena, series, error);
+    if (r < 0)
+        return r;
+    size_t kept = 0;
+    for (size_t i = 0; i < series->count; i++) {
+        Series one = series->items[i];
+        if (one.available)
+            series->items[kept++] = one;
+        else if (kept > 0 || i + 1 < series->count)
+            print_notice("%s is %s: %s", one.name, one.state, one.reason);
+        else
+            return error_set(error, ENODATA, "%s is %s: %s", one.name, one.state, one.reason);
+    }
+    series->count = kept;
+    return 0;
+}
+
+static int connect_checked(Request *request, const Invocation *call, Rollup by, Error *error) {
+    int r = read_options(&request->query, call, by, error);
+    if (r >= 0)
+        r = daemon_status_fetch(&request->status, &request->connection, call->socket, error);
+    return r < 0 ? r : check_cpus(request, error);
+}
+
+int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error) {
+    const char *names = option_text(call, "events");
+    SeriesList found;
+    return names ? select_named(status, ROLLUP_ANY, names, call->arena, &found, error) : 0;
+}
+
+int request_open_for_all(Request *request, const Invocation *call, Error *error) {
+    int r = connect_checked(request, call, ROLLUP_CPU, error);
+    return r < 0 ? r : check_event_names(&request->status, call, error);
+}
+
+int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
+    Query *query = &request->query;
+    int r = connect_checked(request, call, by, error);
+    if (r < 0)
+        return r;
+
+    if (select_all(&request->status, query->by, with_metrics, call->arena, &query->series) < 0)
+        return error_no_memory(error);
+    const char *names = option_text(call, "events");
+    if (query->series.count == 0 && (!names || query->by == ROLLUP_CGROUP))
+        return explain_empty_selection(&request->status, query->by, error);
+    return names ? choose_named(request, names, call->arena, error) : 0;
+}
+
+int request_range(Request *request, const Invocation *call, Error *error) {
+    const DaemonStatus *status = &request->status;
+    int64_t start_us = 0, end_us = status->now_us;
+    int r = option_time(call, "since", status->now_us, &start_us, error);
+    if (r >= 0)
+        r = option_time(call, "until", status->now_us, &end_us, error);
+    if (r < 0)
+        return r;
+    if (start_us >= end_us && option_given(call, "since"))
+        return usage_error(error, "--since (%s) is not before %s (%s)", format_local(start_us, "%F %T").text,
+                           option_given(call, "until") ? "--until" : "now", format_local(end_us, "%F %T").text);
+    if (end_us <= status->oldest_us && option_given(call, "until"))
+        return error_set(error, ENODATA, "the history begins at %s, after --until",
+                         format_local(status->oldest_us, "%F %T").text);
+    request->query.end_us = MIN(end_us, status->now_us);
+    request->query.start_us = MIN(MAX(start_us, status->oldest_us), request->query.end_us - 1);
+    return 0;
+}
+
+int request_ranking(const Request *request, const Invocation *call, int *ret, Error *error) {
+    const char *name = option_text(call, "sort");
+    *ret = name ? series_find(&request->query.series, name) : -1;
+    if (!name || *ret >= 0)
+        return 0;
+    Suggestion suggestion = {.typed = name};
+    LIST_EACH(series, request->query.series)
+        suggestion_offer(&suggestion, series.name);
+    return usage_error(error, "--sort: '%s' is not among what is shown%s", name, suggestion_phrase(&suggestion));
+}
+
+void request_done(Request *request) {
+    connection_close(&request->connection);
+    daemon_status_done(&request->status);
+}

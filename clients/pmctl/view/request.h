@@ -1,0 +1,49 @@
+#pragma once
+
+/* The options that stat, history and report share, turned into a query. */
+
+#include "clients/pmctl/cli/command.h"
+#include "clients/pmctl/model/frame.h"
+
+#define OPTION_EVENTS \
+    { \
+        .name = "events", .letter = 'e', .argument = "LIST", .help = "events and metrics, by name or glob", \
+        .is_list = true \
+    }
+#define OPTION_BY \
+    { .name = "by", .argument = "WHAT", .help = "cpu, core, l3, socket, node, machine or cgroup" }
+#define OPTION_CPUS \
+    { .name = "cpus", .argument = "LIST", .help = "only these CPUs, as in 0-3,8" }
+#define OPTION_SINCE \
+    { .name = "since", .argument = "WHEN", .help = "begin 10m ago, at 14:05, or at an RFC 3339 time" }
+#define OPTION_UNTIL \
+    { .name = "until", .argument = "WHEN", .help = "end then, not now" }
+#define OPTION_SORT \
+    { .name = "sort", .argument = "NAME", .help = "rank the rows by this event or metric" }
+#define OPTION_CSV \
+    { .name = "csv", .help = "print CSV" }
+
+typedef struct Request {
+    Connection connection;
+    DaemonStatus status;
+    Query query;
+} Request;
+
+#define REQUEST_EMPTY ((Request){.connection = CONNECTION_CLOSED})
+
+/* Checks the options, connects, and fills the query's rollup, CPUs and series. The rollup is `by` unless --by or
+ * --cpus is given. Series that were named and have no values here are left out, with a notice. */
+int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error);
+/* The same for a command that shows several rollups, and picks their series itself. */
+int request_open_for_all(Request *request, const Invocation *call, Error *error);
+/* A usage error unless the daemon knows each name in --events. */
+int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error);
+/* Sets the query's range from --since and --until, within what the daemon keeps. */
+int request_range(Request *request, const Invocation *call, Error *error);
+/* The index of the series that --sort names, or -1 without it. */
+int request_ranking(const Request *request, const Invocation *call, int *ret, Error *error);
+void request_done(Request *request);
+
+static inline void request_done_cleanup(Request *request) {
+    request_done(request);
+}

@@ -1,0 +1,19 @@
+#include "common/base/json.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+
+json_t *json_text(const char *text) {
+    if (!text)
+        return json_null();
+    if (text_is_printable(text))
+        return json_string(text);
+    CLEANUP(buffer_done) Buffer escaped = {0};
+    text_append_printable(&escaped, text);
+    return escaped.failed ? NULL : json_string(buffer_text(&escaped));
+}
+
+json_t *json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}

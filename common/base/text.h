@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "common/base/buffer.h"
+
+static inline bool text_equal(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+/* What follows `prefix` in `text`, or NULL. */
+static inline const char *text_after(const char *text, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Returns false when it did not fit. */
+bool text_format(char *destination, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Whether it is valid UTF-8 without control characters. */
+bool text_is_printable(const char *text);
+
+/* Appends `text` with control characters and invalid UTF-8 as \xNN: safe for a terminal, a log and JSON. */
+void text_append_printable(Buffer *buffer, const char *text);
+
+/* Finds the candidate that a mistyped word is nearest to. */
+typedef struct Suggestion {
+    const char *typed;
+    char best[128];
+    size_t distance;
+    char phrase[160];
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *candidate);
+/* "; did you mean 'x'?", or "" when nothing offered was near. */
+const char *suggestion_phrase(Suggestion *suggestion);

@@ -1,0 +1,16 @@
+#pragma once
+
+/* A raw code that the CPU lacks opens all the same, and reads 0. For some codes sysfs tells beforehand. */
+
+#include "common/linux/counter-group.h"
+#include "common/linux/machine.h"
+
+/* Whether the PMU is driven by Arm's PMUv3 driver, which names it after the core where a device tree describes it. */
+bool pmu_is_arm_v3(const char *pmu);
+
+/* Whether `config` is one of the shares in Intel's PERF_METRICS register. */
+bool is_topdown_share(const CoreType *type, uint64_t config);
+
+/* Returns 1, with the reason in `error`, when sysfs shows that this core type lacks the code; 0 when it has it or
+ * sysfs cannot tell; or negative errno. */
+int core_lacks_code(const CoreType *type, const Encoding *encoding, Error *error);

@@ -1,0 +1,46 @@
+#pragma once
+
+/* Turns any spelling of an event into what the kernel must be told on this machine. */
+
+#include "common/base/text.h"
+#include "common/events/catalog.h"
+
+enum {
+    EVENT_MAX_SPELLING = 255
+};
+
+/* The event on one PMU. */
+typedef struct EventCode {
+    const char *pmu;
+    /* Why this PMU cannot count it, or NULL. When set, the fields below but `entry` mean nothing. */
+    const char *missing;
+    bool denied; /* It is missing for want of privilege. */
+    Encoding encoding;
+    double scale;
+    bool needs_slots;        /* An Intel top-down metric: it counts only in a group that `slots` leads. */
+    const TableEvent *entry; /* For a portable name. */
+} EventCode;
+
+typedef struct Event {
+    const char *name; /* As the user wrote it, or its name=. */
+    const char *spelling;
+    PmuKind kind;
+    const char *unit;
+    bool snapshot; /* A gauge, not a count. */
+    bool fallback;
+    /* PMU_CORE: one for each core type, in the machine's order. PMU_UNCORE: one for each instance. Otherwise one. */
+    LIST(EventCode) codes;
+} Event;
+
+typedef struct Resolver {
+    Arena *arena;
+    const Machine *machine;
+    const Catalog *catalog;
+    const Access *access;
+} Resolver;
+
+/* A mistake in the spelling fails with -EINVAL. An event that is only absent from this machine, so that the same
+ * configuration can be right on another, resolves with `missing` set. */
+int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Error *error);
+/* Offers the names of the tables, the kernel's generic ones, and libpfm4's for this CPU. */
+void event_offer_names(const Catalog *catalog, Suggestion *suggestion);

@@ -1,0 +1,24 @@
+#include "common/protocol/terms.h"
+
+#include "common/base/text.h"
+
+const char *const ROLLUP_NAMES[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup", NULL};
+
+const char *scope_name(Scope scope) {
+    return scope == SCOPE_CPU ? "cpu" : scope == SCOPE_UNCORE ? "uncore" : "cgroup";
+}
+
+const char *gap_name(Gap gap) {
+    static const char *const names[] = {NULL, "absent", "offline", "pending", "paused", "starved", "invalid", "failed"};
+    return names[gap];
+}
+
+Gap gap_parse(const char *name) {
+    if (!name)
+        return GAP_NONE;
+    /* A newer daemon's reason is a gap all the same. */
+    Gap gap = GAP_ABSENT;
+    while (gap < GAP_FAILED && !text_equal(name, gap_name(gap)))
+        gap++;
+    return gap;
+}

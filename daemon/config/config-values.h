@@ -1,0 +1,18 @@
+#pragma once
+
+/* IniKey parsers for the configuration's values. The comment gives the field's type. */
+
+#include "daemon/config/config.h"
+
+int config_listen(const IniValue *value, void *field);       /* StringList */
+int config_socket(const IniValue *value, void *field);       /* const char * */
+int config_interval(const IniValue *value, void *field);     /* uint64_t */
+int config_overhead(const IniValue *value, void *field);     /* double */
+int config_cpus(const IniValue *value, void *field);         /* CpuSelection */
+int config_names(const IniValue *value, void *field);        /* NameList */
+int config_memory(const IniValue *value, void *field);       /* uint64_t */
+int config_retention(const IniValue *value, void *field);    /* uint64_t */
+int config_secret_path(const IniValue *value, void *field);  /* const char * */
+int config_aggregate(const IniValue *value, void *field);    /* Aggregate */
+int config_cgroup_globs(const IniValue *value, void *field); /* StringList */
+int config_cgroup_limit(const IniValue *value, void *field); /* uint64_t */

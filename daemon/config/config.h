@@ -1,0 +1,90 @@
+#pragma once
+
+#include "common/events/catalog.h"
+#include "daemon/config/options.h"
+#include "daemon/store/retention.h"
+
+#define DEFAULT_CONFIG_PATH "/etc/pmud/pmud.conf"
+#define DEFAULT_LISTEN "127.0.0.1:17680"
+
+enum {
+    MAX_EVENTS = 256,
+    MAX_GROUPS = 64,
+    MAX_METRICS = 128,
+    MAX_LISTENERS = 8,
+    MAX_CGROUPS = 4096,
+    MAX_CGROUP_PATTERNS = 64,
+};
+
+/* Names that are looked up later, and where they were written. */
+typedef struct NameList {
+    StringList names;
+    const char *origin;
+} NameList;
+
+typedef struct CpuSelection {
+    const CpuList *list; /* NULL for all. */
+    const char *origin;
+} CpuSelection;
+
+typedef struct GroupConfig {
+    const char *name;
+    const char *origin;
+    EventList events;
+    bool pinned;
+    bool exclusive;
+} GroupConfig;
+
+/* Each is NULL when unset. All but the user are paths. */
+typedef struct HttpConfig {
+    const char *tls_certificate;
+    const char *tls_key;
+    const char *tls_client_ca;
+    const char *bearer_token_file;
+    const char *basic_auth_user;
+    const char *basic_auth_password_file;
+} HttpConfig;
+
+typedef enum Aggregate {
+    AGGREGATE_CPU,
+    AGGREGATE_SOCKET,
+    AGGREGATE_MACHINE,
+} Aggregate;
+
+typedef struct ExportConfig {
+    Aggregate aggregate;
+    bool raw;
+    bool node_exporter;
+} ExportConfig;
+
+typedef struct CgroupConfig {
+    StringList patterns; /* Empty: no counting per cgroup. */
+    EventList events;
+    uint64_t max;
+} CgroupConfig;
+
+typedef struct Config {
+    const char *path;
+    const char *drop_in_directory;
+    const char *table_directory;
+
+    StringList listen;
+    const char *socket;
+    uint64_t interval_ns; /* 0 for auto. */
+    double max_overhead;
+    CpuSelection cpus;
+    NameList profiles;
+    NameList shipped_metrics;
+    EventList events;
+    uint64_t history_memory;
+    uint64_t history_ns[TIER_COUNT];
+
+    HttpConfig http;
+    ExportConfig export;
+    CgroupConfig cgroups;
+    LIST(GroupConfig *) groups;
+    LIST(TableMetric *) metrics;
+} Config;
+
+/* The file, its drop-ins, then the flags. */
+int config_load(Arena *arena, const Options *options, const Access *access, Config *ret, Error *error);

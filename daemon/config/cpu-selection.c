@@ -1,0 +1,40 @@
+#include "daemon/config/cpu-selection.h"
+
+#include "common/linux/topology.h"
+
+/* A read interrupts the CPU that it reads, which is what these CPUs were set aside to avoid. */
+static int read_set_aside(CpuList *skipped, Error *error) {
+    static const char *const paths[] = {CPU_DIRECTORY "/isolated", CPU_DIRECTORY "/nohz_full"};
+    for (size_t i = 0; i < ELEMENTS(paths); i++) {
+        CpuList list;
+        int r = cpu_list_read(paths[i], &list);
+        /* An unused nohz_full can read "(null)". */
+        if (r == -ENOENT || r == -EINVAL)
+            continue;
+        if (r < 0)
+            return error_set(error, r, "cannot read %s: %m", paths[i]);
+        CPU_LIST_FOREACH(cpu, &list)
+            cpu_list_add(skipped, cpu);
+    }
+    return 0;
+}
+
+int cpu_census_take(const CpuSelection *selection, CpuCensus *ret, Error *error) {
+    *ret = (CpuCensus){0};
+    int r = cpu_list_read(CPU_DIRECTORY "/online", &ret->online);
+    if (r < 0)
+        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+    if (selection->list)
+        ret->wanted = *selection->list;
+    else if ((r = read_set_aside(&ret->skipped, error)) >= 0)
+        for (size_t i = 0; i < ELEMENTS(ret->wanted.bits); i++)
+            ret->wanted.bits[i] = ~ret->skipped.bits[i];
+    if (r < 0)
+        return r;
+
+    CPU_LIST_FOREACH(cpu, &ret->online)
+        if (cpu_list_has(&ret->wanted, cpu))
+            return 0;
+    return error_set(error, EINVAL, "%s: none of these CPUs is online; see " CPU_DIRECTORY "/online",
+                     selection->origin ? selection->origin : "cpus");
+}

@@ -1,0 +1,28 @@
+#pragma once
+
+/* What the servers report about the daemon itself. */
+
+#include "common/base/error.h"
+#include "daemon/count/sampler.h"
+
+typedef struct RunInfo {
+    uint64_t started_wall_ns;
+    uint64_t descriptor_limit;
+    bool reload_failed;
+    Error reload_error;
+
+    int statm_fd; /* Owned. */
+    uint64_t other_descriptors;
+    uint64_t recount_due_ns;
+} RunInfo;
+
+/* Of this process. The opener is idle but for hotplug and reloads. */
+typedef struct Usage {
+    double cpu_seconds;
+    uint64_t resident_bytes;
+    uint64_t descriptors;
+} Usage;
+
+void run_info_init(RunInfo *info, uint64_t descriptor_limit);
+void run_info_done(RunInfo *info);
+Usage run_info_usage(RunInfo *info, const Sampler *sampler);

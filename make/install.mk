@@ -1,0 +1,47 @@
+# `make install`, `make uninstall` and `make deb`.
+
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+# The programs look for it here, whatever PREFIX is.
+CONFIG := /etc/pmud/pmud.conf
+
+# SOURCE:DESTINATION for each file but the programs and the configuration
+into = $(foreach file,$(wildcard $(1)),$(file):$(2)/$(notdir $(file)))
+INSTALLED_FILES = \
+	$(call into,systemd/*.service systemd/*.socket,$(UNITDIR)) \
+	systemd/pmud.sysusers:$(PREFIX)/lib/sysusers.d/pmud.conf \
+	$(call into,systemd/*.conf,$(DATADIR)/pmud/systemd) \
+	$(call into,conf/prometheus/*.yml,$(DATADIR)/pmud/prometheus) \
+	$(call into,conf/grafana/*.json,$(DATADIR)/pmud/grafana) \
+	$(foreach section,1 5 8,$(call into,docs/man/*.$(section),$(DATADIR)/man/man$(section))) \
+	$(foreach file,$(wildcard conf/completion/*.bash), \
+		$(file):$(DATADIR)/bash-completion/completions/$(basename $(notdir $(file)))) \
+	$(call into,conf/completion/_*,$(ZSHDIR))
+
+.PHONY: install uninstall deb
+install: all
+	install -D -t '$(DESTDIR)$(BINDIR)' $(BUILD)/pmud $(BUILD)/pmctl
+	@for pair in $(INSTALLED_FILES); do install -D -m 644 $${pair%%:*} '$(DESTDIR)'$${pair#*:} || exit; done
+	sed -i 's|=/usr/bin/|=$(BINDIR)/|' '$(DESTDIR)$(UNITDIR)/pmud.service'
+	install -d '$(DESTDIR)$(CONFIG).d' '$(DESTDIR)$(dir $(CONFIG))events.d'
+	[ -e '$(DESTDIR)$(CONFIG)' ] || install -m 644 conf/pmud.conf '$(DESTDIR)$(CONFIG)'
+	@[ -n '$(DESTDIR)' ] || echo 'To start it: systemd-sysusers && systemctl daemon-reload && systemctl enable --now pmud'
+
+# A configuration that was changed stays, and so does the user.
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/pmud' '$(DESTDIR)$(BINDIR)/pmctl'
+	@for pair in $(INSTALLED_FILES); do rm -f '$(DESTDIR)'$${pair#*:} || exit; done
+	! cmp -s conf/pmud.conf '$(DESTDIR)$(CONFIG)' || rm '$(DESTDIR)$(CONFIG)'
+	@for folder in '$(DESTDIR)$(DATADIR)/pmud' '$(DESTDIR)$(dir $(CONFIG))'; do \
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; \
+	done
+
+# dpkg-buildpackage writes into the tree and beside it, so it gets a copy. The package is left in $(BUILD).
+deb:
+	@rm -rf $(BUILD)/deb $(BUILD)/pmud*.deb
+	@mkdir -p $(BUILD)/deb/pmud
+	cp -a Makefile LICENSE make common daemon clients conf systemd docs debian $(BUILD)/deb/pmud
+	cd $(BUILD)/deb/pmud && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign --jobs=$(JOBS)
+	mv $(BUILD)/deb/*.deb $(BUILD)

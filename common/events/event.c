@@ -8,6 +8,7 @@
 #include "common/events/event-pfm.h"
 #include "common/events/event-presence.h"
 #include "common/events/event-sysfs.h"
+#include "common/linux/counting-policy.h"
 #include "common/linux/open-failure.h"
 
 #define MODIFIER_LETTERS "ukhGH"
@@ -18,6 +19,8 @@ static int resolve_spelling(const Resolver *resolver, const char *spelling, bool
                             Error *error);
 
 static int add_code(const Resolver *resolver, Event *event, EventCode code, Error *error) {
+    if (pmu_is_refused(code.pmu) || (!code.missing && encoding_is_refused(&code.encoding)))
+        code.missing = "it samples, traces or plants probes, and pmud only counts; use perf for it";
     return LIST_APPEND(resolver->arena, event->codes, code) ? 0 : error_no_memory(error);
 }
 
@@ -208,7 +211,7 @@ static int merge_entry(const Resolver *resolver, const TableEvent *entry, size_t
     if (r >= 0)
         r = mark_lacking_codes(resolver, &inner, error);
     if (r < 0)
-        return error_context(error, r, "%s", entry->origin);
+        return error_context(error, r == -ERROR_UNKNOWN_EVENT ? EINVAL : r, "%s", entry->origin);
     for (size_t i = 0; i < inner.codes.count; i++) {
         inner.codes.items[i].entry = entry;
         inner.codes.items[i].scale *= entry->scale;
@@ -280,7 +283,8 @@ static int refuse_unknown(const Resolver *resolver, const char *spelling, Error 
     Suggestion suggestion = {.typed = word};
     event_offer_names(resolver->catalog, &suggestion);
     const char *phrase = suggestion_phrase(&suggestion);
-    return error_set(error, EINVAL, "unknown event '%s'%s", spelling, phrase[0] ? phrase : "; see 'pmctl list'");
+    return error_set(error, ERROR_UNKNOWN_EVENT, "unknown event '%s'%s", spelling,
+                     phrase[0] ? phrase : "; see 'pmctl list'");
 }
 
 static int resolve_tracepoint(const Resolver *resolver, const char *spelling, Event *event, Error *error) {

@@ -9,6 +9,9 @@ enum {
     EVENT_MAX_SPELLING = 255
 };
 
+/* What event_resolve() fails with for a name that is no event on any machine that we know. */
+#define ERROR_UNKNOWN_EVENT ENOMSG
+
 /* The event on one PMU. */
 typedef struct EventCode {
     const char *pmu;
@@ -39,8 +42,9 @@ typedef struct Resolver {
     const Access *access;
 } Resolver;
 
-/* A mistake in the spelling fails with -EINVAL. An event that is only absent from this machine, so that the same
- * configuration can be right on another, resolves with `missing` set. */
+/* A mistake in the spelling fails with -EINVAL or -ERROR_UNKNOWN_EVENT. An event that is only absent from this machine,
+ * so that the same configuration can be right on another, resolves with `missing` set. So does one that pmud does not
+ * open. */
 int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Error *error);
 /* Offers the names of the tables, the kernel's generic ones, and libpfm4's for this CPU. */
 void event_offer_names(const Catalog *catalog, Suggestion *suggestion);

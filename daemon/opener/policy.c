@@ -1,23 +1,17 @@
 #include "daemon/opener/policy.h"
 
-#include <fnmatch.h>
-
 #include "common/base/quantity.h"
 #include "common/base/text.h"
+#include "common/linux/counting-policy.h"
 #include "common/linux/machine.h"
 #include "common/linux/os.h"
-
-/* These plant probes, or hand a trace of the whole machine to whoever maps the descriptor. */
-static const char *const REFUSED_PMUS[] = {"kprobe",   "uprobe", "breakpoint", "intel_pt", "intel_bts", "ibs_*",
-                                           "arm_spe*", "cs_etm", "hisi_ptt*",  "cpum_sf",  "vpa_dtl"};
 
 /* Stops the walk with -EEXIST at a counting PMU of this type. */
 static int find_counting_pmu(const OsEntry *entry, void *type) {
     char text[32];
     uint64_t number;
-    for (size_t i = 0; i < ELEMENTS(REFUSED_PMUS); i++)
-        if (fnmatch(REFUSED_PMUS[i], entry->name, 0) == 0)
-            return 0;
+    if (pmu_is_refused(entry->name))
+        return 0;
     ssize_t length = pmu_read_file(entry->name, "type", text, sizeof(text));
     if (length < 0)
         return length == -ENOENT ? 0 : (int)length;
@@ -29,17 +23,12 @@ static int check_type(uint32_t type) {
     /* Looking costs a read per PMU, and groups come by the hundred with one type. */
     static uint32_t last_allowed = PERF_TYPE_HARDWARE;
     if (type < PERF_TYPE_MAX)
-        return type == PERF_TYPE_BREAKPOINT ? -EPERM : 0;
+        return 0;
     int r = type == last_allowed ? -EEXIST : os_list_directory(PMU_DIRECTORY, find_counting_pmu, &type);
     if (r != -EEXIST)
         return r < 0 ? r : -EPERM;
     last_allowed = type;
     return 0;
-}
-
-int opener_policy_check_event(const Encoding *event) {
-    bool is_output = event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_BPF_OUTPUT;
-    return is_output ? -EPERM : check_type(event->type);
 }
 
 static int check_group(const OpenerRequest *request) {
@@ -49,7 +38,7 @@ static int check_group(const OpenerRequest *request) {
     for (const Encoding *event = request->events; event < request->events + request->count; event++) {
         if (event->exclusions & ~(uint32_t)EXCLUDE_ALL)
             return -EBADMSG;
-        int r = opener_policy_check_event(event);
+        int r = encoding_is_refused(event) ? -EPERM : check_type(event->type);
         if (r < 0)
             return r;
     }

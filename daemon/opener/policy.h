@@ -47,5 +47,3 @@ typedef struct OpenerReply {
 /* `size` is how many bytes arrived. Returns 0, -EBADMSG, -EPERM for what is well formed but not allowed, or
  * the error of reading sysfs. */
 int opener_policy_check(const OpenerPolicy *policy, const OpenerRequest *request, size_t size);
-/* The same for one event of a group. */
-int opener_policy_check_event(const Encoding *event);

@@ -2,7 +2,6 @@
 
 #include "common/base/text.h"
 #include "common/linux/os.h"
-#include "daemon/opener/policy.h"
 
 void planner_done(Planner *planner) {
     LIST_EACH(trial, planner->held)
@@ -98,10 +97,6 @@ static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wante
     if (r < 0 || trial.outcome != OUTCOME_REFUSED)
         return r;
 
-    if (trial.refusal == -EPERM && opener_policy_check_event(&code->encoding) == -EPERM) {
-        code->missing = "it samples, traces or plants probes, and pmud only counts; use perf for it";
-        return 0;
-    }
     Error reason;
     describe_open_failure(resolver->machine, planner->privilege, domain->kind, code->encoding.exclusions != 0,
                           trial.refusal, &reason);

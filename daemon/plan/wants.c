@@ -13,7 +13,7 @@ static int add_event(const Wants *wants, const char *spelling, const char *origi
     Event event;
     int r = event_resolve(wants->resolver, spelling, &event, wants->error);
     if (r < 0)
-        return error_context(wants->error, r, "%s", origin);
+        return error_context(wants->error, r == -ERROR_UNKNOWN_EVENT ? EINVAL : r, "%s", origin);
 
     WantedEvent *wanted = layout_event(layout, event.name);
     if (wanted && !event_same_meaning(&wanted->event, &event))

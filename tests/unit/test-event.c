@@ -23,6 +23,7 @@ static const char *const SKYLAKE[] = {
     PMU("cpu/format/any"), "config:21", PMU("cpu/format/offcore_rsp"), "config1:0-63",
     PMU("cpu/events/topdown-total-slots"), "event=0x3c,umask=0x0,any=1", PMU("cpu/events/topdown-total-slots.scale"), "2",
     PMU("cpu/events/needy"), "event=0xb7,umask=?",
+    PMU("software/type"), "1",
     PMU("msr/type"), "11", PMU("msr/format/event"), "config:0-63", PMU("msr/events/tsc"), "event=0x00",
     PMU("msr/events/margin"), "event=0x07", PMU("msr/events/margin.snapshot"), "1", PMU("msr/events/margin.unit"), "C",
     X86_PMU("uncore_imc_0", 20), PMU("uncore_imc_0/cpumask"), "0",
@@ -230,6 +231,14 @@ static void what_only_this_machine_lacks_is_missing_and_no_mistake(UNUSED void *
     assert_missing("armv8_pmuv3/dtlb_walk/", "armv8_pmuv3 only");
 }
 
+static void what_does_more_than_count_is_missing(UNUSED void **state) {
+    boot(NO_PMU);
+    assert_missing("kprobe/retprobe=1/", "pmud only counts");
+    boot(SKYLAKE);
+    assert_missing("software/config=10/", "pmud only counts");
+    assert_codes("software/config=9/", "software type=1,config=0x9");
+}
+
 static void mistakes_are_named(UNUSED void **state) {
     boot(SKYLAKE);
     assert_refused(resolve("l3-mises", NULL, &error), "did you mean 'l3-misses'?");
@@ -261,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_named_arm_event_that_sysfs_does_not_list_is_missing),
         cmocka_unit_test(armv8_pmuv3_names_every_arm_core_pmu),
         cmocka_unit_test(what_only_this_machine_lacks_is_missing_and_no_mistake),
+        cmocka_unit_test(what_does_more_than_count_is_missing),
         cmocka_unit_test(mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

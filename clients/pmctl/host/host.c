@@ -28,10 +28,14 @@ int host_load(const Invocation *call, Host *ret, Error *error) {
     return 0;
 }
 
+Resolver host_resolver(const Host *host) {
+    return (Resolver){host->arena, &host->machine, &host->catalog, &access_direct};
+}
+
 int host_resolve(const Host *host, const char *spelling, Event *ret, Error *error) {
-    Resolver resolver = {host->arena, &host->machine, &host->catalog, &access_direct};
+    Resolver resolver = host_resolver(host);
     int r = event_resolve(&resolver, spelling, ret, error);
-    return r == -EINVAL ? -ERROR_USAGE : r;
+    return r == -EINVAL || r == -ERROR_UNKNOWN_EVENT ? -ERROR_USAGE : r;
 }
 
 const CpuSet *known_model(const Catalog *catalog, const CoreType *core_type) {

@@ -19,6 +19,8 @@ typedef struct Host {
 
 /* Reads the machine and the event tables, with those of --tables. All of it lives in the call's arena. */
 int host_load(const Invocation *call, Host *ret, Error *error);
+Resolver host_resolver(const Host *host);
+/* As event_resolve(), but a mistake is a usage error. */
 int host_resolve(const Host *host, const char *spelling, Event *ret, Error *error);
 
 /* The tables' entry for this very model, as opposed to its vendor; or NULL. */

@@ -115,7 +115,8 @@ static int add_codes(const Subject *subject, const char *spelling, Event *event,
             part.host.machine.core_types.items += i;
             part.host.machine.core_types.count = 1;
         }
-        int r = host_resolve(&part.host, spelling, event, error);
+        Resolver resolver = host_resolver(&part.host);
+        int r = event_resolve(&resolver, spelling, event, error);
         if (r < 0)
             return r;
         for (size_t code = 0; code < event->codes.count; code++)
@@ -189,8 +190,6 @@ static int describe_subject(const Host *host, const CpuModel *model, Subject *re
 
 /* An unknown name may have been meant for a metric or a profile, unless an event is nearer. */
 static void suggest_others(const Catalog *catalog, const char *name, Error *error) {
-    if (!text_after(error->message, "unknown event '"))
-        return;
     Suggestion suggestion = {.typed = name}, event = {.typed = name};
     event_offer_names(catalog, &event);
     LIST_EACH(metric, catalog->metrics)
@@ -216,8 +215,10 @@ int explanation_build(const Host *host, const char *name, const CpuModel *model,
         result = profile_json(&subject.host, profile);
     else
         r = explain_event(&subject, name, &result, error);
-    if (r == -ERROR_USAGE)
+    if (r == -ERROR_UNKNOWN_EVENT)
         suggest_others(&host->catalog, name, error);
+    if (r == -ERROR_UNKNOWN_EVENT || r == -EINVAL)
+        return -ERROR_USAGE;
     if (r < 0)
         return r;
     if (json_object_set_new(result, "cpu_model", json_text(subject.host.machine.model.id)) < 0)

@@ -193,7 +193,7 @@ static int prepare(Daemon *daemon, Guard **guard, uint64_t *budget, uid_t *owner
     daemon->shares = descriptors_share(setup, daemon->info.descriptor_limit);
     r = descriptors_budget(setup, &daemon->shares, budget, error);
     if (r >= 0)
-        r = listeners_open(&daemon->listeners, &setup->config, error);
+        r = listeners_open(&daemon->listeners, setup->config.socket, &setup->config.listen, error);
     return r < 0 ? r : privileges_drop(owner, error);
 }
 

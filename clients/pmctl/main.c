@@ -2,6 +2,7 @@
 
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/text/output.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
 

@@ -47,10 +47,3 @@ void *arena_grow_list(Arena *arena, void *items, size_t count, size_t item_size)
 #define LIST_EACH(item, list) \
     for (__typeof__(*(list).items) item, *item##_at = (list).items; \
          item##_at && item##_at < (list).items + (list).count && ((item = *item##_at), true); item##_at++)
-
-typedef LIST(const char *) StringList;
-
-bool string_list_contains(const StringList *list, const char *text);
-/* Appends the words of `text`, which commas or white space separate. Returns 0 or -ENOMEM. */
-int string_list_split(Arena *arena, StringList *list, const char *text);
-void string_list_sort(StringList *list);

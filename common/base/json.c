@@ -17,3 +17,10 @@ json_t *json_text(const char *text) {
 json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
+
+json_t *json_push(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}

@@ -1,6 +1,6 @@
 #pragma once
 
-/* JSON values that jansson would refuse to make. Both return NULL when memory runs out. */
+/* Helpers for building JSON values. Each returns NULL when memory runs out. */
 
 #include <jansson.h>
 
@@ -8,3 +8,5 @@
 json_t *json_text(const char *text);
 /* Null for NAN and infinities. */
 json_t *json_number(double value);
+/* Appends `value` and takes its reference. When either is NULL or memory runs out, drops the array too. */
+json_t *json_push(json_t *array, json_t *value);

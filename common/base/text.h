@@ -25,15 +25,3 @@ bool text_is_printable(const char *text);
 
 /* Appends `text` with control characters and invalid UTF-8 as \xNN: safe for a terminal, a log and JSON. */
 void text_append_printable(Buffer *buffer, const char *text);
-
-/* Finds the candidate that a mistyped word is nearest to. */
-typedef struct Suggestion {
-    const char *typed;
-    char best[128];
-    size_t distance;
-    char phrase[160];
-} Suggestion;
-
-void suggestion_offer(Suggestion *suggestion, const char *candidate);
-/* "; did you mean 'x'?", or "" when nothing offered was near. */
-const char *suggestion_phrase(Suggestion *suggestion);

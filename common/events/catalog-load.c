@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/catalog.h"
 

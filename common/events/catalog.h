@@ -2,6 +2,7 @@
 
 /* The event tables: portable events, metrics and profiles. docs/event-tables.md has the format. */
 
+#include "common/base/string-list.h"
 #include "common/events/event-list.h"
 #include "common/events/formula.h"
 #include "common/linux/machine.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/string-list.h"
 #include "common/events/ini-file.h"
 
 /* One element of a list in `perf stat` syntax: a lone event, or a {group}. */

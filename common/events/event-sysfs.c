@@ -7,8 +7,10 @@
 #include <math.h>
 
 #include "common/base/quantity.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/event-generic.h"
+#include "common/linux/directory.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 

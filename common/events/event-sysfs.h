@@ -2,6 +2,7 @@
 
 /* Events written as pmu/terms/, encoded from what sysfs says about the PMU. */
 
+#include "common/base/string-list.h"
 #include "common/linux/counter-group.h"
 #include "common/linux/machine.h"
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <linux/perf_event.h>
 
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/event-generic.h"
 #include "common/events/event-pfm.h"

@@ -2,6 +2,7 @@
 
 /* Turns any spelling of an event into what the kernel must be told on this machine. */
 
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/catalog.h"
 

@@ -4,6 +4,7 @@
 #include <ini.h>
 
 #include "common/base/quantity.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 
 /* inih reports neither a section's start nor a line's number, so the reader counts lines, and marks a section's

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "common/base/string-list.h"
 #include "common/linux/file.h"
 
 /* What a parser of one value works with. */

@@ -2,9 +2,9 @@
 
 /* Files that an administrator wrote: configuration, event tables and secrets. */
 
-#include "common/base/arena.h"
 #include "common/base/buffer.h"
 #include "common/base/error.h"
+#include "common/base/string-list.h"
 #include "common/linux/access.h"
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "common/base/quantity.h"
 #include "common/base/text.h"
+#include "common/linux/directory.h"
 #include "common/linux/os.h"
 #include "common/linux/topology.h"
 
@@ -19,23 +20,6 @@ int pmu_read_cpus(const char *pmu, const char *file, CpuList *ret) {
     char path[PATH_MAX];
     text_format(path, sizeof(path), PMU_DIRECTORY "/%s/%s", pmu, file);
     return cpu_list_read(path, ret);
-}
-
-typedef struct Listing {
-    Arena *arena;
-    StringList *names;
-} Listing;
-
-static int note_name(const OsEntry *entry, void *userdata) {
-    const Listing *listing = userdata;
-    const char *name = arena_strdup(listing->arena, entry->name);
-    return name && LIST_APPEND(listing->arena, *listing->names, name) ? 0 : -ENOMEM;
-}
-
-int directory_names(Arena *arena, const char *path, StringList *names) {
-    int r = os_list_directory(path, note_name, &(Listing){arena, names});
-    string_list_sort(names);
-    return r == -ENOENT ? 0 : r;
 }
 
 static int read_pmu(const char *name, Pmu *ret) {

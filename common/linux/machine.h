@@ -2,7 +2,7 @@
 
 /* The CPU and the PMUs that events are resolved for. */
 
-#include "common/base/arena.h"
+#include "common/base/string-list.h"
 #include "common/linux/cpu-list.h"
 #include "common/linux/cpu-model.h"
 
@@ -46,5 +46,3 @@ int machine_core_type_of(const Machine *machine, int cpu);
 ssize_t pmu_read_file(const char *pmu, const char *file, char *buffer, size_t size);
 /* `file` is "cpus" or "cpumask". */
 int pmu_read_cpus(const char *pmu, const char *file, CpuList *ret);
-/* Appends the entries of a directory, in name order. A missing directory has none. */
-int directory_names(Arena *arena, const char *path, StringList *names);

@@ -50,49 +50,48 @@ const char *describe_missing_pmu(const Machine *machine) {
                                   "virtual PMU";
 }
 
-void describe_denial(const Privilege *privilege, int r, Error *description) {
+Message describe_denial(const Privilege *privilege, int r) {
     int paranoid = 2;
     read_paranoid_level(&paranoid);
     if (privilege->user_namespace)
-        error_format(description, r,
-                     "permission denied: capabilities inside a user namespace do not count for perf events; run as "
-                     "the host's root, without PrivateUsers= or a rootless container");
-    else if (r == -EPERM && privilege->seccomp)
-        error_format(description, r,
-                     "permission denied by a seccomp filter; allow perf_event_open and grant CAP_PERFMON (in Docker, "
-                     "--cap-add PERFMON does both)");
-    else if (paranoid > 2 && !privilege->sys_admin)
-        error_format(description, r,
-                     "permission denied: kernel.perf_event_paranoid=%d demands CAP_SYS_ADMIN, and CAP_PERFMON is not "
-                     "enough; run as root, or keep to CAP_PERFMON after 'sysctl kernel.perf_event_paranoid=2'",
-                     paranoid);
-    else if (paranoid > 0 && !privilege->sys_admin && !privilege->perfmon)
-        error_format(description, r,
-                     "permission denied: at kernel.perf_event_paranoid=%d, counting whole CPUs needs CAP_PERFMON; run "
-                     "as root (sudo), or grant that capability",
-                     paranoid);
-    else
-        error_format(description, r,
-                     "permission denied (%m) although the privilege is there; look for SELinux, AppArmor or lockdown "
-                     "in the kernel's log");
+        return message_printf(
+            "permission denied: capabilities inside a user namespace do not count for perf events; run as "
+            "the host's root, without PrivateUsers= or a rootless container");
+    if (r == -EPERM && privilege->seccomp)
+        return message_printf(
+            "permission denied by a seccomp filter; allow perf_event_open and grant CAP_PERFMON (in Docker, "
+            "--cap-add PERFMON does both)");
+    if (paranoid > 2 && !privilege->sys_admin)
+        return message_printf(
+            "permission denied: kernel.perf_event_paranoid=%d demands CAP_SYS_ADMIN, and CAP_PERFMON is not "
+            "enough; run as root, or keep to CAP_PERFMON after 'sysctl kernel.perf_event_paranoid=2'",
+            paranoid);
+    if (paranoid > 0 && !privilege->sys_admin && !privilege->perfmon)
+        return message_printf(
+            "permission denied: at kernel.perf_event_paranoid=%d, counting whole CPUs needs CAP_PERFMON; run "
+            "as root (sudo), or grant that capability",
+            paranoid);
+    return message_printf(
+        "permission denied (%s) although the privilege is there; look for SELinux, AppArmor or lockdown "
+        "in the kernel's log",
+        strerror(-r));
 }
 
-void describe_open_failure(const Machine *machine, const Privilege *privilege, PmuKind kind, bool has_modifiers, int r,
-                           Error *description) {
+Message describe_open_failure(const Machine *machine, const Privilege *privilege, PmuKind kind, bool has_modifiers,
+                              int r) {
     if (errno_is_denial(r))
-        describe_denial(privilege, r, description);
-    else if (r == -ENOSYS)
-        error_format(description, r, "this kernel or sandbox has no perf_event_open; it needs CONFIG_PERF_EVENTS");
-    else if (!errno_is_verdict(r))
-        error_format(description, r, "perf_event_open failed: %m");
-    else if (kind == PMU_CORE && !machine->has_core_pmu)
-        error_format(description, r, "%s", describe_missing_pmu(machine));
-    else if (r == -EINVAL && has_modifiers && kind != PMU_CORE)
-        error_format(description, r, "this PMU takes no modifiers such as :u or :k; leave them out");
-    else if (r == -EBUSY)
-        error_format(description, r, "another program has reserved the PMU; 'pmctl doctor' lists rival users");
-    else if (r == -ENOENT)
-        error_format(description, r, "this CPU or kernel does not support it; 'pmctl list' shows what works");
-    else
-        error_format(description, r, "this CPU or kernel does not support it (%m); 'pmctl list' shows what works");
+        return describe_denial(privilege, r);
+    if (r == -ENOSYS)
+        return message_printf("this kernel or sandbox has no perf_event_open; it needs CONFIG_PERF_EVENTS");
+    if (!errno_is_verdict(r))
+        return message_printf("perf_event_open failed: %s", strerror(-r));
+    if (kind == PMU_CORE && !machine->has_core_pmu)
+        return message_printf("%s", describe_missing_pmu(machine));
+    if (r == -EINVAL && has_modifiers && kind != PMU_CORE)
+        return message_printf("this PMU takes no modifiers such as :u or :k; leave them out");
+    if (r == -EBUSY)
+        return message_printf("another program has reserved the PMU; 'pmctl doctor' lists rival users");
+    if (r == -ENOENT)
+        return message_printf("this CPU or kernel does not support it; 'pmctl list' shows what works");
+    return message_printf("this CPU or kernel does not support it (%s); 'pmctl list' shows what works", strerror(-r));
 }

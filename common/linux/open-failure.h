@@ -2,6 +2,7 @@
 
 /* Why perf_event_open() said no, and what to do about it. */
 
+#include "common/base/message.h"
 #include "common/linux/machine.h"
 
 /* What the process that opens counters may do. */
@@ -25,7 +26,7 @@ static inline bool errno_is_denial(int r) {
 bool errno_is_verdict(int r);
 
 const char *describe_missing_pmu(const Machine *machine);
-/* Both write the cause and the fix to `description`. `r` is the negative errno of the open. */
-void describe_denial(const Privilege *privilege, int r, Error *description);
-void describe_open_failure(const Machine *machine, const Privilege *privilege, PmuKind kind, bool has_modifiers, int r,
-                           Error *description);
+/* Both give the cause and the fix. `r` is the negative errno of the open. */
+Message describe_denial(const Privilege *privilege, int r);
+Message describe_open_failure(const Machine *machine, const Privilege *privilege, PmuKind kind, bool has_modifiers,
+                              int r);

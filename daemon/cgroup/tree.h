@@ -2,8 +2,8 @@
 
 /* Finds cgroups in the v2 hierarchy. */
 
-#include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/base/string-list.h"
 
 enum {
     CGROUP_MAX_DEPTH = 16

@@ -2,6 +2,7 @@
 
 /* IniKey parsers for the configuration's values. The comment gives the field's type. */
 
+#include "common/base/string-list.h"
 #include "daemon/config/config.h"
 
 int config_listen(const IniValue *value, void *field);       /* StringList */

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "common/base/string-list.h"
 #include "common/events/catalog.h"
 #include "daemon/config/options.h"
+#include "daemon/runtime/listeners.h"
 #include "daemon/store/retention.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/pmud/pmud.conf"
@@ -11,7 +13,6 @@ enum {
     MAX_EVENTS = 256,
     MAX_GROUPS = 64,
     MAX_METRICS = 128,
-    MAX_LISTENERS = 8,
     MAX_CGROUPS = 4096,
     MAX_CGROUP_PATTERNS = 64,
 };

@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
 #include "daemon/config/config.h"

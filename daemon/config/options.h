@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/base/string-list.h"
 
 typedef enum Action {
     ACTION_RUN,

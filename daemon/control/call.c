@@ -6,13 +6,6 @@
 
 #define INVALID_PARAMETER "org.varlink.service.InvalidParameter"
 
-json_t *json_push(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
 int call_fail_about(Call *call, const char *name, const char *field, const char *culprit) {
     json_decref(call->reply);
     call->reply = field ? json_pack("{so}", field, json_text(culprit)) : json_object();

@@ -28,6 +28,3 @@ int call_boolean(Call *call, const char *name, bool *value);
 int call_string(Call *call, const char *name, const char **value);
 int call_microseconds(Call *call, const char *name, uint64_t *value_ns);
 int call_cpus(Call *call, const char *name, CpuList *value);
-
-/* Appends `value` and takes its reference. When either is NULL or memory runs out, drops the array too. */
-json_t *json_push(json_t *array, json_t *value);

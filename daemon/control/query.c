@@ -1,3 +1,4 @@
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "daemon/control/stream.h"

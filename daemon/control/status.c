@@ -146,7 +146,7 @@ static json_t *history_json(const Sampler *sampler) {
 }
 
 static json_t *cost_json(const Sampler *sampler, RunInfo *info) {
-    Usage usage = run_info_usage(info, sampler);
+    Usage usage = run_info_usage(info, sampler->ledger.descriptors + sampler->cgroups.counted, sampler->read_ns);
     double sweep_ns = (double)pacer_usual_sweep_ns(&sampler->pacer);
     return json_pack("{sf sf sf sI sI sI sI}", "sweep_us", sweep_ns / NS_PER_US, "overhead",
                      sweep_ns / (double)sampler->pacer.interval_ns, "cpu_seconds", usage.cpu_seconds, "resident_bytes",

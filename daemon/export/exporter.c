@@ -49,7 +49,8 @@ static void derive(Exporter *exporter) {
     derive_flags(sampler, &sampler->setup->per_cgroup, derived->groups + machine->groups.count);
     LIST_EACH(series, machine->series)
         bursts_refresh_peak(&meter_track(sampler->machine, series)->bursts, sampler->read_ns);
-    derived->usage = run_info_usage(exporter->info, sampler);
+    derived->usage =
+        run_info_usage(exporter->info, sampler->ledger.descriptors + sampler->cgroups.counted, sampler->read_ns);
     derived->reload_succeeded = !exporter->info->reload_failed;
     derived->history_bytes = history_bytes(sampler);
     for (Tier tier = 0; tier < TIER_COUNT; tier++)

@@ -2,8 +2,8 @@
 
 /* What the opener will do. It trusts no request: the process that sends them parses network input. */
 
-#include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/base/string-list.h"
 #include "common/linux/access.h"
 
 typedef struct OpenerPolicy {

@@ -6,6 +6,7 @@
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
+#include "daemon/runtime/account.h"
 #include "daemon/runtime/log.h"
 
 #define NOBODY 65534

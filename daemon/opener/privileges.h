@@ -2,8 +2,6 @@
 
 #include "common/base/error.h"
 
-#define SERVICE_ACCOUNT "pmud"
-
 /* Leaves only what opening counters, tracefs and the configuration takes. */
 int privileges_keep_for_opener(Error *error);
 

@@ -97,11 +97,10 @@ static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wante
     if (r < 0 || trial.outcome != OUTCOME_REFUSED)
         return r;
 
-    Error reason;
-    describe_open_failure(resolver->machine, planner->privilege, domain->kind, code->encoding.exclusions != 0,
-                          trial.refusal, &reason);
+    Message reason = describe_open_failure(resolver->machine, planner->privilege, domain->kind,
+                                           code->encoding.exclusions != 0, trial.refusal);
     code->denied = errno_is_denial(trial.refusal);
-    code->missing = arena_strdup(resolver->arena, reason.message);
+    code->missing = arena_strdup(resolver->arena, reason.text);
     return code->missing ? 0 : error_no_memory(planner->error);
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/plan/wants.h"
 
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 
 typedef struct Wants {

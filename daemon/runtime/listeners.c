@@ -11,7 +11,7 @@
 #include "common/base/quantity.h"
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
-#include "daemon/opener/privileges.h"
+#include "daemon/runtime/account.h"
 
 #define STREAM_FLAGS (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -132,16 +132,16 @@ static int adopt_activated(Listeners *listeners, Error *error) {
     return 0;
 }
 
-int listeners_open(Listeners *listeners, const Config *config, Error *error) {
+int listeners_open(Listeners *listeners, const char *socket_path, const StringList *addresses, Error *error) {
     int r = adopt_activated(listeners, error);
     if (r >= 0 && listeners->control < 0) {
-        r = open_control(listeners, config->socket, error);
+        r = open_control(listeners, socket_path, error);
         if (r < 0)
-            return error_context(error, r, "cannot create the socket %s", config->socket);
+            return error_context(error, r, "cannot create the socket %s", socket_path);
     }
     if (listeners->http_count == 0)
-        for (size_t i = 0; r >= 0 && i < config->listen.count; i++)
-            r = open_http(listeners, config->listen.items[i], config->listen.count == 1, error);
+        for (size_t i = 0; r >= 0 && i < addresses->count; i++)
+            r = open_http(listeners, addresses->items[i], addresses->count == 1, error);
     return r;
 }
 

@@ -4,7 +4,12 @@
 
 #include <systemd/sd-event.h>
 
-#include "daemon/config/config.h"
+#include "common/base/error.h"
+#include "common/base/string-list.h"
+
+enum {
+    MAX_LISTENERS = 8
+};
 
 typedef struct ListenAddress {
     char host[256]; /* Empty for every address. */
@@ -25,7 +30,7 @@ typedef struct Listeners {
 #define LISTENERS_NONE ((Listeners){.control = -1})
 
 /* After a failure too, call listeners_done(). */
-int listeners_open(Listeners *listeners, const Config *config, Error *error);
+int listeners_open(Listeners *listeners, const char *socket_path, const StringList *addresses, Error *error);
 void listeners_done(Listeners *listeners);
 
 /* "127.0.0.1:17680" or "[::1]:17680", as it was really bound. */

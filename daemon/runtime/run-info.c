@@ -39,12 +39,11 @@ static void recount_descriptors(RunInfo *info, uint64_t counters, uint64_t now_n
     info->recount_due_ns = now_ns + MAX(10 * NS_PER_SECOND, count * 5 * NS_PER_MS);
 }
 
-Usage run_info_usage(RunInfo *info, const Sampler *sampler) {
+Usage run_info_usage(RunInfo *info, uint64_t counters, uint64_t now_ns) {
     struct timespec cpu = {0};
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-    uint64_t counters = sampler->ledger.descriptors + sampler->cgroups.counted;
-    if (sampler->read_ns >= info->recount_due_ns)
-        recount_descriptors(info, counters, sampler->read_ns);
+    if (now_ns >= info->recount_due_ns)
+        recount_descriptors(info, counters, now_ns);
     return (Usage){(double)cpu.tv_sec + (double)cpu.tv_nsec / NS_PER_SECOND, resident_bytes(info->statm_fd),
                    info->other_descriptors + counters};
 }

@@ -2,8 +2,9 @@
 
 /* What the servers report about the daemon itself. */
 
+#include <stdbool.h>
+
 #include "common/base/error.h"
-#include "daemon/count/sampler.h"
 
 typedef struct RunInfo {
     uint64_t started_wall_ns;
@@ -25,4 +26,5 @@ typedef struct Usage {
 
 void run_info_init(RunInfo *info, uint64_t descriptor_limit);
 void run_info_done(RunInfo *info);
-Usage run_info_usage(RunInfo *info, const Sampler *sampler);
+/* `counters` is how many descriptors are held for counting. */
+Usage run_info_usage(RunInfo *info, uint64_t counters, uint64_t now_ns);

@@ -12,15 +12,16 @@
 #include <cmocka.h>
 
 static const int64_t NOW_US = 1748865600 * US_PER_SECOND + 345678;
-static Series misses = {.name = "l3-misses", .unit = ""};
+static SeriesInfo misses = {.name = "l3-misses", .unit = ""};
 
-static Cell measured(double value) {
-    return (Cell){.value = value, .peak = value, .coverage = 1};
+static FrameCell measured(double value) {
+    return (FrameCell){.value = value, .peak = value, .coverage = 1};
 }
 
 static void nested_cgroups_are_in_one_share_only(UNUSED void **state) {
-    Column columns[] = {{.id = "/a"}, {.id = "/a/b", .parent = "/a"}, {.id = "/a/b/c", .parent = "/a/b"}, {.id = "/d"}};
-    Cell cells[] = {measured(60), measured(50), measured(20), measured(40)};
+    FrameColumn columns[] = {
+        {.id = "/a"}, {.id = "/a/b", .parent = "/a"}, {.id = "/a/b/c", .parent = "/a/b"}, {.id = "/d"}};
+    FrameCell cells[] = {measured(60), measured(50), measured(20), measured(40)};
     Frame frame = {.columns = columns, .column_count = 4, .series_count = 1, .cells = cells};
     CLEANUP(arena_done) Arena arena = {0};
     RowList rows;
@@ -35,8 +36,8 @@ static void nested_cgroups_are_in_one_share_only(UNUSED void **state) {
 }
 
 static void a_row_with_no_value_is_last_in_either_order(UNUSED void **state) {
-    Column columns[] = {{.id = "0"}, {.id = "1"}, {.id = "2"}};
-    Cell cells[] = {{.value = NAN, .gap = GAP_STARVED}, measured(1), measured(2)};
+    FrameColumn columns[] = {{.id = "0"}, {.id = "1"}, {.id = "2"}};
+    FrameCell cells[] = {{.value = NAN, .gap = GAP_STARVED}, measured(1), measured(2)};
     Frame frame = {.columns = columns, .column_count = 3, .series_count = 1, .cells = cells};
     CLEANUP(arena_done) Arena arena = {0};
     RowList rows;
@@ -50,7 +51,7 @@ static void a_row_with_no_value_is_last_in_either_order(UNUSED void **state) {
 }
 
 static void add_frame(Grid *grid, int64_t start_us, int64_t end_us, double value) {
-    Frame frame = {start_us, end_us, &(Column){.id = "0"}, 1, 1, (Cell[]){measured(value)}};
+    Frame frame = {start_us, end_us, &(FrameColumn){.id = "0"}, 1, 1, (FrameCell[]){measured(value)}};
     assert_int_equal(grid_add_frame(&frame, grid, &(Error){0}), 0);
 }
 
@@ -74,8 +75,8 @@ static void a_grid_spreads_long_frames_and_keeps_what_stays_in_view(UNUSED void 
 
 static void no_hot_cpu_is_lost_in_a_band(UNUSED void **state) {
     static char ids[512][8];
-    static Column columns[512];
-    static Cell cells[512];
+    static FrameColumn columns[512];
+    static FrameCell cells[512];
     for (size_t lines = 1; lines <= 70; lines++) {
         size_t hot = lines * 7;
         for (size_t i = 0; i < 512; i++) {
@@ -95,8 +96,9 @@ static void no_hot_cpu_is_lost_in_a_band(UNUSED void **state) {
 }
 
 static void a_band_with_an_unmeasured_cpu_is_an_estimate(UNUSED void **state) {
-    Column columns[] = {{.id = "0"}, {.id = "1"}};
-    Cell cells[] = {measured(1), measured(1), {.value = NAN, .gap = GAP_STARVED}, {.value = NAN, .gap = GAP_OFFLINE}};
+    FrameColumn columns[] = {{.id = "0"}, {.id = "1"}};
+    FrameCell cells[] = {
+        measured(1), measured(1), {.value = NAN, .gap = GAP_STARVED}, {.value = NAN, .gap = GAP_OFFLINE}};
     Grid grid = {.bins = 2, .series_count = 1, .columns = columns, .track_count = 2, .cells = cells};
     CLEANUP(arena_done) Arena arena = {0};
     BandList bands;
@@ -147,7 +149,7 @@ static void freezing_changes_nothing_that_is_shown(UNUSED void **state) {
 static void every_screen_has_room_for_rows_and_charts(UNUSED void **state) {
     for (int width = 1; width < 400; width += 7) {
         for (int height = 1; height < 120; height++) {
-            Layout layout = layout_for(&(LayoutNeeds){width, height, true, 30, height % 9, 200, 40});
+            ScreenLayout layout = layout_for(&(LayoutNeeds){width, height, true, 30, height % 9, 200, 40});
             assert_true(layout.body_height >= 1 && layout.bins >= 10 && layout.chart_count >= 1);
             assert_true(layout.too_small || layout.tail_x + TAIL_WIDTH <= width);
             assert_true(layout.too_small || layout.keys_y == height - 1);
@@ -156,7 +158,7 @@ static void every_screen_has_room_for_rows_and_charts(UNUSED void **state) {
 }
 
 static void the_sorted_column_is_always_shown(UNUSED void **state) {
-    Series all[] = {{.name = "ipc"}, misses, {.name = "topdown-bad-speculation-share"}, {.name = "page-faults"}};
+    SeriesInfo all[] = {{.name = "ipc"}, misses, {.name = "topdown-bad-speculation-share"}, {.name = "page-faults"}};
     for (size_t chosen = 0; chosen < ELEMENTS(all); chosen++) {
         for (int room = 24; room < 80; room++) {
             ColumnRange range = fit_columns(&(SeriesList){all, ELEMENTS(all)}, chosen, room);

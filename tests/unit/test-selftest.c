@@ -4,12 +4,12 @@
 
 static const Range EXPECTED = {900, 1100};
 
-static Tally after(double count, double enabled_ms, double running_ms) {
-    return (Tally){count, enabled_ms * 1e6, running_ms * 1e6, NULL};
+static WitnessCount after(double count, double enabled_ms, double running_ms) {
+    return (WitnessCount){count, enabled_ms * 1e6, running_ms * 1e6, NULL};
 }
 
-static Verdict own(double count, double enabled_ms, double running_ms) {
-    return judge_own(EXPECTED, (Tally){0}, after(count, enabled_ms, running_ms)).verdict;
+static CheckVerdict own(double count, double enabled_ms, double running_ms) {
+    return judge_own(EXPECTED, (WitnessCount){0}, after(count, enabled_ms, running_ms)).verdict;
 }
 
 static void a_count_must_lie_in_its_range(UNUSED void **state) {
@@ -20,20 +20,20 @@ static void a_count_must_lie_in_its_range(UNUSED void **state) {
 }
 
 static void a_multiplexed_count_is_scaled_and_fails_only_on_enough_evidence(UNUSED void **state) {
-    assert_near(judge_own(EXPECTED, (Tally){0}, after(250, 100, 25)).count, 1000, 0);
+    assert_near(judge_own(EXPECTED, (WitnessCount){0}, after(250, 100, 25)).count, 1000, 0);
     assert_int_equal(own(0, 100, 25), VERDICT_FAIL);
     assert_int_equal(own(0, 4, 1), VERDICT_UNAVAILABLE);
     assert_int_equal(own(0, 100, 0), VERDICT_UNAVAILABLE);
 }
 
 static void the_daemon_may_count_more_but_not_less(UNUSED void **state) {
-    assert_int_equal(judge_daemon(EXPECTED, (Tally){0}, after(5000, 5, 5)).verdict, VERDICT_PASS);
-    assert_int_equal(judge_daemon(EXPECTED, (Tally){0}, after(500, 5, 5)).verdict, VERDICT_FAIL);
-    assert_near(judge_daemon(EXPECTED, (Tally){0}, after(1000, 100, 50)).count, 1000, 0);
+    assert_int_equal(judge_daemon(EXPECTED, (WitnessCount){0}, after(5000, 5, 5)).verdict, VERDICT_PASS);
+    assert_int_equal(judge_daemon(EXPECTED, (WitnessCount){0}, after(500, 5, 5)).verdict, VERDICT_FAIL);
+    assert_near(judge_daemon(EXPECTED, (WitnessCount){0}, after(1000, 100, 50)).count, 1000, 0);
 }
 
 static void warm_misses_are_excused_only_when_the_clock_agrees(UNUSED void **state) {
-    Judgement too_many = judge_own(EXPECTED, (Tally){0}, after(5000, 5, 5));
+    Judgement too_many = judge_own(EXPECTED, (WitnessCount){0}, after(5000, 5, 5));
     assert_int_equal(excuse_eviction(too_many, EXPECTED, (double[]){100, 80}).verdict, VERDICT_UNAVAILABLE);
     assert_int_equal(excuse_eviction(too_many, EXPECTED, (double[]){100, 10}).verdict, VERDICT_FAIL);
 }

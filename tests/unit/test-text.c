@@ -1,6 +1,7 @@
 #include <jansson.h>
 
 #include "common/base/arena.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
 #include "tests/unit/refusal.h"

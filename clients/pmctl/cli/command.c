@@ -1,6 +1,7 @@
 #include "clients/pmctl/cli/command.h"
 
 #include "common/base/quantity.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 
 static const Option SHARED_OPTIONS[] = {

@@ -4,18 +4,9 @@
 
 #include <stdbool.h>
 
+#include "clients/pmctl/text/exit-codes.h"
 #include "clients/pmctl/text/output.h"
-#include "common/base/arena.h"
-#include "common/base/error.h"
-
-/* Codes beyond errno's. Any other failure exits 1. */
-enum {
-    ERROR_USAGE = 4096,     /* exits 2 */
-    ERROR_NOT_EXECUTABLE,   /* exits 126 */
-    ERROR_PROGRAM_NOT_FOUND /* exits 127 */
-};
-
-#define usage_error(error, ...) error_set(error, ERROR_USAGE, __VA_ARGS__)
+#include "common/base/string-list.h"
 
 typedef struct Option {
     const char *name;     /* Without the dashes. */

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "clients/pmctl/cli/command.h"
+#include "clients/pmctl/text/exit-codes.h"
 #include "common/base/quantity.h"
 #include "common/base/text.h"
 

@@ -16,7 +16,7 @@ static bool begins_before_today(const Request *request) {
 }
 
 static int print_rates(Request *request, const Invocation *call, OutputFormat format, Error *error) {
-    Query *query = &request->query;
+    FrameQuery *query = &request->query;
     if (query->step_us == 0 && format == OUTPUT_TEXT)
         query->step_us =
             round_step(MAX((query->end_us - query->start_us) / STEPS_IN_TEXT, request->status.interval_us));
@@ -80,7 +80,7 @@ static int print_burst_table(const Request *request, const BurstList *bursts, Er
 }
 
 static int print_bursts(Request *request, const Invocation *call, OutputFormat format, Error *error) {
-    Query *query = &request->query;
+    FrameQuery *query = &request->query;
     if (!series_is_rate(&query->series.items[series_default_ranking(&query->series)]))
         return usage_error(error, "--bursts needs an event: metrics and gauges have no peaks");
 
@@ -104,7 +104,7 @@ static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
 
 static int run_history(const Invocation *call, Error *error) {
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
-    Query *query = &request.query;
+    FrameQuery *query = &request.query;
     OutputFormat format = OUTPUT_TEXT;
     bool bursts = option_given(call, "bursts");
     int r = option_format(call, &format, error);

@@ -125,7 +125,7 @@ static void add_group_rows(Table *table, const DaemonStatus *status, const json_
     }
 }
 
-static bool is_in_a_group(const DaemonStatus *status, const Series *event) {
+static bool is_in_a_group(const DaemonStatus *status, const SeriesInfo *event) {
     FIELD_EACH(group, status->reply, "groups")
         FIELD_EACH(member, group, "events")
             if (scope_of(group) == event->scope && text_equal(field_text(member, "event"), event->name))

@@ -95,41 +95,41 @@ static int try_own_user_mode(GroupRequest *request) {
     return request_try(request);
 }
 
-int host_try_code(const Host *host, const Event *event, size_t index, Trial *ret) {
+int host_try_code(const Host *host, const Event *event, size_t index, SupportTrial *ret) {
     const EventCode *code = &event->codes.items[index];
     if (code->missing) {
-        *ret = (Trial){code->denied ? SUPPORT_DENIED : SUPPORT_UNSUPPORTED, code->missing};
+        *ret = (SupportTrial){code->denied ? SUPPORT_DENIED : SUPPORT_UNSUPPORTED, code->missing};
         return 0;
     }
     GroupRequest request = {.target = TARGET_CPU, .cpu = cpu_for(host, event->kind, code->pmu)};
     if (request.cpu < 0) {
-        *ret = (Trial){SUPPORT_UNTRIED, "all CPUs of its PMU are offline"};
+        *ret = (SupportTrial){SUPPORT_UNTRIED, "all CPUs of its PMU are offline"};
         return 0;
     }
     request_add(&request, code);
     int r = request_try(&request);
     if (r >= 0) {
-        *ret = (Trial){SUPPORT_WORKS, NULL};
+        *ret = (SupportTrial){SUPPORT_WORKS, NULL};
         return 0;
     }
     if (errno_is_denial(r) && event->kind == PMU_CORE &&
         (!host->machine.has_core_pmu || try_own_user_mode(&request) == -ENOENT))
         r = -ENOENT;
 
-    Error why;
-    describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r, &why);
-    *ret = (Trial){errno_is_denial(r)    ? SUPPORT_DENIED
-                   : errno_is_verdict(r) ? SUPPORT_UNSUPPORTED
-                                         : SUPPORT_UNTRIED,
-                   arena_strdup(host->arena, why.message)};
+    Message why =
+        describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r);
+    *ret = (SupportTrial){errno_is_denial(r)    ? SUPPORT_DENIED
+                          : errno_is_verdict(r) ? SUPPORT_UNSUPPORTED
+                                                : SUPPORT_UNTRIED,
+                          arena_strdup(host->arena, why.text)};
     return ret->reason ? 0 : -ENOMEM;
 }
 
-int host_try_event(const Host *host, const Event *event, Trial *ret) {
-    Trial best = {SUPPORT_UNSUPPORTED, NULL};
+int host_try_event(const Host *host, const Event *event, SupportTrial *ret) {
+    SupportTrial best = {SUPPORT_UNSUPPORTED, NULL};
     const char *gap = NULL;
     for (size_t i = 0; i < event->codes.count; i++) {
-        Trial trial;
+        SupportTrial trial;
         if (host_try_code(host, event, i, &trial) < 0)
             return -ENOMEM;
         if (i == 0 || trial.support < best.support)
@@ -138,6 +138,6 @@ int host_try_event(const Host *host, const Event *event, Trial *ret) {
             !(gap = arena_printf(host->arena, "not on %s: %s", event->codes.items[i].pmu, trial.reason)))
             return -ENOMEM;
     }
-    *ret = (Trial){best.support, best.support == SUPPORT_WORKS ? gap : best.reason};
+    *ret = (SupportTrial){best.support, best.support == SUPPORT_WORKS ? gap : best.reason};
     return 0;
 }

@@ -36,15 +36,15 @@ typedef enum Support {
 
 const char *support_name(Support support);
 
-typedef struct Trial {
+typedef struct SupportTrial {
     Support support;
     const char *reason; /* Or NULL. It lives in the host's arena. */
-} Trial;
+} SupportTrial;
 
 /* Opens one code of the event for a whole CPU, as the daemon would, and closes it again. Returns 0 or -ENOMEM. */
-int host_try_code(const Host *host, const Event *event, size_t index, Trial *ret);
+int host_try_code(const Host *host, const Event *event, size_t index, SupportTrial *ret);
 /* An event works when one of its codes does. Returns 0 or -ENOMEM. */
-int host_try_event(const Host *host, const Event *event, Trial *ret);
+int host_try_event(const Host *host, const Event *event, SupportTrial *ret);
 
 /* Adds a code to the request, with the `slots` event in front of all where the code needs it. Returns 1 when that
  * moved the others up by one, 0 when not, or -E2BIG. */

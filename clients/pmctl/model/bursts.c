@@ -22,16 +22,16 @@ typedef struct Usual {
     double mean, peak;
 } Usual;
 
-typedef struct Sample {
+typedef struct TimedCell {
     int64_t start_us, end_us;
-    Cell cell;
-} Sample;
+    FrameCell cell;
+} TimedCell;
 
-typedef struct Search {
+typedef struct BurstSearch {
     Connection *connection;
     const DaemonStatus *status;
     const Grid *grid;
-    Query query; /* For the one series that is searched. */
+    FrameQuery query; /* For the one series that is searched. */
     Arena *results;
 
     Arena scratch;
@@ -39,10 +39,10 @@ typedef struct Search {
     bool *taken;  /* By bin. */
     /* Of the burst in hand: */
     size_t track;
-    LIST(Sample) samples;
+    LIST(TimedCell) samples;
     Burst burst;
     double *extra, *peak; /* By track. */
-} Search;
+} BurstSearch;
 
 static int compare_doubles(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
@@ -50,7 +50,7 @@ static int compare_doubles(const void *left, const void *right) {
 }
 
 /* The lower median. `room` has space for `count`. */
-static double median(const Cell *cells, size_t count, bool peak, double *room) {
+static double median(const FrameCell *cells, size_t count, bool peak, double *room) {
     size_t known = 0;
     for (size_t i = 0; i < count; i++)
         if (!isnan(cells[i].value))
@@ -65,10 +65,10 @@ static double rise_of(double peak, const Usual *usual) {
 }
 
 /* Sets `track`, and returns the highest rise in a bin that is not taken. */
-static double find_candidate(Search *search, size_t *ret_bin) {
+static double find_candidate(BurstSearch *search, size_t *ret_bin) {
     double highest = 0;
     for (size_t track = 0; track < search->grid->track_count; track++) {
-        const Cell *cells = grid_cells(search->grid, track, 0);
+        const FrameCell *cells = grid_cells(search->grid, track, 0);
         for (size_t bin = 0; bin < search->grid->bins; bin++) {
             double rise = search->taken[bin] ? 0 : rise_of(cells[bin].peak, &search->usual[track]);
             if (rise > highest) {
@@ -81,14 +81,14 @@ static double find_candidate(Search *search, size_t *ret_bin) {
     return highest;
 }
 
-static bool belongs(const Search *search, const Cell *cell, double rise) {
+static bool belongs(const BurstSearch *search, const FrameCell *cell, double rise) {
     return cell->peak - search->usual[search->track].peak >= rise * BELONGING_SHARE;
 }
 
 /* Takes the bin and the raised ones that adjoin it, and returns their range with a margin. */
-static Query take_bins(Search *search, size_t bin, double rise) {
+static FrameQuery take_bins(BurstSearch *search, size_t bin, double rise) {
     const Grid *grid = search->grid;
-    const Cell *cells = grid_cells(grid, search->track, 0);
+    const FrameCell *cells = grid_cells(grid, search->track, 0);
     size_t first = bin, end = bin + 1;
     while (first > 0 && !search->taken[first - 1] && belongs(search, &cells[first - 1], rise))
         first--;
@@ -96,7 +96,7 @@ static Query take_bins(Search *search, size_t bin, double rise) {
         end++;
     memset(search->taken + first, true, end - first);
 
-    Query query = search->query;
+    FrameQuery query = search->query;
     query.start_us = MAX(grid_time(grid, first), query.start_us);
     query.end_us = MIN(grid_time(grid, end), query.end_us);
     if (query.by == ROLLUP_CPU)
@@ -105,9 +105,9 @@ static Query take_bins(Search *search, size_t bin, double rise) {
 }
 
 static int collect_sample(const Frame *frame, void *userdata, Error *error) {
-    Search *search = userdata;
+    BurstSearch *search = userdata;
     for (size_t i = 0; i < frame->column_count; i++) {
-        Sample sample = {frame->start_us, frame->end_us, *frame_cells(frame, i)};
+        TimedCell sample = {frame->start_us, frame->end_us, *frame_cells(frame, i)};
         if (text_equal(frame->columns[i].id, search->grid->columns[search->track].id) &&
             !cell_is_absent(&sample.cell) && !LIST_APPEND(&search->scratch, search->samples, sample))
             return error_no_memory(error);
@@ -116,8 +116,8 @@ static int collect_sample(const Frame *frame, void *userdata, Error *error) {
 }
 
 /* Narrows the burst to the highest sample and the raised ones that adjoin it. False if there is none. */
-static bool locate_in_time(Search *search, double rise) {
-    const Sample *samples = search->samples.items;
+static bool locate_in_time(BurstSearch *search, double rise) {
+    const TimedCell *samples = search->samples.items;
     size_t count = search->samples.count, top = 0;
     for (size_t i = 0; i < count; i++)
         if (samples[i].cell.peak > samples[top].cell.peak || isnan(samples[top].cell.peak))
@@ -148,13 +148,13 @@ static bool locate_in_time(Search *search, double rise) {
 }
 
 static int sum_places(const Frame *frame, void *userdata, UNUSED Error *error) {
-    Search *search = userdata;
+    BurstSearch *search = userdata;
     int64_t middle_us = frame->start_us + (frame->end_us - frame->start_us) / 2;
     if (middle_us < search->burst.start_us || middle_us >= search->burst.end_us)
         return 0;
     double seconds = (double)(frame->end_us - frame->start_us) / US_PER_SECOND;
     for (size_t i = 0; i < frame->column_count; i++) {
-        const Cell *cell = frame_cells(frame, i);
+        const FrameCell *cell = frame_cells(frame, i);
         size_t track = grid_find_track(search->grid, frame->columns[i].id, i);
         if (track == search->grid->track_count || isnan(cell->value))
             continue;
@@ -165,10 +165,10 @@ static int sum_places(const Frame *frame, void *userdata, UNUSED Error *error) {
 }
 
 /* Finds the CPUs that burst at the same time. Cgroups nest, so only the hottest of those is named. */
-static int locate_places(Search *search, double rise, Error *error) {
+static int locate_places(BurstSearch *search, double rise, Error *error) {
     const Grid *grid = search->grid;
     Burst *burst = &search->burst;
-    Query query = search->query;
+    FrameQuery query = search->query;
     query.start_us = burst->start_us;
     query.end_us = burst->end_us;
     for (size_t track = 0; track < grid->track_count; track++)
@@ -195,7 +195,7 @@ static int locate_places(Search *search, double rise, Error *error) {
     return burst->event && burst->hottest && burst->places ? 0 : error_no_memory(error);
 }
 
-static bool prepare_search(Search *search) {
+static bool prepare_search(BurstSearch *search) {
     const Grid *grid = search->grid;
     double *room = arena_alloc(&search->scratch, grid->bins, sizeof(double));
     search->taken = arena_alloc(&search->scratch, grid->bins, sizeof(bool));
@@ -205,13 +205,13 @@ static bool prepare_search(Search *search) {
     if (!room || !search->taken || !search->usual || !search->extra || !search->peak)
         return false;
     for (size_t track = 0; track < grid->track_count; track++) {
-        const Cell *cells = grid_cells(grid, track, 0);
+        const FrameCell *cells = grid_cells(grid, track, 0);
         search->usual[track] = (Usual){median(cells, grid->bins, false, room), median(cells, grid->bins, true, room)};
     }
     return true;
 }
 
-static int search_series(Search *search, BurstList *bursts, Error *error) {
+static int search_series(BurstSearch *search, BurstList *bursts, Error *error) {
     if (!prepare_search(search))
         return error_no_memory(error);
     double highest = 0;
@@ -222,7 +222,7 @@ static int search_series(Search *search, BurstList *bursts, Error *error) {
         if (rise <= highest * SMALLEST_SHARE)
             break;
 
-        Query query = take_bins(search, bin, rise);
+        FrameQuery query = take_bins(search, bin, rise);
         search->samples.count = 0;
         int r = query_history(search->connection, &query, collect_sample, search, error);
         if (r < 0)
@@ -242,14 +242,15 @@ static int search_series(Search *search, BurstList *bursts, Error *error) {
     return 0;
 }
 
-int bursts_find(Connection *connection, const DaemonStatus *status, const Query *query, Arena *arena, BurstList *ret,
-                Error *error) {
+int bursts_find(Connection *connection, const DaemonStatus *status, const FrameQuery *query, Arena *arena,
+                BurstList *ret, Error *error) {
     BurstList bursts = {0};
     LIST_EACH(series, query->series) {
         if (!series_is_rate(&series))
             continue;
         CLEANUP(grid_done) Grid grid = {0};
-        Search search = {.connection = connection, .status = status, .grid = &grid, .query = *query, .results = arena};
+        BurstSearch search = {
+            .connection = connection, .status = status, .grid = &grid, .query = *query, .results = arena};
         search.query.series = (SeriesList){&series, 1};
         search.query.step_us = 0;
         search.query.peaks = true;

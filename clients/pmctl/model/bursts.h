@@ -26,8 +26,8 @@ typedef struct Burst {
 typedef LIST(Burst) BurstList;
 
 /* Searches the query's events over its range. The result is by event, and within one the highest first. */
-int bursts_find(Connection *connection, const DaemonStatus *status, const Query *query, Arena *arena, BurstList *ret,
-                Error *error);
+int bursts_find(Connection *connection, const DaemonStatus *status, const FrameQuery *query, Arena *arena,
+                BurstList *ret, Error *error);
 Quantity format_burst_length(const Burst *burst);
 /* NULL when memory runs out. */
 json_t *bursts_json(const BurstList *bursts, Rollup by);

@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 
-Quantity format_cell(const Cell *cell, const Series *series, bool peak) {
+Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak) {
     if (!cell_is_gap(cell))
         return mark_estimate(format_metric(cell_height(cell, peak), series->unit), cell_is_estimate(cell));
     Quantity reason;
@@ -10,11 +10,11 @@ Quantity format_cell(const Cell *cell, const Series *series, bool peak) {
     return reason;
 }
 
-Quantity format_peak(const Cell *cell) {
+Quantity format_peak(const FrameCell *cell) {
     return mark_estimate(format_number(cell->peak), cell_is_estimate(cell));
 }
 
-double lowest_coverage(const Cell *cells, size_t count) {
+double lowest_coverage(const FrameCell *cells, size_t count) {
     double lowest = NAN;
     for (size_t i = 0; i < count; i++)
         if (!isnan(cells[i].value) || cell_is_gap(&cells[i]))
@@ -22,7 +22,7 @@ double lowest_coverage(const Cell *cells, size_t count) {
     return lowest;
 }
 
-bool cells_are_absent(const Cell *cells, size_t count) {
+bool cells_are_absent(const FrameCell *cells, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!cell_is_absent(&cells[i]))
             return false;

@@ -8,51 +8,51 @@
 #include "clients/pmctl/text/number.h"
 #include "common/protocol/terms.h"
 
-typedef struct Cell {
+typedef struct FrameCell {
     double value; /* NAN for none. Without a gap, that is a formula with no result. */
     double peak;  /* NAN for none. */
     float coverage;
     Gap gap; /* Beside a value, it says that a part is missing. */
-} Cell;
+} FrameCell;
 
-#define CELL_ABSENT ((Cell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
+#define CELL_ABSENT ((FrameCell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
 
 /* An offline CPU does no work, and a pending stretch is estimated later. The other gaps hide work that was done. */
 static inline bool gap_loses_counts(Gap gap) {
     return gap > GAP_PENDING;
 }
 
-static inline bool cell_is_absent(const Cell *cell) {
+static inline bool cell_is_absent(const FrameCell *cell) {
     return isnan(cell->value) && cell->gap == GAP_ABSENT;
 }
 
 /* Something should have been measured and was not. */
-static inline bool cell_is_gap(const Cell *cell) {
+static inline bool cell_is_gap(const FrameCell *cell) {
     return isnan(cell->value) && cell->gap > GAP_ABSENT;
 }
 
-static inline bool cell_is_partial(const Cell *cell) {
+static inline bool cell_is_partial(const FrameCell *cell) {
     return !isnan(cell->value) && cell->gap > GAP_ABSENT && cell->gap != GAP_OFFLINE;
 }
 
-static inline bool cell_is_estimate(const Cell *cell) {
+static inline bool cell_is_estimate(const FrameCell *cell) {
     return !isnan(cell->value) && (is_estimate(cell->coverage) || cell_is_partial(cell));
 }
 
 /* With `peak`, the peak where there is one. */
-static inline double cell_height(const Cell *cell, bool peak) {
+static inline double cell_height(const FrameCell *cell, bool peak) {
     return peak && !isnan(cell->peak) ? cell->peak : cell->value;
 }
 
 /* "12.3k", "~12.3k" for an estimate, the reason for a gap, or "-". At most CELL_WIDTH columns when not negative. */
-Quantity format_cell(const Cell *cell, const Series *series, bool peak);
+Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak);
 /* Its peak, or "-". */
-Quantity format_peak(const Cell *cell);
+Quantity format_peak(const FrameCell *cell);
 
 enum {
     CELL_WIDTH = 7
 };
 
 /* The lowest coverage among `count` cells that were to be measured, or NAN. */
-double lowest_coverage(const Cell *cells, size_t count);
-bool cells_are_absent(const Cell *cells, size_t count);
+double lowest_coverage(const FrameCell *cells, size_t count);
+bool cells_are_absent(const FrameCell *cells, size_t count);

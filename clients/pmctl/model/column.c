@@ -3,8 +3,8 @@
 #include "clients/pmctl/model/fields.h"
 #include "common/base/text.h"
 
-Column column_of(json_t *source) {
-    return (Column){
+FrameColumn column_of(json_t *source) {
+    return (FrameColumn){
         .source = source,
         .id = field_text(source, "id"),
         .cpus = field_text_or_null(source, "cpus"),
@@ -14,7 +14,7 @@ Column column_of(json_t *source) {
     };
 }
 
-void column_add_cpus(const Column *column, CpuList *cpus) {
+void column_add_cpus(const FrameColumn *column, CpuList *cpus) {
     CpuList own;
     Error ignored;
     if (!column->cpus || cpu_list_parse(column->cpus, &own, &ignored) < 0)
@@ -23,7 +23,7 @@ void column_add_cpus(const Column *column, CpuList *cpus) {
         cpus->bits[i] |= own.bits[i];
 }
 
-const char *column_title(const Column *column, Arena *arena) {
+const char *column_title(const FrameColumn *column, Arena *arena) {
     const char *slash = strrchr(column->id, '/'), *leaf = slash ? slash + 1 : column->id;
     /* A cgroup inside a unit or a container has their names too, and must not pass for them. */
     if (column->container && column->container[0] && strstr(leaf, column->container))

@@ -15,7 +15,8 @@ static void comparison_done_cleanup(Comparison *comparison) {
     grid_done(&comparison->during);
 }
 
-static int load_rows(Connection *connection, const Query *query, Grid *grid, Arena *arena, RowList *ret, Error *error) {
+static int load_rows(Connection *connection, const FrameQuery *query, Grid *grid, Arena *arena, RowList *ret,
+                     Error *error) {
     int r = grid_load_whole(grid, connection, query, error);
     if (r < 0)
         return r;
@@ -44,7 +45,7 @@ int culprit_find(Connection *connection, const DaemonStatus *status, Burst *burs
 
     RowList before = {0}, during = {0};
     int64_t length_us = burst->end_us - burst->start_us;
-    Query query = {{&all.items[series], 1}, ROLLUP_CGROUP, .start_us = burst->start_us, .end_us = burst->end_us};
+    FrameQuery query = {{&all.items[series], 1}, ROLLUP_CGROUP, .start_us = burst->start_us, .end_us = burst->end_us};
     int r = load_rows(connection, &query, &comparison.during, &comparison.arena, &during, error);
     query.end_us = burst->start_us;
     query.start_us -= MAX(5 * length_us, US_PER_MINUTE);
@@ -54,7 +55,7 @@ int culprit_find(Connection *connection, const DaemonStatus *status, Burst *burs
     if (r < 0 || before.count == 0)
         return r;
 
-    const Column *culprit = NULL;
+    const FrameColumn *culprit = NULL;
     double most = burst->extra / 2;
     LIST_EACH(row, during) {
         double extra = (row.own - own_rate(&before, row.column->id)) * (double)length_us / US_PER_SECOND;

@@ -8,9 +8,9 @@ Scope scope_of(const json_t *object) {
     return text_equal(scope, "uncore") ? SCOPE_UNCORE : text_equal(scope, "cgroup") ? SCOPE_CGROUP : SCOPE_CPU;
 }
 
-static Series read_event(const json_t *event) {
+static SeriesInfo read_event(const json_t *event) {
     const char *state = field_text(event, "state");
-    return (Series){
+    return (SeriesInfo){
         .name = field_text(event, "name"),
         .unit = field_text(event, "unit"),
         .summary = "",
@@ -24,9 +24,9 @@ static Series read_event(const json_t *event) {
     };
 }
 
-static Series read_metric(const json_t *metric) {
+static SeriesInfo read_metric(const json_t *metric) {
     bool available = field_flag(metric, "available");
-    return (Series){
+    return (SeriesInfo){
         .name = field_text(metric, "name"),
         .unit = field_text(metric, "unit"),
         .formula = field_text(metric, "formula"),
@@ -134,7 +134,7 @@ void describe_topology(const DaemonStatus *status, Buffer *buffer) {
         buffer_puts(buffer, ", virtual machine");
 }
 
-void series_append_unit(const Series *series, Buffer *buffer) {
+void series_append_unit(const SeriesInfo *series, Buffer *buffer) {
     if (series->unit[0] && !text_equal(series->unit, "%"))
         buffer_printf(buffer, "%s%s", series->unit[0] == '/' ? "" : " ", series->unit);
     if (series_is_rate(series))

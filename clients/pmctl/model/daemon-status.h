@@ -3,11 +3,11 @@
 /* The daemon's answer to Status: the machine, and what can be asked of its history. */
 
 #include "clients/pmctl/client/connection.h"
-#include "common/base/arena.h"
+#include "common/base/string-list.h"
 #include "common/protocol/terms.h"
 
 /* An event or a metric. */
-typedef struct Series {
+typedef struct SeriesInfo {
     const char *name;
     const char *unit;
     const char *formula; /* NULL for an event. */
@@ -19,9 +19,9 @@ typedef struct Series {
     bool hardware;
     bool snapshot;
     bool fallback;
-} Series;
+} SeriesInfo;
 
-typedef LIST(Series) SeriesList;
+typedef LIST(SeriesInfo) SeriesList;
 
 typedef struct CountedCpu {
     int cpu, socket, core, node, l3;
@@ -60,9 +60,9 @@ Scope scope_of(const json_t *object);
 void describe_topology(const DaemonStatus *status, Buffer *buffer);
 
 /* Whether its values are counts per second, which add up and have peaks. */
-static inline bool series_is_rate(const Series *series) {
+static inline bool series_is_rate(const SeriesInfo *series) {
     return !series->formula && !series->snapshot;
 }
 
 /* What to write after a value: "/s", " Joules/s", " W", or nothing. */
-void series_append_unit(const Series *series, Buffer *buffer);
+void series_append_unit(const SeriesInfo *series, Buffer *buffer);

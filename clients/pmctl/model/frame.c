@@ -25,8 +25,8 @@ static int take_columns(FrameReader *reader, json_t *columns, Error *error) {
 
     size_t count = json_array_size(columns);
     Frame *frame = &reader->frame;
-    frame->columns = calloc(count + 1, sizeof(Column));
-    frame->cells = calloc(count * reader->series->count + 1, sizeof(Cell));
+    frame->columns = calloc(count + 1, sizeof(FrameColumn));
+    frame->cells = calloc(count * reader->series->count + 1, sizeof(FrameCell));
     if (!frame->columns || !frame->cells)
         return error_no_memory(error);
     reader->columns = json_incref(columns);
@@ -61,7 +61,7 @@ static int take_slice(FrameReader *reader, const json_t *slice, Error *error) {
     const json_t *values = json_object_get(slice, "values"), *coverage = json_object_get(slice, "coverage");
     const json_t *peaks = json_object_get(slice, "peaks"), *gaps = json_object_get(slice, "gaps");
     for (size_t i = 0; i < frame->column_count; i++) {
-        frame_cells(frame, i)[series] = (Cell){
+        frame_cells(frame, i)[series] = (FrameCell){
             .value = number_or_nan(json_array_get(values, i)),
             .peak = number_or_nan(json_array_get(peaks, i)),
             .coverage = (float)json_number_value(json_array_get(coverage, i)),
@@ -84,7 +84,7 @@ static int set_time(json_t *parameters, const char *name, int64_t time_us) {
     return time_us > 0 ? json_object_set_new(parameters, name, json_integer(time_us)) : 0;
 }
 
-int query_send(Connection *connection, const char *method, const Query *query, Error *error) {
+int query_send(Connection *connection, const char *method, const FrameQuery *query, Error *error) {
     CLEANUP(json_decref)
     json_t *parameters = json_pack("{s:[], s:s, s:s*, s:b}", "events", "by", ROLLUP_NAMES[query->by], "cpus",
                                    query->cpus, "peaks", query->peaks && rollup_has_peaks(query->by));
@@ -96,7 +96,7 @@ int query_send(Connection *connection, const char *method, const Query *query, E
     return failed ? error_no_memory(error) : connection_send(connection, method, TAKE(parameters), true, error);
 }
 
-int query_run(Connection *connection, const char *method, const Query *query, int timeout_ms, FrameHandler handle,
+int query_run(Connection *connection, const char *method, const FrameQuery *query, int timeout_ms, FrameHandler handle,
               void *userdata, Error *error) {
     CLEANUP(frame_reader_done) FrameReader reader = {.series = &query->series, .handle = handle, .userdata = userdata};
     int r = query_send(connection, method, query, error);
@@ -109,6 +109,6 @@ int query_run(Connection *connection, const char *method, const Query *query, in
     return MIN(r, 0);
 }
 
-int query_history(Connection *connection, const Query *query, FrameHandler handle, void *userdata, Error *error) {
+int query_history(Connection *connection, const FrameQuery *query, FrameHandler handle, void *userdata, Error *error) {
     return query_run(connection, "History", query, CONNECTION_TIMEOUT_MS, handle, userdata, error);
 }

@@ -6,23 +6,23 @@
 #include "clients/pmctl/model/column.h"
 #include "clients/pmctl/model/selection.h"
 
-typedef struct Query {
+typedef struct FrameQuery {
     SeriesList series;
     Rollup by;
     const char *cpus;                  /* NULL for all. */
     int64_t start_us, end_us, step_us; /* Each is left to the daemon when 0. */
     bool peaks;
-} Query;
+} FrameQuery;
 
 typedef struct Frame {
     int64_t start_us, end_us;
-    Column *columns;
+    FrameColumn *columns;
     size_t column_count, series_count;
-    Cell *cells;
+    FrameCell *cells;
 } Frame;
 
 /* The column's cells, in the order of the query's series. */
-static inline Cell *frame_cells(const Frame *frame, size_t column) {
+static inline FrameCell *frame_cells(const Frame *frame, size_t column) {
     return frame->cells + column * frame->series_count;
 }
 
@@ -49,8 +49,8 @@ static inline void frame_reader_done_cleanup(FrameReader *reader) {
 }
 
 /* `method` is History or Watch. */
-int query_send(Connection *connection, const char *method, const Query *query, Error *error);
+int query_send(Connection *connection, const char *method, const FrameQuery *query, Error *error);
 /* Sends it and hands on each frame, until the end or until the handler stops, which spoils the connection. */
-int query_run(Connection *connection, const char *method, const Query *query, int timeout_ms, FrameHandler handle,
+int query_run(Connection *connection, const char *method, const FrameQuery *query, int timeout_ms, FrameHandler handle,
               void *userdata, Error *error);
-int query_history(Connection *connection, const Query *query, FrameHandler handle, void *userdata, Error *error);
+int query_history(Connection *connection, const FrameQuery *query, FrameHandler handle, void *userdata, Error *error);

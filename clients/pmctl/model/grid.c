@@ -19,22 +19,22 @@ size_t grid_find_track(const Grid *grid, const char *id, size_t likely) {
 }
 
 static bool add_track(Grid *grid) {
-    Column *columns = reallocarray(grid->columns, grid->track_count + 1, sizeof(Column));
+    FrameColumn *columns = reallocarray(grid->columns, grid->track_count + 1, sizeof(FrameColumn));
     if (!columns)
         return false;
     grid->columns = columns;
-    Cell *cells = reallocarray(grid->cells, grid->track_count + 1, track_length(grid) * sizeof(Cell));
+    FrameCell *cells = reallocarray(grid->cells, grid->track_count + 1, track_length(grid) * sizeof(FrameCell));
     if (!cells)
         return false;
     grid->cells = cells;
     for (size_t i = 0; i < track_length(grid); i++)
         grid_cells(grid, grid->track_count, 0)[i] = CELL_ABSENT;
-    columns[grid->track_count++] = (Column){0};
+    columns[grid->track_count++] = (FrameColumn){0};
     return true;
 }
 
 /* A column can change under its id, as a cgroup's does when its parent comes to be counted. */
-static void replace_column(Column *kept, const Column *column) {
+static void replace_column(FrameColumn *kept, const FrameColumn *column) {
     json_incref(column->source);
     json_decref(kept->source);
     *kept = *column;
@@ -62,7 +62,7 @@ int grid_add_frame(const Frame *frame, void *userdata, Error *error) {
     grid->frame_end_us = frame->end_us;
 
     for (size_t i = 0; i < frame->column_count; i++) {
-        const Cell *cells = frame_cells(frame, i);
+        const FrameCell *cells = frame_cells(frame, i);
         assert(frame->series_count == grid->series_count);
         if (cells_are_absent(cells, frame->series_count))
             continue;
@@ -77,9 +77,9 @@ int grid_add_frame(const Frame *frame, void *userdata, Error *error) {
     return 0;
 }
 
-static void shift_cells(Cell *cells, size_t count, int64_t shift) {
+static void shift_cells(FrameCell *cells, size_t count, int64_t shift) {
     size_t kept = count - MIN((size_t)llabs(shift), count), fresh = count - kept;
-    memmove(cells + (shift < 0 ? fresh : 0), cells + (shift < 0 ? 0 : fresh), kept * sizeof(Cell));
+    memmove(cells + (shift < 0 ? fresh : 0), cells + (shift < 0 ? 0 : fresh), kept * sizeof(FrameCell));
     for (size_t i = 0; i < fresh; i++)
         cells[shift < 0 ? i : kept + i] = CELL_ABSENT;
 }
@@ -99,15 +99,15 @@ void grid_move(Grid *grid, int64_t start_us) {
             json_decref(grid->columns[track].source);
             continue;
         }
-        memmove(grid_cells(grid, kept, 0), grid_cells(grid, track, 0), track_length(grid) * sizeof(Cell));
+        memmove(grid_cells(grid, kept, 0), grid_cells(grid, track, 0), track_length(grid) * sizeof(FrameCell));
         grid->columns[kept++] = grid->columns[track];
     }
     grid->track_count = kept;
 }
 
-int grid_load(Grid *grid, Connection *connection, const Query *query, int64_t finest_us, size_t max_bins,
+int grid_load(Grid *grid, Connection *connection, const FrameQuery *query, int64_t finest_us, size_t max_bins,
               Error *error) {
-    Query stepped = *query;
+    FrameQuery stepped = *query;
     int64_t step_us = round_step(MAX((query->end_us - query->start_us) / (int64_t)max_bins, finest_us));
     stepped.step_us = step_us;
     grid->step_us = step_us;
@@ -117,8 +117,8 @@ int grid_load(Grid *grid, Connection *connection, const Query *query, int64_t fi
     return query->series.count > 0 ? query_history(connection, &stepped, grid_add_frame, grid, error) : 0;
 }
 
-int grid_load_whole(Grid *grid, Connection *connection, const Query *query, Error *error) {
-    Query whole = *query;
+int grid_load_whole(Grid *grid, Connection *connection, const FrameQuery *query, Error *error) {
+    FrameQuery whole = *query;
     /* Steps begin at their multiples, so this one's first holds all of time. */
     whole.step_us = query->end_us + 48 * US_PER_HOUR;
     grid->start_us = query->start_us;

@@ -9,14 +9,14 @@ typedef struct Grid {
     int64_t start_us, step_us;
     size_t bins, series_count;
 
-    Column *columns; /* One for each track, in the order first seen. Each holds a reference to its source. */
+    FrameColumn *columns; /* One for each track, in the order first seen. Each holds a reference to its source. */
     size_t track_count;
-    Cell *cells;
+    FrameCell *cells;
     int64_t frame_start_us, frame_end_us; /* Of the latest frame that filled a bin. */
 } Grid;
 
 /* The cells of one series in time, `bins` of them. */
-static inline Cell *grid_cells(const Grid *grid, size_t track, size_t series) {
+static inline FrameCell *grid_cells(const Grid *grid, size_t track, size_t series) {
     return grid->cells + (track * grid->series_count + series) * grid->bins;
 }
 
@@ -32,9 +32,10 @@ int grid_add_frame(const Frame *frame, void *userdata, Error *error);
 /* Moves the window by whole steps. It keeps what stays in view, and drops tracks with nothing left. */
 void grid_move(Grid *grid, int64_t start_us);
 /* Fills an empty grid from the query's range, in round steps that make at most about `max_bins`. */
-int grid_load(Grid *grid, Connection *connection, const Query *query, int64_t finest_us, size_t max_bins, Error *error);
+int grid_load(Grid *grid, Connection *connection, const FrameQuery *query, int64_t finest_us, size_t max_bins,
+              Error *error);
 /* Fills an empty grid with one bin: the query's whole range. */
-int grid_load_whole(Grid *grid, Connection *connection, const Query *query, Error *error);
+int grid_load_whole(Grid *grid, Connection *connection, const FrameQuery *query, Error *error);
 void grid_done(Grid *grid);
 
 static inline void grid_done_cleanup(Grid *grid) {

@@ -34,7 +34,7 @@ static Row *find_parent(const RowList *rows, const Row *child) {
 /* The rate of a cgroup that came or went holds for its lifetime, and would give a moment's job the share of an hour's.
  */
 static double rate_over_whole_time(const Row *row, size_t ranked) {
-    const Cell *cell = &row->cells[ranked];
+    const FrameCell *cell = &row->cells[ranked];
     bool is_cgroup = !row->column->cpus;
     return is_cgroup && cell->gap == GAP_ABSENT ? cell->value * cell->coverage : cell->value;
 }

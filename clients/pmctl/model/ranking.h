@@ -12,8 +12,8 @@ typedef enum SortOrder {
 } SortOrder;
 
 typedef struct Row {
-    const Column *column;
-    const Cell *cells; /* One for each series. */
+    const FrameColumn *column;
+    const FrameCell *cells; /* One for each series. */
     /* The ranked value. For a cgroup's rate, less that of the counted cgroups inside it. NAN when unknown. */
     double own;
     /* Of the sum over all rows, so that nothing is in two shares. NAN unless the series is a rate. */

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "clients/pmctl/cli/command.h"
 #include "clients/pmctl/model/fields.h"
 #include "common/base/text.h"
+#include "common/protocol/rules.h"
 
 const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
 
@@ -17,19 +17,11 @@ enum {
     PLACE_COUNT,
 };
 
-static size_t place_of(const Series *series) {
+static size_t place_of(const SeriesInfo *series) {
     for (size_t i = 0; i < ELEMENTS(LEADING_NAMES); i++)
         if (text_equal(series->name, LEADING_NAMES[i]))
             return i;
     return series->formula ? PLACE_METRIC : series->hardware ? PLACE_HARDWARE : PLACE_SOFTWARE;
-}
-
-static bool fits_rollup(const Series *series, Rollup by) {
-    if (by == ROLLUP_ANY)
-        return true;
-    if (series->scope == SCOPE_UNCORE)
-        return by == ROLLUP_SOCKET || by == ROLLUP_MACHINE;
-    return (series->scope == SCOPE_CGROUP) == (by == ROLLUP_CGROUP);
 }
 
 int series_find(const SeriesList *list, const char *name) {
@@ -46,7 +38,7 @@ size_t series_default_ranking(const SeriesList *list) {
     return 0;
 }
 
-static bool add_once(Arena *arena, SeriesList *list, const Series *series) {
+static bool add_once(Arena *arena, SeriesList *list, const SeriesInfo *series) {
     return series_find(list, series->name) >= 0 || LIST_APPEND(arena, *list, *series);
 }
 
@@ -54,7 +46,7 @@ int select_all(const DaemonStatus *status, Rollup by, bool with_metrics, Arena *
     SeriesList chosen = {0};
     for (size_t place = 0; place < PLACE_COUNT; place++) {
         LIST_EACH(series, status->series) {
-            bool wanted = series.available && fits_rollup(&series, by) && (with_metrics || !series.formula);
+            bool wanted = series.available && scope_fits_rollup(series.scope, by) && (with_metrics || !series.formula);
             if (wanted && place_of(&series) == place && !add_once(arena, &chosen, &series))
                 return -ENOMEM;
         }
@@ -74,23 +66,6 @@ static size_t first_name_length(const DaemonStatus *status, const char *names) {
     return length;
 }
 
-static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, Error *error) {
-    int known = series_find(&status->series, name);
-    if (known >= 0 && by == ROLLUP_CGROUP)
-        return usage_error(error, "%s is not counted per cgroup: see 'events' under [cgroups] in pmud.conf", name);
-    if (known >= 0 && status->series.items[known].scope == SCOPE_CGROUP)
-        return usage_error(error, "%s is counted per cgroup only: use --by cgroup", name);
-    if (known >= 0)
-        return usage_error(error, "%s is counted outside the cores: use --by socket or --by machine", name);
-
-    Suggestion suggestion = {.typed = name};
-    LIST_EACH(series, status->series)
-        suggestion_offer(&suggestion, series.name);
-    const char *phrase = suggestion_phrase(&suggestion);
-    return usage_error(error, "pmud does not count '%s'%s", name,
-                       phrase[0] ? phrase : ": 'pmctl status' lists what it counts");
-}
-
 /* Returns how many series match, or -ENOMEM. A glob takes what has no values only if it finds nothing else. */
 static int add_matches(const DaemonStatus *status, Rollup by, const char *name, Arena *arena, SeriesList *chosen) {
     bool exact = series_find(&status->series, name) >= 0;
@@ -98,7 +73,7 @@ static int add_matches(const DaemonStatus *status, Rollup by, const char *name, 
     for (int available = 1; available >= 0 && matches == 0; available--) {
         LIST_EACH(series, status->series) {
             bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
-            if (!match || !fits_rollup(&series, by) || series.available != available)
+            if (!match || !scope_fits_rollup(series.scope, by) || series.available != available)
                 continue;
             if (!add_once(arena, chosen, &series))
                 return -ENOMEM;
@@ -108,14 +83,14 @@ static int add_matches(const DaemonStatus *status, Rollup by, const char *name, 
     return matches;
 }
 
-/* `*ret_unmatched` is the first name that matched nothing, or NULL. */
-static int match_names(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *chosen,
-                       const char **ret_unmatched) {
+int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                 const char **ret_unmatched) {
+    *ret = (SeriesList){0};
     *ret_unmatched = NULL;
     for (names += strspn(names, ", "); *names; names += strspn(names, ", ")) {
         size_t length = first_name_length(status, names);
         const char *name = arena_strndup(arena, names, length);
-        int matches = name ? add_matches(status, by, name, arena, chosen) : -ENOMEM;
+        int matches = name ? add_matches(status, by, name, arena, ret) : -ENOMEM;
         if (matches < 0)
             return matches;
         if (matches == 0 && !*ret_unmatched)
@@ -125,24 +100,10 @@ static int match_names(const DaemonStatus *status, Rollup by, const char *names,
     return 0;
 }
 
-int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
-                 Error *error) {
-    SeriesList chosen = {0};
-    const char *unmatched;
-    if (match_names(status, by, names, arena, &chosen, &unmatched) < 0)
-        return error_no_memory(error);
-    if (unmatched)
-        return refuse_name(status, by, unmatched, error);
-    if (chosen.count == 0)
-        return usage_error(error, "--events names no event");
-    *ret = chosen;
-    return 0;
-}
-
 int select_matching(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret) {
     SeriesList chosen = {0};
     const char *unmatched;
-    if (match_names(status, by, names, arena, &chosen, &unmatched) < 0)
+    if (select_named(status, by, names, arena, &chosen, &unmatched) < 0)
         return -ENOMEM;
     *ret = (SeriesList){chosen.items, 0};
     LIST_EACH(series, chosen)

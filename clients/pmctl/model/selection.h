@@ -15,8 +15,9 @@ static inline bool rollup_has_peaks(Rollup by) {
 /* Everything that has values for this rollup, the most telling first. Returns 0 or -ENOMEM. */
 int select_all(const DaemonStatus *status, Rollup by, bool with_metrics, Arena *arena, SeriesList *ret);
 /* What `names` lists, in its order: names and globs with commas between. It may include series that are not
- * available. An unknown name is a usage error. */
-int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret, Error *error);
+ * available. `*ret_unmatched` is the first name that matched nothing, or NULL. Returns 0 or -ENOMEM. */
+int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                 const char **ret_unmatched);
 /* As select_named(), but it passes over names that have no values for this rollup. Returns 0 or -ENOMEM. */
 int select_matching(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret);
 /* A list of CPUs that is empty, or has one that the daemon counts on. */

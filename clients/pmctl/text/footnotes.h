@@ -2,7 +2,7 @@
 
 /* Many rows share one long reason, so reasons are numbered and printed once, at the end. */
 
-#include "common/base/arena.h"
+#include "common/base/string-list.h"
 
 enum {
     FOOTNOTE_MARK_SIZE = 32

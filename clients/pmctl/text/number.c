@@ -76,10 +76,6 @@ Quantity format_coverage(double coverage) {
     return number;
 }
 
-bool is_estimate(double coverage) {
-    return coverage < 0.999;
-}
-
 Quantity mark_estimate(Quantity number, bool estimated) {
     if (!estimated || text_equal(number.text, NO_VALUE.text))
         return number;

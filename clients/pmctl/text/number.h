@@ -3,6 +3,7 @@
 /* Numbers for people. NAN, which is "no value" throughout pmctl, reads "-". */
 
 #include "common/base/quantity.h"
+#include "common/protocol/rules.h"
 
 /* Three significant digits, at most five columns when not negative: 0, 0.004, 12.3, 456, 7.89k, 1.20G. */
 Quantity format_number(double value);
@@ -15,7 +16,5 @@ Quantity format_metric(double value, const char *unit);
 /* Whole percent, and never 100% for an estimate nor 0% for something measured. */
 Quantity format_coverage(double coverage);
 
-/* Whether a value with this coverage was scaled up from a part of its time. */
-bool is_estimate(double coverage);
 /* Puts the "~" of an estimate in front. */
 Quantity mark_estimate(Quantity number, bool estimated);

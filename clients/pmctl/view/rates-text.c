@@ -20,7 +20,7 @@ static void append_right(Buffer *line, int width, const char *text) {
     display_append(line, text);
 }
 
-static int series_width(const Series *series) {
+static int series_width(const SeriesInfo *series) {
     int width = display_width(series->name) + 1;
     return MAX(width, CELL_WIDTH);
 }
@@ -33,7 +33,7 @@ static void append_place(Buffer *line, Rollup by, const char *text) {
 }
 
 static void print_heading(const RatePrinter *printer, int time_width) {
-    const Query *query = printer->query;
+    const FrameQuery *query = printer->query;
     CLEANUP(buffer_done) Buffer line = {0};
     buffer_printf(&line, "%-*s", time_width, "TIME");
     append_place(&line, query->by, ROLLUP_HEADINGS[query->by]);
@@ -47,11 +47,11 @@ static void print_heading(const RatePrinter *printer, int time_width) {
 }
 
 static void print_row(const RatePrinter *printer, const char *time, const Row *row) {
-    const Query *query = printer->query;
+    const FrameQuery *query = printer->query;
     CLEANUP(buffer_done) Buffer line = {0};
     append_place(&line, query->by, row->column->id);
     for (size_t i = 0; i < query->series.count; i++) {
-        const Series *series = &query->series.items[i];
+        const SeriesInfo *series = &query->series.items[i];
         append_right(&line, series_width(series), format_cell(&row->cells[i], series, false).text);
         if (query->peaks && series_is_rate(series))
             append_right(&line, CELL_WIDTH, format_peak(&row->cells[i]).text);
@@ -85,7 +85,7 @@ static void explain_estimates(RatePrinter *printer, const RowList *rows) {
     }
 }
 
-void rates_fit_terminal(Query *query, int ranked) {
+void rates_fit_terminal(FrameQuery *query, int ranked) {
     int room = display_columns(stdout);
     if (room == 0)
         return;

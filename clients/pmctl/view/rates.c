@@ -13,7 +13,7 @@ static double tidy_share(double share) {
 }
 
 static void print_csv_row(const RatePrinter *printer, const char *time, const Row *row, size_t series) {
-    const Cell *cell = &row->cells[series];
+    const FrameCell *cell = &row->cells[series];
     printf("%s,", time);
     print_csv_text(stdout, row->column->id);
     putchar(',');
@@ -35,13 +35,13 @@ static void print_csv(const RatePrinter *printer, const Frame *frame, const RowL
             print_csv_row(printer, time.text, &row, series);
 }
 
-static json_t *cell_json(const Cell *cell, bool with_peak) {
+static json_t *cell_json(const FrameCell *cell, bool with_peak) {
     return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
                      with_peak ? json_number(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
                      gap_name(cell->gap));
 }
 
-static json_t *row_json(const Query *query, const Row *row) {
+static json_t *row_json(const FrameQuery *query, const Row *row) {
     CLEANUP(json_decref) json_t *values = json_object();
     for (size_t i = 0; i < query->series.count; i++)
         if (json_object_set_new(values, query->series.items[i].name, cell_json(&row->cells[i], query->peaks)) < 0)
@@ -74,7 +74,7 @@ void rates_begin(const RatePrinter *printer) {
 
 int rates_print(const Frame *frame, void *userdata, Error *error) {
     RatePrinter *printer = userdata;
-    const Query *query = printer->query;
+    const FrameQuery *query = printer->query;
     CLEANUP(arena_done) Arena arena = {0};
     RowList rows;
     if (rows_of_frame(frame, &arena, &rows) < 0)

@@ -7,7 +7,7 @@
 
 /* Set the first six, and leave the rest zero. */
 typedef struct RatePrinter {
-    const Query *query;
+    const FrameQuery *query;
     OutputFormat format;
     int ranked;            /* The series to rank rows by, or -1. Cgroups are always ranked. */
     int64_t resolution_us; /* Of the times in text. */
@@ -25,5 +25,5 @@ int rates_print(const Frame *frame, void *userdata, Error *error);
 void rates_end(const RatePrinter *printer);
 
 /* These are in rates-text.c. The first drops the last series, so that lines do not wrap on a terminal. */
-void rates_fit_terminal(Query *query, int ranked);
+void rates_fit_terminal(FrameQuery *query, int ranked);
 void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows);

@@ -1,6 +1,7 @@
 #include "clients/pmctl/view/request.h"
 
 #include "clients/pmctl/text/timestamp.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/linux/cpu-list.h"
 
@@ -12,7 +13,7 @@ static int option_time(const Invocation *call, const char *name, int64_t now_us,
 }
 
 /* What can be judged with no daemon. */
-static int read_options(Query *query, const Invocation *call, Rollup by, Error *error) {
+static int read_options(FrameQuery *query, const Invocation *call, Rollup by, Error *error) {
     CpuList cpus;
     int64_t time_us;
     query->cpus = option_text(call, "cpus");
@@ -38,14 +39,41 @@ static int check_cpus(const Request *request, Error *error) {
     return 0;
 }
 
+static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, Error *error) {
+    int known = series_find(&status->series, name);
+    if (known >= 0 && by == ROLLUP_CGROUP)
+        return usage_error(error, "%s is not counted per cgroup: see 'events' under [cgroups] in pmud.conf", name);
+    if (known >= 0 && status->series.items[known].scope == SCOPE_CGROUP)
+        return usage_error(error, "%s is counted per cgroup only: use --by cgroup", name);
+    if (known >= 0)
+        return usage_error(error, "%s is counted outside the cores: use --by socket or --by machine", name);
+
+    Suggestion suggestion = {.typed = name};
+    LIST_EACH(series, status->series)
+        suggestion_offer(&suggestion, series.name);
+    const char *phrase = suggestion_phrase(&suggestion);
+    return usage_error(error, "pmud does not count '%s'%s", name,
+                       phrase[0] ? phrase : ": 'pmctl status' lists what it counts");
+}
+
+int select_or_refuse(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                     Error *error) {
+    const char *unmatched;
+    if (select_named(status, by, names, arena, ret, &unmatched) < 0)
+        return error_no_memory(error);
+    if (unmatched)
+        return refuse_name(status, by, unmatched, error);
+    return ret->count == 0 ? usage_error(error, "--events names no event") : 0;
+}
+
 static int choose_named(Request *request, const char *names, Arena *arena, Error *error) {
     SeriesList *series = &request->query.series;
-    int r = select_named(&request->status, request->query.by, names, arena, series, error);
+    int r = select_or_refuse(&request->status, request->query.by, names, arena, series, error);
     if (r < 0)
         return r;
     size_t kept = 0;
     for (size_t i = 0; i < series->count; i++) {
-        Series one = series->items[i];
+        SeriesInfo one = series->items[i];
         if (one.available)
             series->items[kept++] = one;
         else if (kept > 0 || i + 1 < series->count)
@@ -67,7 +95,7 @@ static int connect_checked(Request *request, const Invocation *call, Rollup by, 
 int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error) {
     const char *names = option_text(call, "events");
     SeriesList found;
-    return names ? select_named(status, ROLLUP_ANY, names, call->arena, &found, error) : 0;
+    return names ? select_or_refuse(status, ROLLUP_ANY, names, call->arena, &found, error) : 0;
 }
 
 int request_open_for_all(Request *request, const Invocation *call, Error *error) {
@@ -76,7 +104,7 @@ int request_open_for_all(Request *request, const Invocation *call, Error *error)
 }
 
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
-    Query *query = &request->query;
+    FrameQuery *query = &request->query;
     int r = connect_checked(request, call, by, error);
     if (r < 0)
         return r;

@@ -26,16 +26,19 @@
 typedef struct Request {
     Connection connection;
     DaemonStatus status;
-    Query query;
+    FrameQuery query;
 } Request;
 
 #define REQUEST_EMPTY ((Request){.connection = CONNECTION_CLOSED})
 
 /* Checks the options, connects, and fills the query's rollup, CPUs and series. The rollup is `by` unless --by or
- * --cpus is given. Series that were named and have no values here are left out, with a notice. */
+ * --cpus is given. SeriesInfo that were named and have no values here are left out, with a notice. */
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error);
 /* The same for a command that shows several rollups, and picks their series itself. */
 int request_open_for_all(Request *request, const Invocation *call, Error *error);
+/* As select_named(), but a name that matches nothing is a usage error. */
+int select_or_refuse(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
+                     Error *error);
 /* A usage error unless the daemon knows each name in --events. */
 int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error);
 /* Sets the query's range from --since and --until, within what the daemon keeps. */

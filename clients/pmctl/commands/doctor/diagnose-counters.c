@@ -29,7 +29,7 @@ static void check_pmu(Diagnosis *diagnosis, bool may_open) {
     }
     Event cycles;
     Error unused;
-    Trial trial = {SUPPORT_UNTRIED, NULL};
+    SupportTrial trial = {SUPPORT_UNTRIED, NULL};
     if (may_open && host_resolve(host, "cycles", &cycles, &unused) >= 0)
         diagnosis->out_of_memory |= host_try_event(host, &cycles, &trial) < 0;
     const char *name = host->machine.core_types.items[0].pmu.name;

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "clients/pmctl/commands/events/generic-meaning.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/event-generic.h"
 #include "common/events/event-pfm.h"
@@ -11,10 +12,10 @@
 #include "common/protocol/varlink.h"
 
 /* The machine that the answer is for. */
-typedef struct Subject {
+typedef struct ExplainedHost {
     Host host;
     bool is_here;
-} Subject;
+} ExplainedHost;
 
 static json_t *hex_json(uint64_t value) {
     return json_sprintf("0x%" PRIx64, value);
@@ -38,7 +39,7 @@ static json_t *entry_json(const TableEvent *entry) {
                      "scale", entry->scale);
 }
 
-static json_t *caveat_json(const Subject *subject, const CoreType *type, const EventCode *code) {
+static json_t *caveat_json(const ExplainedHost *subject, const CoreType *type, const EventCode *code) {
     Error why;
     if (!type || code->entry)
         return json_null();
@@ -47,7 +48,7 @@ static json_t *caveat_json(const Subject *subject, const CoreType *type, const E
     return json_text(generic_caveat(&subject->host.catalog, type, &code->encoding));
 }
 
-static json_t *encoding_json(const Subject *subject, const CoreType *type, const EventCode *code) {
+static json_t *encoding_json(const ExplainedHost *subject, const CoreType *type, const EventCode *code) {
     const Encoding *encoding = &code->encoding;
     EncodingText text = encoding_format(encoding);
     /* An E-core's PMU gets its type at boot, so it is known only on the machine itself. */
@@ -59,8 +60,8 @@ static json_t *encoding_json(const Subject *subject, const CoreType *type, const
                      code->scale, "caveat", caveat_json(subject, type, code));
 }
 
-static json_t *trial_json(const Subject *subject, const Event *event, size_t index) {
-    Trial trial;
+static json_t *trial_json(const ExplainedHost *subject, const Event *event, size_t index) {
+    SupportTrial trial;
     if (!subject->is_here)
         return json_object();
     if (host_try_code(&subject->host, event, index, &trial) < 0)
@@ -68,7 +69,7 @@ static json_t *trial_json(const Subject *subject, const Event *event, size_t ind
     return json_pack("{s:s, s:o}", "state", support_name(trial.support), "reason", json_text(trial.reason));
 }
 
-static json_t *code_json(const Subject *subject, const Event *event, size_t index) {
+static json_t *code_json(const ExplainedHost *subject, const Event *event, size_t index) {
     const EventCode *code = &event->codes.items[index];
     const CoreType *type = event->kind == PMU_CORE ? &subject->host.machine.core_types.items[index] : NULL;
     const CpuSet *model = type ? known_model(&subject->host.catalog, type) : NULL;
@@ -107,10 +108,10 @@ static const char *event_summary(const Host *host, const Event *event) {
 
 /* Appends the event's codes. A machine that is not here is asked one core type at a time, since the kernel's way of
  * telling them apart needs that machine's sysfs. */
-static int add_codes(const Subject *subject, const char *spelling, Event *event, json_t *codes, Error *error) {
+static int add_codes(const ExplainedHost *subject, const char *spelling, Event *event, json_t *codes, Error *error) {
     size_t parts = subject->is_here ? 1 : subject->host.machine.core_types.count;
     for (size_t i = 0; i < parts; i++) {
-        Subject part = *subject;
+        ExplainedHost part = *subject;
         if (!subject->is_here) {
             part.host.machine.core_types.items += i;
             part.host.machine.core_types.count = 1;
@@ -137,7 +138,7 @@ static bool needs_the_machine(const Host *host, const char *spelling) {
     return !is_raw && !catalog_event(&host->catalog, bare) && !generic_event_find(bare, &unused);
 }
 
-static int explain_event(const Subject *subject, const char *spelling, json_t **ret, Error *error) {
+static int explain_event(const ExplainedHost *subject, const char *spelling, json_t **ret, Error *error) {
     Event event = {0};
     CLEANUP(json_decref) json_t *codes = json_array();
     int r = add_codes(subject, spelling, &event, codes, error);
@@ -176,9 +177,9 @@ static json_t *profile_json(const Host *host, const Profile *profile) {
                      texts_json(&profile->metrics), "table", json_text(profile->origin));
 }
 
-static int describe_subject(const Host *host, const CpuModel *model, Subject *ret, Error *error) {
+static int describe_subject(const Host *host, const CpuModel *model, ExplainedHost *ret, Error *error) {
     StringList pmus = {0};
-    *ret = (Subject){*host, !model};
+    *ret = (ExplainedHost){*host, !model};
     if (!model)
         return 0;
     bool is_arm = text_after(model->id, "0x") != NULL;
@@ -201,7 +202,7 @@ static void suggest_others(const Catalog *catalog, const char *name, Error *erro
 }
 
 int explanation_build(const Host *host, const char *name, const CpuModel *model, json_t **ret, Error *error) {
-    Subject subject;
+    ExplainedHost subject;
     int r = describe_subject(host, model, &subject, error);
     if (r < 0)
         return r;

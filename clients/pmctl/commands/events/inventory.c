@@ -117,7 +117,7 @@ static void offer_tracepoints(Inventory *inventory) {
     }
 }
 
-static int try_spelling(const Host *host, const char *spelling, Trial *ret, bool *ret_fallback) {
+static int try_spelling(const Host *host, const char *spelling, SupportTrial *ret, bool *ret_fallback) {
     Event event;
     Error why;
     int r = host_resolve(host, spelling, &event, &why);
@@ -126,7 +126,7 @@ static int try_spelling(const Host *host, const char *spelling, Trial *ret, bool
         return host_try_event(host, &event, ret);
     }
     /* Such as an alias that needs a value. */
-    *ret = (Trial){SUPPORT_UNTRIED, arena_strdup(host->arena, why.message)};
+    *ret = (SupportTrial){SUPPORT_UNTRIED, arena_strdup(host->arena, why.message)};
     return r == -ENOMEM || !ret->reason ? -ENOMEM : 0;
 }
 
@@ -134,11 +134,11 @@ static int try_spelling(const Host *host, const char *spelling, Trial *ret, bool
 static int try_metric(const Host *host, Item *item) {
     const TableMetric *metric = catalog_metric_for(&host->catalog, item->name, &host->machine);
     if (!metric) {
-        item->trial = (Trial){SUPPORT_UNSUPPORTED, "no event table has a formula for this CPU"};
+        item->trial = (SupportTrial){SUPPORT_UNSUPPORTED, "no event table has a formula for this CPU"};
         return 0;
     }
     LIST_EACH(input, metric->formula.inputs) {
-        Trial trial;
+        SupportTrial trial;
         if (try_spelling(host, input, &trial, &item->fallback) < 0)
             return -ENOMEM;
         if (trial.support > item->trial.support)
@@ -155,7 +155,8 @@ static int try_items(const Host *host, const ItemList *items) {
         if (item->kind == ITEM_METRIC)
             r = try_metric(host, item);
         else if (item->kind == ITEM_TRACEPOINT && ++tracepoints > TRACEPOINTS_TRIED)
-            item->trial = (Trial){SUPPORT_UNTRIED, "tracepoints are slow to try; a narrower pattern tries these too"};
+            item->trial =
+                (SupportTrial){SUPPORT_UNTRIED, "tracepoints are slow to try; a narrower pattern tries these too"};
         else if (item->kind != ITEM_PROFILE)
             r = try_spelling(host, item->name, &item->trial, &item->fallback);
     }

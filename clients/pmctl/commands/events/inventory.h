@@ -25,7 +25,7 @@ typedef struct Item {
     ItemKind kind;
     const char *summary; /* Or NULL. */
     bool fallback;
-    Trial trial; /* Not for a profile. */
+    SupportTrial trial; /* Not for a profile. */
 } Item;
 
 typedef LIST(Item) ItemList;

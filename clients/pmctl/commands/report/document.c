@@ -18,16 +18,16 @@ static const int64_t RECENT_US = 15 * US_PER_MINUTE;
 typedef struct Builder {
     Arena arena;
     Request *request;
-    Query machine, places, uncore, services, bursts;
+    FrameQuery machine, places, uncore, services, bursts;
 } Builder;
 
 static void builder_done_cleanup(Builder *builder) {
     arena_done(&builder->arena);
 }
 
-static bool prepare_query(Builder *builder, const char *events, Rollup by, const char *cpus, Query *ret) {
+static bool prepare_query(Builder *builder, const char *events, Rollup by, const char *cpus, FrameQuery *ret) {
     const DaemonStatus *status = &builder->request->status;
-    *ret = (Query){.by = by, .cpus = cpus, .peaks = true};
+    *ret = (FrameQuery){.by = by, .cpus = cpus, .peaks = true};
     return (events ? select_matching(status, by, events, &builder->arena, &ret->series)
                    : select_all(status, by, true, &builder->arena, &ret->series)) >= 0;
 }
@@ -65,7 +65,7 @@ static size_t choose_bins(const Builder *builder) {
 
 /* Adds `name`: {steps, whole}, unless there is nothing of the kind. A ratio over the range is the daemon's to work out:
  * it is no mean of the steps. */
-static int add_part(Builder *builder, json_t *range, const char *name, Query query, Error *error) {
+static int add_part(Builder *builder, json_t *range, const char *name, FrameQuery query, Error *error) {
     if (query.series.count == 0)
         return 0;
     Connection *connection = &builder->request->connection;
@@ -103,7 +103,7 @@ static int add_range(Builder *builder, json_t *ranges, int64_t start_us, int64_t
     return r < 0 ? r : add_part(builder, range, "services", builder->services, error);
 }
 
-static const char *encoding_of(const DaemonStatus *status, const Series *series) {
+static const char *encoding_of(const DaemonStatus *status, const SeriesInfo *series) {
     FIELD_EACH(group, status->reply, "groups")
         FIELD_EACH(member, group, "events")
             if (!series->formula && text_equal(field_text(member, "event"), series->name))
@@ -111,7 +111,7 @@ static const char *encoding_of(const DaemonStatus *status, const Series *series)
     return NULL;
 }
 
-static json_t *series_json(const DaemonStatus *status, const Series *series) {
+static json_t *series_json(const DaemonStatus *status, const SeriesInfo *series) {
     CLEANUP(buffer_done) Buffer suffix = {0};
     series_append_unit(series, &suffix);
     return json_pack("{s:s, s:s, s:s, s:s*, s:s*, s:s, s:s, s:s, s:b, s:b, s:b}", "name", series->name, "unit",

@@ -3,13 +3,13 @@
 #include "clients/pmctl/model/ranking.h"
 #include "clients/pmctl/text/output.h"
 
-typedef struct Writer {
+typedef struct GridWriter {
     Arena arena;
     const Grid *grid;
-    const Query *query;
+    const FrameQuery *query;
     size_t *order;  /* Of the tracks. */
     double *shares; /* Of the series in hand, by track and bin. */
-} Writer;
+} GridWriter;
 
 typedef enum Layer {
     LAYER_VALUES,
@@ -22,16 +22,16 @@ typedef enum Layer {
 
 static const char *const LAYER_NAMES[LAYER_COUNT] = {"values", "peaks", "coverage", "gaps", "shares"};
 
-static void writer_done_cleanup(Writer *writer) {
+static void writer_done_cleanup(GridWriter *writer) {
     arena_done(&writer->arena);
 }
 
 static int compare_tracks(const void *left, const void *right, void *userdata) {
-    const Column *columns = userdata;
+    const FrameColumn *columns = userdata;
     return strverscmp(columns[*(const size_t *)left].id, columns[*(const size_t *)right].id);
 }
 
-static bool find_shares(Writer *writer, size_t series) {
+static bool find_shares(GridWriter *writer, size_t series) {
     const Grid *grid = writer->grid;
     SeriesList one = {&writer->query->series.items[series], 1};
     RowList rows = {arena_alloc(&writer->arena, grid->track_count + 1, sizeof(Row)), grid->track_count};
@@ -45,7 +45,7 @@ static bool find_shares(Writer *writer, size_t series) {
     return rows.items != NULL;
 }
 
-static bool layer_is_needed(const Writer *writer, size_t series, Layer layer) {
+static bool layer_is_needed(const GridWriter *writer, size_t series, Layer layer) {
     const Grid *grid = writer->grid;
     if (layer == LAYER_VALUES)
         return true;
@@ -54,7 +54,7 @@ static bool layer_is_needed(const Writer *writer, size_t series, Layer layer) {
         return writer->query->by == ROLLUP_CGROUP && series_is_rate(&writer->query->series.items[series]);
     for (size_t track = 0; track < grid->track_count; track++) {
         for (size_t bin = 0; bin < grid->bins; bin++) {
-            const Cell *cell = grid_cells(grid, track, series) + bin;
+            const FrameCell *cell = grid_cells(grid, track, series) + bin;
             if (layer == LAYER_PEAKS      ? !isnan(cell->peak)
                 : layer == LAYER_COVERAGE ? !isnan(cell->value) && is_estimate(cell->coverage)
                                           : cell_is_gap(cell) || cell_is_partial(cell))
@@ -64,8 +64,8 @@ static bool layer_is_needed(const Writer *writer, size_t series, Layer layer) {
     return false;
 }
 
-static json_t *entry_json(const Writer *writer, size_t track, size_t series, size_t bin, Layer layer) {
-    const Cell *cell = grid_cells(writer->grid, track, series) + bin;
+static json_t *entry_json(const GridWriter *writer, size_t track, size_t series, size_t bin, Layer layer) {
+    const FrameCell *cell = grid_cells(writer->grid, track, series) + bin;
     switch (layer) {
     case LAYER_PEAKS:
         return json_number(cell->peak);
@@ -80,7 +80,7 @@ static json_t *entry_json(const Writer *writer, size_t track, size_t series, siz
     }
 }
 
-static json_t *layer_json(const Writer *writer, size_t series, Layer layer) {
+static json_t *layer_json(const GridWriter *writer, size_t series, Layer layer) {
     CLEANUP(json_decref) json_t *tracks = json_array();
     int failed = 0;
     for (size_t i = 0; i < writer->grid->track_count; i++) {
@@ -92,7 +92,7 @@ static json_t *layer_json(const Writer *writer, size_t series, Layer layer) {
     return failed ? NULL : TAKE(tracks);
 }
 
-static json_t *series_json(Writer *writer, size_t series) {
+static json_t *series_json(GridWriter *writer, size_t series) {
     CLEANUP(json_decref) json_t *object = json_pack("{s:s}", "name", writer->query->series.items[series].name);
     for (Layer layer = 0; layer < LAYER_COUNT; layer++) {
         if (!layer_is_needed(writer, series, layer))
@@ -104,13 +104,13 @@ static json_t *series_json(Writer *writer, size_t series) {
     return TAKE(object);
 }
 
-static json_t *column_json(const Column *column, Arena *arena) {
+static json_t *column_json(const FrameColumn *column, Arena *arena) {
     return json_pack("{s:s, s:s, s:s*, s:s*}", "id", column->id, "title", column_title(column, arena), "cpus",
                      column->cpus, "parent", column->parent);
 }
 
-json_t *grid_json(const Grid *grid, const Query *query) {
-    CLEANUP(writer_done) Writer writer = {.grid = grid, .query = query};
+json_t *grid_json(const Grid *grid, const FrameQuery *query) {
+    CLEANUP(writer_done) GridWriter writer = {.grid = grid, .query = query};
     writer.order = arena_alloc(&writer.arena, grid->track_count + 1, sizeof(size_t));
     writer.shares = arena_alloc(&writer.arena, grid->track_count * grid->bins + 1, sizeof(double));
     if (!writer.order || !writer.shares)

@@ -10,19 +10,19 @@
 static const char *const RUN_NAMES[RUN_KINDS] = {"cold", "warm"};
 
 /* Over the cold and the warm run of one event, which `checks` begins with. */
-static Verdict event_verdict(const Check *checks) {
-    Verdict verdict = VERDICT_UNAVAILABLE;
+static CheckVerdict event_verdict(const Check *checks) {
+    CheckVerdict verdict = VERDICT_UNAVAILABLE;
     for (Run run = 0; run < RUN_KINDS; run++) {
         /* A count that may be zero shows nothing by passing. */
-        Verdict seen = MAX(checks[run].own.verdict, checks[run].daemon.verdict);
+        CheckVerdict seen = MAX(checks[run].own.verdict, checks[run].daemon.verdict);
         if (seen == VERDICT_FAIL || checks[run].expected.low > 0)
             verdict = MAX(verdict, seen);
     }
     return verdict;
 }
 
-static Verdict outcome_verdict(const Outcome *outcome, size_t counts[static VERDICT_KINDS]) {
-    Verdict verdict = VERDICT_UNAVAILABLE;
+static CheckVerdict outcome_verdict(const CheckOutcome *outcome, size_t counts[static VERDICT_KINDS]) {
+    CheckVerdict verdict = VERDICT_UNAVAILABLE;
     for (size_t i = 0; i < outcome->check_count; i += RUN_KINDS) {
         counts[event_verdict(&outcome->checks[i])]++;
         verdict = MAX(verdict, event_verdict(&outcome->checks[i]));
@@ -30,10 +30,10 @@ static Verdict outcome_verdict(const Outcome *outcome, size_t counts[static VERD
     return verdict;
 }
 
-Verdict selftest_verdict(const SelftestReport *report, size_t counts[static VERDICT_KINDS]) {
-    Verdict verdict = VERDICT_UNAVAILABLE;
+CheckVerdict selftest_verdict(const SelftestReport *report, size_t counts[static VERDICT_KINDS]) {
+    CheckVerdict verdict = VERDICT_UNAVAILABLE;
     for (size_t i = 0; i < report->outcomes.count; i++) {
-        Verdict next = outcome_verdict(&report->outcomes.items[i], counts);
+        CheckVerdict next = outcome_verdict(&report->outcomes.items[i], counts);
         verdict = MAX(verdict, next);
     }
     return verdict;
@@ -68,7 +68,7 @@ static Quantity format_nanoseconds(double ns) {
     return ns < 999 ? format_number(ns) : format_count(ns);
 }
 
-int selftest_print_outcome(SelftestReport *report, const Outcome *outcome, Error *error) {
+int selftest_print_outcome(SelftestReport *report, const CheckOutcome *outcome, Error *error) {
     if (!outcome->skipped)
         printf("  %s %ss%s%s: %s ns each cold, %s ns warm\n", format_count((double)outcome->steps).text,
                outcome->workload->step, outcome->bytes > 0 ? " over " : "",
@@ -114,7 +114,7 @@ void selftest_print_end(const SelftestReport *report) {
         printf("The daemon reads all of its counters in %s us.\n", format_number(sweep_us(report)).text);
 
     size_t counts[VERDICT_KINDS] = {0};
-    Verdict verdict = selftest_verdict(report, counts);
+    CheckVerdict verdict = selftest_verdict(report, counts);
     printf("%zu passed, %zu failed, %zu unavailable.\n", counts[VERDICT_PASS], counts[VERDICT_FAIL],
            counts[VERDICT_UNAVAILABLE]);
     if (verdict == VERDICT_FAIL)
@@ -135,7 +135,7 @@ static json_t *check_json(const Check *check) {
                      judgement_json(&check->daemon));
 }
 
-static json_t *outcome_json(const Outcome *outcome) {
+static json_t *outcome_json(const CheckOutcome *outcome) {
     CLEANUP(json_decref) json_t *events = json_array();
     for (const Check *checks = outcome->checks; checks < outcome->checks + outcome->check_count; checks += RUN_KINDS)
         if (json_array_append_new(events,

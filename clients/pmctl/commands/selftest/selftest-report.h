@@ -3,6 +3,7 @@
 /* What selftest found, and its printing. Text is printed as it comes, which shows the progress. */
 
 #include "clients/pmctl/commands/selftest/verdict.h"
+#include "common/base/string-list.h"
 
 /* One event over one run. */
 typedef struct Check {
@@ -12,7 +13,7 @@ typedef struct Check {
     Judgement own, daemon;
 } Check;
 
-typedef struct Outcome {
+typedef struct CheckOutcome {
     const Workload *workload;
     const char *skipped; /* Why it did not run, or NULL. */
     size_t bytes;
@@ -20,7 +21,7 @@ typedef struct Outcome {
     double step_ns[RUN_KINDS];
     Check checks[2 * RUN_KINDS];
     size_t check_count;
-} Outcome;
+} CheckOutcome;
 
 typedef struct SelftestReport {
     Arena *arena;
@@ -28,18 +29,18 @@ typedef struct SelftestReport {
     int cpu;
     uint64_t l3_bytes; /* 0 when unknown. */
     const DaemonWitness *daemon;
-    LIST(Outcome) outcomes;
+    LIST(CheckOutcome) outcomes;
     const char *timed_event; /* NULL when no counter could be opened. */
     uint64_t read_ns;
     StringList footnotes;
 } SelftestReport;
 
 /* Counts the events of all workloads by their verdict, and returns the one that prevails. */
-Verdict selftest_verdict(const SelftestReport *report, size_t counts[static VERDICT_KINDS]);
+CheckVerdict selftest_verdict(const SelftestReport *report, size_t counts[static VERDICT_KINDS]);
 
 void selftest_print_start(const SelftestReport *report);
 void selftest_print_workload(const Workload *workload, size_t number, size_t total);
-int selftest_print_outcome(SelftestReport *report, const Outcome *outcome, Error *error);
+int selftest_print_outcome(SelftestReport *report, const CheckOutcome *outcome, Error *error);
 void selftest_print_end(const SelftestReport *report);
 
 json_t *selftest_json(const SelftestReport *report);

@@ -5,6 +5,7 @@
 #include "clients/pmctl/commands/selftest/loops.h"
 #include "clients/pmctl/commands/selftest/selftest-report.h"
 #include "common/base/quantity.h"
+#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "common/linux/topology.h"
@@ -68,20 +69,20 @@ static uint64_t read_l3_bytes(int cpu) {
 }
 
 static Check check_run(Selftest *test, Field *field, const Expectation *expectation, const OwnCounter *own, Run run,
-                       Outcome *outcome) {
+                       CheckOutcome *outcome) {
     const Workload *workload = outcome->workload;
     Arena *arena = test->host.arena;
     if (workload->set_up)
         workload->set_up(field, run);
 
     /* The daemon's reads are outermost, so that they enclose ours. */
-    Tally daemon_before = daemon_witness_read(&test->daemon, arena, expectation->event, test->report.cpu);
-    Tally own_before = own_counter_read(own);
+    WitnessCount daemon_before = daemon_witness_read(&test->daemon, arena, expectation->event, test->report.cpu);
+    WitnessCount own_before = own_counter_read(own);
     uint64_t started_ns = os_now_ns();
     workload->run(field);
     outcome->step_ns[run] = (double)(os_now_ns() - started_ns) / (double)field->steps;
-    Tally own_after = own_counter_read(own);
-    Tally daemon_after = daemon_witness_read(&test->daemon, arena, expectation->event, test->report.cpu);
+    WitnessCount own_after = own_counter_read(own);
+    WitnessCount daemon_after = daemon_witness_read(&test->daemon, arena, expectation->event, test->report.cpu);
 
     Range per_step = expectation->per_step[run];
     Range expected = {per_step.low * (double)field->steps, per_step.high * (double)field->steps};
@@ -92,7 +93,8 @@ static Check check_run(Selftest *test, Field *field, const Expectation *expectat
 }
 
 /* One event at a time, so that the test needs only the one counter that the daemon and the watchdog leave. */
-static int check_event(Selftest *test, Field *field, const Expectation *expectation, Outcome *outcome, Error *error) {
+static int check_event(Selftest *test, Field *field, const Expectation *expectation, CheckOutcome *outcome,
+                       Error *error) {
     CLEANUP(own_counter_close) OwnCounter own = {.fd = -1};
     int r = own_counter_open(&test->host, expectation->event, test->report.cpu, &own, error);
     if (r < 0)
@@ -111,7 +113,7 @@ static int check_event(Selftest *test, Field *field, const Expectation *expectat
 }
 
 /* Sets `skipped` where the workload cannot run. */
-static int prepare_field(Selftest *test, Field *field, Outcome *outcome, Error *error) {
+static int prepare_field(Selftest *test, Field *field, CheckOutcome *outcome, Error *error) {
     const Workload *workload = outcome->workload;
     uint64_t l3_bytes = test->report.l3_bytes;
     if (!loops_are_exact && !workload->is_portable) {
@@ -137,9 +139,9 @@ static int prepare_field(Selftest *test, Field *field, Outcome *outcome, Error *
     return 0;
 }
 
-static int run_workload(Selftest *test, const Workload *workload, Outcome *outcome, Error *error) {
+static int run_workload(Selftest *test, const Workload *workload, CheckOutcome *outcome, Error *error) {
     CLEANUP(field_done) Field field = {0};
-    *outcome = (Outcome){.workload = workload, .step_ns = {NAN, NAN}};
+    *outcome = (CheckOutcome){.workload = workload, .step_ns = {NAN, NAN}};
     int r = prepare_field(test, &field, outcome, error);
     for (size_t i = 0; r >= 0 && i < ELEMENTS(workload->expectations) && workload->expectations[i].event; i++)
         r = check_event(test, &field, &workload->expectations[i], outcome, error);
@@ -178,7 +180,7 @@ static int run_workloads(const Invocation *call, Selftest *test, bool as_text, E
             selftest_print_workload(workload, number, total);
         else if (isatty(STDERR_FILENO))
             print_notice("[%zu/%zu] %s", number, total, workload->name);
-        Outcome outcome;
+        CheckOutcome outcome;
         r = run_workload(test, workload, &outcome, error);
         if (r >= 0 && as_text)
             r = selftest_print_outcome(&test->report, &outcome, error);

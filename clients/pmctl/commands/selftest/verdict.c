@@ -9,12 +9,12 @@ static const double ESTIMATE_SLACK = 1.5;
 /* With less time on a counter than this, an estimate can miss the whole of what it is about. */
 static const double SHORTEST_TELLING_NS = 10e6;
 
-const char *verdict_name(Verdict verdict) {
+const char *verdict_name(CheckVerdict verdict) {
     static const char *const names[VERDICT_KINDS] = {"unavailable", "pass", "fail"};
     return names[verdict];
 }
 
-static Judgement judge(Range expected, Tally before, Tally after, bool is_scaled) {
+static Judgement judge(Range expected, WitnessCount before, WitnessCount after, bool is_scaled) {
     const char *absent = before.absent ? before.absent : after.absent;
     double running = after.running_ns - before.running_ns;
     if (!absent && running <= 0)
@@ -38,7 +38,7 @@ static Judgement judge(Range expected, Tally before, Tally after, bool is_scaled
                                                 "other work disturbed the run"};
 }
 
-Judgement judge_own(Range expected, Tally before, Tally after) {
+Judgement judge_own(Range expected, WitnessCount before, WitnessCount after) {
     return judge(expected, before, after, false);
 }
 
@@ -49,6 +49,6 @@ Judgement excuse_eviction(Judgement warm, Range expected, const double step_ns[s
                        "the warm run was slow too, so other work evicted its memory; try again on a quieter CPU"};
 }
 
-Judgement judge_daemon(Range expected, Tally before, Tally after) {
+Judgement judge_daemon(Range expected, WitnessCount before, WitnessCount after) {
     return judge((Range){expected.low, INFINITY}, before, after, true);
 }

@@ -6,25 +6,25 @@
 #include "clients/pmctl/commands/selftest/workloads.h"
 
 /* The higher one prevails when verdicts are combined. */
-typedef enum Verdict {
+typedef enum CheckVerdict {
     VERDICT_UNAVAILABLE,
     VERDICT_PASS,
     VERDICT_FAIL,
     VERDICT_KINDS
-} Verdict;
+} CheckVerdict;
 
-const char *verdict_name(Verdict verdict);
+const char *verdict_name(CheckVerdict verdict);
 
 typedef struct Judgement {
-    Verdict verdict;
+    CheckVerdict verdict;
     double count; /* Scaled. NAN when unavailable. */
     double coverage;
     const char *reason; /* Why it is unavailable or failed, or NULL. */
 } Judgement;
 
 /* A thread's own count must lie in the range. */
-Judgement judge_own(Range expected, Tally before, Tally after);
+Judgement judge_own(Range expected, WitnessCount before, WitnessCount after);
 /* Too many misses in a warm run are the truth when the clock agrees: other users of the cache evicted the memory. */
 Judgement excuse_eviction(Judgement warm, Range expected, const double step_ns[static RUN_KINDS]);
 /* The daemon also counts the kernel and whatever else ran on that CPU, so its count can only be too low. */
-Judgement judge_daemon(Range expected, Tally before, Tally after);
+Judgement judge_daemon(Range expected, WitnessCount before, WitnessCount after);

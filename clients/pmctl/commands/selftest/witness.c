@@ -30,21 +30,20 @@ int own_counter_open(const Host *host, const char *spelling, int cpu, OwnCounter
     size_t failed;
     r = counter_group_open(&request, &ret->fd, &failed);
     if (r < 0) {
-        Error why;
-        describe_open_failure(&host->machine, &host->privilege, event.kind, false, r, &why);
-        *ret = (OwnCounter){.fd = -1, .absent = keep(host->arena, why.message)};
+        Message why = describe_open_failure(&host->machine, &host->privilege, event.kind, false, r);
+        *ret = (OwnCounter){.fd = -1, .absent = keep(host->arena, why.text)};
     }
     return 0;
 }
 
-Tally own_counter_read(const OwnCounter *counter) {
+WitnessCount own_counter_read(const OwnCounter *counter) {
     GroupReading reading;
     if (counter->absent)
-        return (Tally){.absent = counter->absent};
+        return (WitnessCount){.absent = counter->absent};
     if (counter_group_read(counter->fd, 1, &reading) < 0)
-        return (Tally){.absent = "its counter could not be read"};
-    return (Tally){(double)reading.values[0] * counter->scale, (double)reading.enabled_ns, (double)reading.running_ns,
-                   NULL};
+        return (WitnessCount){.absent = "its counter could not be read"};
+    return (WitnessCount){(double)reading.values[0] * counter->scale, (double)reading.enabled_ns,
+                          (double)reading.running_ns, NULL};
 }
 
 static int compare_durations(const void *a, const void *b) {
@@ -108,10 +107,10 @@ static const char *why_not_counted(const DaemonWitness *daemon, const char *name
     return daemon_witness_counts_cpu(daemon, cpu) ? NULL : "the daemon does not count this CPU";
 }
 
-Tally daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu) {
+WitnessCount daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu) {
     const char *absent = why_not_counted(daemon, event, cpu);
     if (absent)
-        return (Tally){.absent = absent};
+        return (WitnessCount){.absent = absent};
 
     Error why;
     CLEANUP(json_decref) json_t *reply = NULL;
@@ -119,12 +118,12 @@ Tally daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event
                         &why) < 0) {
         /* Not asked again: a daemon that hangs would cost its timeout each time. */
         daemon->absent = keep(arena, why.message);
-        return (Tally){.absent = daemon->absent};
+        return (WitnessCount){.absent = daemon->absent};
     }
     const json_t *total = find_event(json_object_get(reply, "events"), "event", event);
     if (!total)
-        return (Tally){.absent = "the daemon has no count of this event"};
-    return (Tally){json_number_value(json_object_get(total, "count")),
-                   json_number_value(json_object_get(total, "enabled_us")) * NS_PER_US,
-                   json_number_value(json_object_get(total, "running_us")) * NS_PER_US, NULL};
+        return (WitnessCount){.absent = "the daemon has no count of this event"};
+    return (WitnessCount){json_number_value(json_object_get(total, "count")),
+                          json_number_value(json_object_get(total, "enabled_us")) * NS_PER_US,
+                          json_number_value(json_object_get(total, "running_us")) * NS_PER_US, NULL};
 }

@@ -6,11 +6,11 @@
 #include "clients/pmctl/host/host.h"
 
 /* Running totals. Only the difference of two has meaning. */
-typedef struct Tally {
+typedef struct WitnessCount {
     double count;
     double enabled_ns, running_ns;
     const char *absent; /* Why there is no count, or NULL. It lives in the host's arena. */
-} Tally;
+} WitnessCount;
 
 typedef struct OwnCounter {
     int fd; /* Owned. -1 when `absent` is set. */
@@ -21,7 +21,7 @@ typedef struct OwnCounter {
 /* Counts this thread's user mode on `cpu`. An event that cannot be counted is no failure: it sets `absent`. */
 int own_counter_open(const Host *host, const char *spelling, int cpu, OwnCounter *ret, Error *error);
 /* Its count is not scaled for multiplexing. */
-Tally own_counter_read(const OwnCounter *counter);
+WitnessCount own_counter_read(const OwnCounter *counter);
 /* The median time of one read(), in nanoseconds. */
 uint64_t own_counter_read_cost(const OwnCounter *counter);
 
@@ -40,7 +40,7 @@ typedef struct DaemonWitness {
 int daemon_witness_open(DaemonWitness *daemon, Arena *arena, const char *socket);
 bool daemon_witness_counts_cpu(const DaemonWitness *daemon, int cpu);
 /* Its count is already scaled. */
-Tally daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu);
+WitnessCount daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu);
 
 static inline void daemon_witness_close_cleanup(DaemonWitness *daemon) {
     connection_close(&daemon->connection);

@@ -4,6 +4,7 @@
 
 #include "clients/pmctl/cli/command.h"
 #include "clients/pmctl/text/output.h"
+#include "common/base/string-list.h"
 
 typedef struct RunEvent {
     const char *name;

@@ -42,7 +42,7 @@ static int note_losses(const Frame *frame, void *userdata, UNUSED Error *error) 
 /* Totals stand still in a gap, and so do their times. Only the history and the state show that there was one. */
 static int find_losses(DaemonRun *run, Error *error) {
     const DaemonStatus *before = &run->request.status, *after = &run->status_after;
-    Query query = {.by = ROLLUP_MACHINE, .cpus = run->request.query.cpus, .step_us = US_PER_HOUR};
+    FrameQuery query = {.by = ROLLUP_MACHINE, .cpus = run->request.query.cpus, .step_us = US_PER_HOUR};
     query.start_us = after->now_us - (int64_t)(run->counts.elapsed_ns / NS_PER_US);
     if (select_all(after, ROLLUP_MACHINE, false, run->arena, &run->events) < 0 ||
         !(run->losses = arena_alloc(run->arena, run->events.count + 1, sizeof(Gap))))
@@ -111,7 +111,7 @@ static RunEvent count_event(const DaemonRun *run, const char *name) {
     return event;
 }
 
-static RunMetric compute_metric(const DaemonRun *run, const Series *series) {
+static RunMetric compute_metric(const DaemonRun *run, const SeriesInfo *series) {
     const json_t *before = find_total(run->before, "metrics", "name", series->name);
     const json_t *after = find_total(run->after, "metrics", "name", series->name);
     RunMetric metric = {.name = series->name, .unit = series->unit, .value = NAN};

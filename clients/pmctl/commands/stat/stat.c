@@ -7,15 +7,15 @@
 #include "clients/pmctl/view/rates.h"
 #include "clients/pmctl/view/request.h"
 
-typedef struct Ticker {
+typedef struct StepPrinter {
     RatePrinter printer;
     uint64_t wanted; /* 0 for no end. */
-} Ticker;
+} StepPrinter;
 
 static int print_step(const Frame *frame, void *userdata, Error *error) {
-    Ticker *ticker = userdata;
-    int r = rates_print(frame, &ticker->printer, error);
-    return r < 0 ? r : ticker->printer.frames == ticker->wanted;
+    StepPrinter *steps = userdata;
+    int r = rates_print(frame, &steps->printer, error);
+    return r < 0 ? r : steps->printer.frames == steps->wanted;
 }
 
 static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
@@ -39,30 +39,30 @@ static void print_caveats(const Request *request, const Invocation *call, int64_
 
 static int watch_rates(const Invocation *call, Error *error) {
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
-    Ticker ticker = {.printer.query = &request.query};
+    StepPrinter steps = {.printer.query = &request.query};
     int64_t step_us = 0;
     int r = options_refuse(call, (const char *[]){"task", "output", "tables", NULL}, "rates: it needs -- CMD", error);
     if (r >= 0)
         r = read_step(call, &step_us, error);
     if (r >= 0)
-        r = option_count(call, "count", 1, UINT32_MAX, &ticker.wanted, error);
+        r = option_count(call, "count", 1, UINT32_MAX, &steps.wanted, error);
     if (r >= 0)
-        r = option_format(call, &ticker.printer.format, error);
+        r = option_format(call, &steps.printer.format, error);
     if (r >= 0)
         r = request_open(&request, call, ROLLUP_MACHINE, true, error);
     if (r >= 0)
-        r = request_ranking(&request, call, &ticker.printer.ranked, error);
+        r = request_ranking(&request, call, &steps.printer.ranked, error);
     if (r < 0)
         return r;
 
     print_caveats(&request, call, step_us);
-    if (ticker.printer.format == OUTPUT_TEXT && !option_given(call, "events"))
-        rates_fit_terminal(&request.query, ticker.printer.ranked);
-    request.query.step_us = ticker.printer.resolution_us = step_us;
+    if (steps.printer.format == OUTPUT_TEXT && !option_given(call, "events"))
+        rates_fit_terminal(&request.query, steps.printer.ranked);
+    request.query.step_us = steps.printer.resolution_us = step_us;
     /* The first whole step can end two steps from now. */
     int timeout_ms = CONNECTION_TIMEOUT_MS + (int)(2 * (step_us + request.status.interval_us) / US_PER_MS);
-    rates_begin(&ticker.printer);
-    return query_run(&request.connection, "Watch", &request.query, timeout_ms, print_step, &ticker, error);
+    rates_begin(&steps.printer);
+    return query_run(&request.connection, "Watch", &request.query, timeout_ms, print_step, &steps, error);
 }
 
 static int run_stat(const Invocation *call, Error *error) {

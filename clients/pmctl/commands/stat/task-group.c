@@ -27,8 +27,8 @@ int task_target_probe(const Host *host, pid_t pid, TaskTarget *ret, Error *error
     }
     if (r >= 0)
         return 0;
-    describe_open_failure(&host->machine, &host->privilege, PMU_SOFTWARE, false, r, error);
-    return error_context(error, r, "cannot count the command");
+    Message why = describe_open_failure(&host->machine, &host->privilege, PMU_SOFTWARE, false, r);
+    return error_set(error, r, "cannot count the command: %s", why.text);
 }
 
 int task_canary_open(pid_t pid) {
@@ -88,9 +88,9 @@ static const char *describe_refusal(const Host *host, const GroupRequest *group,
     request_add(&alone, code);
     if (request_try(&alone) >= 0)
         return DOES_NOT_FIT;
-    Error why;
-    describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r, &why);
-    return arena_strdup(host->arena, why.message);
+    Message why =
+        describe_open_failure(&host->machine, &host->privilege, event->kind, code->encoding.exclusions != 0, r);
+    return arena_strdup(host->arena, why.text);
 }
 
 /* Takes each event that the kernel accepts beside those before it. Returns whether one uses the core's counters. */

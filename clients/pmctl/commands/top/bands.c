@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-typedef struct Member {
-    const Column *column;
-    const Cell *cells;
+typedef struct BandMember {
+    const FrameColumn *column;
+    const FrameCell *cells;
     double rank; /* The lower comes first. */
-} Member;
+} BandMember;
 
-static bool beats(const Cell *cell, const Cell *other, bool peaks, bool lowest) {
+static bool beats(const FrameCell *cell, const FrameCell *other, bool peaks, bool lowest) {
     if (isnan(cell->value) || isnan(other->value))
         return !isnan(cell->value) || (isnan(other->value) && cell->gap > other->gap);
     return lowest ? cell->value < other->value : cell_height(cell, peaks) > cell_height(other, peaks);
 }
 
-size_t extreme_cell(const Cell *cells, size_t count, bool peaks, bool lowest) {
+size_t extreme_cell(const FrameCell *cells, size_t count, bool peaks, bool lowest) {
     size_t best = 0;
     for (size_t i = 1; i < count; i++)
         if (beats(&cells[i], &cells[best], peaks, lowest))
@@ -23,20 +23,20 @@ size_t extreme_cell(const Cell *cells, size_t count, bool peaks, bool lowest) {
 }
 
 static int compare_members(const void *left, const void *right) {
-    const Member *a = left, *b = right;
+    const BandMember *a = left, *b = right;
     return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) : strverscmp(a->column->id, b->column->id);
 }
 
-static double rank_of(const Cell *cells, size_t bins, const BandRules *rules) {
+static double rank_of(const FrameCell *cells, size_t bins, const BandRules *rules) {
     double extreme = cell_height(&cells[extreme_cell(cells, bins, rules->peaks, rules->lowest)], rules->peaks);
     return isnan(extreme) ? INFINITY : rules->lowest ? extreme : -extreme;
 }
 
 /* A member that was not measured could have been the extreme, so the band's value is then no more than an estimate. */
-static void merge_bin(Band *band, const Member *members, size_t bin, const BandRules *rules) {
-    const Member *best = members;
+static void merge_bin(Band *band, const BandMember *members, size_t bin, const BandRules *rules) {
+    const BandMember *best = members;
     Gap missing = GAP_NONE;
-    for (const Member *member = members; member < members + band->member_count; member++) {
+    for (const BandMember *member = members; member < members + band->member_count; member++) {
         if (beats(&member->cells[bin], &best->cells[bin], rules->peaks, rules->lowest))
             best = member;
         if (gap_loses_counts(member->cells[bin].gap))
@@ -48,10 +48,10 @@ static void merge_bin(Band *band, const Member *members, size_t bin, const BandR
         band->cells[bin].gap = missing;
 }
 
-static bool fill_band(Band *band, const Member *members, size_t bins, const BandRules *rules, Arena *arena) {
-    band->members = arena_alloc(arena, band->member_count, sizeof(const Column *));
-    band->sources = arena_alloc(arena, bins, sizeof(const Column *));
-    band->cells = arena_alloc(arena, bins, sizeof(Cell));
+static bool fill_band(Band *band, const BandMember *members, size_t bins, const BandRules *rules, Arena *arena) {
+    band->members = arena_alloc(arena, band->member_count, sizeof(const FrameColumn *));
+    band->sources = arena_alloc(arena, bins, sizeof(const FrameColumn *));
+    band->cells = arena_alloc(arena, bins, sizeof(FrameCell));
     if (!band->members || !band->sources || !band->cells)
         return false;
     for (size_t i = 0; i < band->member_count; i++)
@@ -62,9 +62,9 @@ static bool fill_band(Band *band, const Member *members, size_t bins, const Band
 }
 
 int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandList *ret) {
-    LIST(Member) members = {0};
+    LIST(BandMember) members = {0};
     for (size_t track = 0; track < grid->track_count; track++) {
-        Member member = {&grid->columns[track], grid_cells(grid, track, 0), 0};
+        BandMember member = {&grid->columns[track], grid_cells(grid, track, 0), 0};
         if (rules->filter && !strcasestr(member.column->id, rules->filter))
             continue;
         if (rules->max_bands == 0)
@@ -73,7 +73,7 @@ int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandLi
             return -ENOMEM;
     }
     if (members.count > 1)
-        qsort(members.items, members.count, sizeof(Member), compare_members);
+        qsort(members.items, members.count, sizeof(BandMember), compare_members);
 
     BandList bands = {0};
     size_t each = rules->max_bands > 0 ? (members.count + rules->max_bands - 1) / rules->max_bands : 1;

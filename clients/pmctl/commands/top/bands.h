@@ -6,10 +6,10 @@
 #include "clients/pmctl/model/grid.h"
 
 typedef struct Band {
-    const Column **members;
+    const FrameColumn **members;
     size_t member_count;
-    Cell *cells;            /* One for each bin. */
-    const Column **sources; /* Whose each cell is. */
+    FrameCell *cells;            /* One for each bin. */
+    const FrameColumn **sources; /* Whose each cell is. */
 } Band;
 
 typedef LIST(Band) BandList;
@@ -25,4 +25,4 @@ typedef struct BandRules {
 int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandList *ret);
 
 /* The index of the highest or lowest of some cells. One with no value only if none has any. */
-size_t extreme_cell(const Cell *cells, size_t count, bool peaks, bool lowest);
+size_t extreme_cell(const FrameCell *cells, size_t count, bool peaks, bool lowest);

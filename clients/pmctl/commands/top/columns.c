@@ -7,7 +7,7 @@ enum {
     WIDEST_COLUMN = 24
 };
 
-int series_column_width(const Series *series) {
+int series_column_width(const SeriesInfo *series) {
     int width = display_width(series->name) + 2;
     return MIN(MAX(width, CELL_WIDTH + 1), WIDEST_COLUMN);
 }

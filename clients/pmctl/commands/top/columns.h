@@ -10,6 +10,6 @@ typedef struct ColumnRange {
 } ColumnRange;
 
 /* With a gutter, and room for the mark of the sort order. */
-int series_column_width(const Series *series);
+int series_column_width(const SeriesInfo *series);
 /* As many as fit in `room`, from as near the first as still shows `chosen`. */
 ColumnRange fit_columns(const SeriesList *series, size_t chosen, int room);

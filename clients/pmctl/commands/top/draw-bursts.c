@@ -2,7 +2,7 @@
 #include "clients/pmctl/text/output.h"
 #include "common/base/text.h"
 
-typedef enum Field {
+typedef enum BurstField {
     FIELD_TIME,
     FIELD_EVENT,
     FIELD_LENGTH,
@@ -11,7 +11,7 @@ typedef enum Field {
     FIELD_CPUS,
     FIELD_SERVICE,
     FIELD_COUNT,
-} Field;
+} BurstField;
 
 enum {
     /* Of the time, the three numbers and the gutters. */
@@ -31,7 +31,7 @@ static void draw_fields(const Scene *scene, Pen *pen, const char *const texts[FI
     int left = width - FIXED_WIDTH - event_width;
     cpus_width = MIN(cpus_width, MAX(left - service_width, left / 3));
     const int widths[FIELD_COUNT] = {8, event_width, 6, 7, 7, cpus_width, width};
-    for (Field field = 0; field < FIELD_COUNT; field++) {
+    for (BurstField field = 0; field < FIELD_COUNT; field++) {
         Style style = heading ? STYLE_HEADING : styles[field];
         bool number = field >= FIELD_LENGTH && field <= FIELD_USUAL;
         pen_field(pen, widths[field], number ? ALIGN_RIGHT : ALIGN_LEFT, style, texts[field]);

@@ -8,8 +8,8 @@ enum {
 };
 
 static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) {
-    const Layout *layout = &scene->layout;
-    const Series *series = &scene->machine.items[index];
+    const ScreenLayout *layout = &scene->layout;
+    const SeriesInfo *series = &scene->machine.items[index];
     const Grid *grid = &scene->feed->machine_columns.grid;
     CLEANUP(buffer_done) Buffer unit = {0}, label = {0};
     series_append_unit(series, &unit);
@@ -17,7 +17,7 @@ static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) 
     bool unit_fits = display_width(buffer_text(&unit)) <= layout->unit_width;
     buffer_printf(&label, "%s%s", series->name, unit_fits ? "" : buffer_text(&unit));
 
-    Cell now = scene_machine_cell(scene, series->name);
+    FrameCell now = scene_machine_cell(scene, series->name);
     pen_field(pen, layout->label_width, ALIGN_LEFT, chosen ? STYLE_STRONG : STYLE_LABEL, buffer_text(&label));
     pen_value(pen, VALUE_WIDTH, &now, format_cell(&now, series, false));
     pen_field(pen, layout->unit_width, ALIGN_LEFT, STYLE_FAINT,
@@ -25,20 +25,20 @@ static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) 
     if (grid->track_count == 0)
         return;
 
-    const Cell *cells = grid_cells(grid, 0, index);
+    const FrameCell *cells = grid_cells(grid, 0, index);
     bool peaks = scene->choices->peaks;
     Scale scale = {0};
     scale_add(&scale, cells, grid->bins, peaks);
     *pen = (Pen){.y = pen->y, .x = layout->chart_x};
     for (int bin = 0; bin < layout->bins; bin++)
         pen_column(pen, layout->chart_height, &cells[bin], peaks, scale_top(&scale, 2.2), bin == scene->marked_bin);
-    const Cell *highest = &cells[extreme_cell(cells, grid->bins, peaks, false)];
+    const FrameCell *highest = &cells[extreme_cell(cells, grid->bins, peaks, false)];
     if (!isnan(highest->value))
         pen_value(pen, TAIL_WIDTH, highest, format_cell(highest, series, peaks));
 }
 
 static void draw_axis(const Scene *scene) {
-    const Layout *layout = &scene->layout;
+    const ScreenLayout *layout = &scene->layout;
     const Axis *axis = &scene->axis;
     Pen pen = {.y = layout->axis_y};
     pen_format(&pen, STYLE_FAINT, "%s per %s", scene->choices->peaks ? "peak" : "mean",
@@ -65,7 +65,7 @@ static void draw_axis(const Scene *scene) {
 }
 
 void draw_charts(const Scene *scene) {
-    const Series *chosen = scene_series(scene);
+    const SeriesInfo *chosen = scene_series(scene);
     for (int line = 0; line < scene->layout.chart_count; line++) {
         size_t index = scene_charted(scene, line);
         draw_chart(scene, &(Pen){.y = scene->layout.charts_y + (line + 1) * scene->layout.chart_height - 1}, index,
@@ -74,20 +74,20 @@ void draw_charts(const Scene *scene) {
     draw_axis(scene);
 }
 
-static const Series *machine_row(const Scene *scene, int row) {
+static const SeriesInfo *machine_row(const Scene *scene, int row) {
     size_t index = (size_t)row, available = scene->machine.count;
     return index < available ? &scene->machine.items[index] : &scene->unavailable.items[index - available];
 }
 
 void draw_machine_view(const Scene *scene) {
-    const Layout *layout = &scene->layout;
+    const ScreenLayout *layout = &scene->layout;
     Pen pen = {.y = layout->heading_y};
     pen_field(&pen, layout->label_width, ALIGN_LEFT, STYLE_HEADING, "WHOLE MACHINE");
     pen_field(&pen, VALUE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, "MEAN");
     pen_rest(&pen, ALIGN_LEFT, STYLE_HEADING, "");
 
     for (int row = scene->scrolled; row < rows_end(scene); row++) {
-        const Series *series = machine_row(scene, row);
+        const SeriesInfo *series = machine_row(scene, row);
         pen = row_pen(scene, row);
         if (series->available) {
             draw_chart(scene, &pen, (size_t)row, false);

@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 
 static void draw_heading(const Scene *scene) {
-    const Layout *layout = &scene->layout;
+    const ScreenLayout *layout = &scene->layout;
     const BandRules *rules = &scene->band_rules;
     size_t each = scene->count > 0 ? scene->bands.items[0].member_count : 1;
     Pen pen = {.y = layout->heading_y};
@@ -22,7 +22,7 @@ static void draw_heading(const Scene *scene) {
 }
 
 static void draw_band(const Scene *scene, int row, double top) {
-    const Layout *layout = &scene->layout;
+    const ScreenLayout *layout = &scene->layout;
     const BandRules *rules = &scene->band_rules;
     const Band *band = &scene->bands.items[row];
     CLEANUP(arena_done) Arena arena = {0};
@@ -31,7 +31,7 @@ static void draw_band(const Scene *scene, int row, double top) {
                                                                band->members[band->member_count - 1]->id);
     size_t bin = scene->marked_bin >= 0 ? (size_t)scene->marked_bin
                                         : extreme_cell(band->cells, (size_t)layout->bins, rules->peaks, rules->lowest);
-    const Cell *cell = &band->cells[bin];
+    const FrameCell *cell = &band->cells[bin];
 
     Pen pen = row_pen(scene, row);
     pen_field(&pen, layout->label_width, ALIGN_LEFT, STYLE_LABEL, label ? label : "");
@@ -44,17 +44,17 @@ static void draw_band(const Scene *scene, int row, double top) {
 }
 
 static void draw_legend(const Scene *scene, double top) {
-    const Series *series = scene_series(scene);
+    const SeriesInfo *series = scene_series(scene);
     CLEANUP(buffer_done) Buffer unit = {0};
     series_append_unit(series, &unit);
     Pen pen = {.y = scene->layout.detail_y};
     pen_text(&pen, STYLE_FAINT, "0 ");
     for (int level = 0; level < HEAT_LEVELS; level++)
-        pen_mark(&pen, INK_HEAT, &(Cell){.value = level, .coverage = 1}, false, HEAT_LEVELS, false);
+        pen_mark(&pen, INK_HEAT, &(FrameCell){.value = level, .coverage = 1}, false, HEAT_LEVELS, false);
     pen_format(&pen, STYLE_FAINT, " %s%s   ", format_metric(top, series->unit).text, buffer_text(&unit));
-    pen_mark(&pen, INK_HEAT, &(Cell){.value = 1, .coverage = 0.5F}, false, 2, false);
+    pen_mark(&pen, INK_HEAT, &(FrameCell){.value = 1, .coverage = 0.5F}, false, 2, false);
     pen_text(&pen, STYLE_FAINT, " estimate   ");
-    pen_mark(&pen, INK_HEAT, &(Cell){.value = NAN, .gap = GAP_PAUSED}, false, 1, false);
+    pen_mark(&pen, INK_HEAT, &(FrameCell){.value = NAN, .gap = GAP_PAUSED}, false, 1, false);
     pen_text(&pen, STYLE_FAINT, " not measured   ");
     if (scene->cpus)
         pen_format(&pen, STYLE_NOTE, "only CPUs %s", scene->cpus);

@@ -47,7 +47,7 @@ int help_overflow(const Scene *scene) {
     return MAX(lines + FRAME_LINES - scene->layout.height, 0);
 }
 
-static void draw_legend(int y, const Cell *cell, const char *number, const char *meaning) {
+static void draw_legend(int y, const FrameCell *cell, const char *number, const char *meaning) {
     Pen pen = {.y = y, .x = 1};
     pen_mark(&pen, INK_BARS, cell, false, 1, false);
     pen_mark(&pen, INK_BARS, cell, false, 2, false);
@@ -64,9 +64,10 @@ void draw_help(const Scene *scene) {
         pen_field(&pen, KEYS_WIDTH, ALIGN_LEFT, STYLE_LABEL, LINES_OF_HELP[i].keys);
         pen_rest(&pen, ALIGN_LEFT, STYLE_PLAIN, LINES_OF_HELP[i].meaning);
     }
-    draw_legend(y++, &(Cell){.value = 1, .coverage = 0.5F}, "~1.20M",
+    draw_legend(y++, &(FrameCell){.value = 1, .coverage = 0.5F}, "~1.20M",
                 "an estimate: measured for only a part of the time");
-    draw_legend(y++, &(Cell){.value = NAN, .gap = GAP_PAUSED}, "paused", "a gap, and the reason: never shown as zero");
+    draw_legend(y++, &(FrameCell){.value = NAN, .gap = GAP_PAUSED}, "paused",
+                "a gap, and the reason: never shown as zero");
     draw_notes(scene, y, scene->layout.keys_y);
 
     pen_rest(&(Pen){0}, ALIGN_LEFT, STYLE_HEADING, " pmctl top " PMUD_VERSION);

@@ -8,7 +8,7 @@ typedef struct Hint {
 } Hint;
 
 static void draw_title(const Scene *scene) {
-    const Feed *feed = scene->feed;
+    const LiveFeed *feed = scene->feed;
     bool frozen = scene->choices->time.frozen;
     char state[64];
     int64_t age_us = feed->status.now_us - scene->axis.focus_start_us;
@@ -128,7 +128,7 @@ static void draw_last_line(const Scene *scene) {
 }
 
 void draw_empty_body(const Scene *scene, const char *why) {
-    const Layout *layout = &scene->layout;
+    const ScreenLayout *layout = &scene->layout;
     paint_paragraph(layout->body_y + (layout->body_height > 4), layout->detail_y, STYLE_PLAIN, why);
 }
 
@@ -136,7 +136,7 @@ void draw_empty_window(const Scene *scene, const Window *window, const char *why
     draw_empty_body(scene, window->fetched_at_us > 0 ? why : "Waiting for pmud...");
 }
 
-void draw_series_detail(Pen *pen, const Series *series) {
+void draw_series_detail(Pen *pen, const SeriesInfo *series) {
     CLEANUP(buffer_done) Buffer unit = {0};
     series_append_unit(series, &unit);
     pen_text(pen, STYLE_LABEL, series->name);

@@ -68,7 +68,7 @@ static void draw_heading(const Scene *scene, const TablePlan *plan) {
     Pen pen = {.y = scene->layout.heading_y};
     pen_field(&pen, plan->name_width, ALIGN_LEFT, STYLE_HEADING, name);
     for (size_t i = plan->range.first; i < plan->range.end; i++) {
-        const Series *series = &scene->series.items[i];
+        const SeriesInfo *series = &scene->series.items[i];
         bool chosen = i == scene->chosen;
         draw_column_heading(&pen, series_column_width(series), series->name, chosen,
                             chosen && !scene->sorted_by_peak && !plan->sorted_by_share ? mark : "");
@@ -87,11 +87,11 @@ static void draw_heading(const Scene *scene, const TablePlan *plan) {
 
 static void draw_row(const Scene *scene, TablePlan *plan, int index) {
     const Row *row = &scene->rows.items[index];
-    const Cell *chosen = &row->cells[scene->chosen];
+    const FrameCell *chosen = &row->cells[scene->chosen];
     Pen pen = row_pen(scene, index);
     pen_field(&pen, plan->name_width, ALIGN_LEFT, STYLE_LABEL, title_of(row, &plan->arena));
     for (size_t i = plan->range.first; i < plan->range.end; i++) {
-        const Series *series = &scene->series.items[i];
+        const SeriesInfo *series = &scene->series.items[i];
         pen_value(&pen, series_column_width(series), &row->cells[i], format_cell(&row->cells[i], series, false));
         if (i == scene->chosen && plan->peak)
             pen_value(&pen, PEAK_WIDTH, chosen, format_peak(chosen));
@@ -107,8 +107,8 @@ static void draw_row(const Scene *scene, TablePlan *plan, int index) {
 /* A share is of the counted services, which may be a small part of the machine. */
 static void draw_service_detail(const Scene *scene, Pen *pen) {
     const Row *row = &scene->rows.items[scene->selected];
-    const Series *series = scene_series(scene);
-    Cell machine = scene_machine_cell(scene, series->name);
+    const SeriesInfo *series = scene_series(scene);
+    FrameCell machine = scene_machine_cell(scene, series->name);
     char part[NAME_SIZE + 64] = "";
     if (series_is_rate(series) && machine.value > 0)
         text_format(

@@ -21,7 +21,7 @@ int help_overflow(const Scene *scene);
 void draw_empty_body(const Scene *scene, const char *why);
 /* Gives `why` only once the daemon has answered for `window`. */
 void draw_empty_window(const Scene *scene, const Window *window, const char *why);
-void draw_series_detail(Pen *pen, const Series *series);
+void draw_series_detail(Pen *pen, const SeriesInfo *series);
 
 /* The end of the rows that are on the screen, and a pen for one of them. */
 static inline int rows_end(const Scene *scene) {

@@ -12,7 +12,7 @@ static void burst_search_done(BurstSearch *search) {
     *search = (BurstSearch){0};
 }
 
-static void forget(Feed *feed) {
+static void forget(LiveFeed *feed) {
     window_done(&feed->machine_columns);
     window_done(&feed->machine_focus);
     window_done(&feed->heatmap);
@@ -20,13 +20,13 @@ static void forget(Feed *feed) {
     burst_search_done(&feed->bursts);
 }
 
-void feed_done(Feed *feed) {
+void feed_done(LiveFeed *feed) {
     forget(feed);
     connection_close(&feed->connection);
     daemon_status_done(&feed->status);
 }
 
-static int note_outcome(Feed *feed, int r, const Error *error) {
+static int note_outcome(LiveFeed *feed, int r, const Error *error) {
     feed->slow = r == -ECANCELED;
     if (r >= 0 || r == -ENOMEM)
         return r;
@@ -38,13 +38,13 @@ static int note_outcome(Feed *feed, int r, const Error *error) {
     return 0;
 }
 
-static int reconnect(Feed *feed, Error *error) {
+static int reconnect(LiveFeed *feed, Error *error) {
     int r = feed->connection.fd < 0 ? connection_open(&feed->connection, feed->path, error) : 0;
     feed->connection.cancel_fd = feed->cancel_fd;
     return r;
 }
 
-int feed_update_status(Feed *feed) {
+int feed_update_status(LiveFeed *feed) {
     int64_t pid = feed->status.pid, started_us = feed->status.started_us;
     bool was_open = feed->connection.fd >= 0;
     Error error;
@@ -63,7 +63,7 @@ int feed_update_status(Feed *feed) {
     return note_outcome(feed, r, &error);
 }
 
-int feed_aim_bursts(Feed *feed, const Query *query, bool live) {
+int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool live) {
     BurstSearch *search = &feed->bursts;
     search->query = *query;
     if (query->series.count == 0)
@@ -80,9 +80,9 @@ int feed_aim_bursts(Feed *feed, const Query *query, bool live) {
     return 0;
 }
 
-static int search_bursts(Feed *feed, Error *error) {
+static int search_bursts(LiveFeed *feed, Error *error) {
     BurstSearch *search = &feed->bursts;
-    Query query = search->query;
+    FrameQuery query = search->query;
     query.start_us = MAX(query.start_us, feed->status.oldest_us);
     query.end_us = MIN(query.end_us, feed->status.now_us);
     bool stale = query.end_us > search->done_until_us && feed->status.now_us >= search->done_at_us + SEARCH_EVERY_US;
@@ -104,7 +104,7 @@ static int search_bursts(Feed *feed, Error *error) {
     return 0;
 }
 
-int feed_fill(Feed *feed) {
+int feed_fill(LiveFeed *feed) {
     if (feed->lost || feed->connection.fd < 0)
         return 0;
     Window *const windows[] = {&feed->machine_columns, &feed->machine_focus, &feed->heatmap, &feed->table};
@@ -117,6 +117,6 @@ int feed_fill(Feed *feed) {
     return note_outcome(feed, r, &error);
 }
 
-Horizon feed_horizon(const Feed *feed) {
+Horizon feed_horizon(const LiveFeed *feed) {
     return (Horizon){feed->status.oldest_us, feed->status.now_us, feed->status.interval_us};
 }

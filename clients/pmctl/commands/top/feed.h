@@ -6,14 +6,14 @@
 #include "clients/pmctl/model/bursts.h"
 
 typedef struct BurstSearch {
-    Query query;                       /* With no series while nobody looks. */
+    FrameQuery query;                  /* With no series while nobody looks. */
     char *wanted;                      /* As a Window's. */
     int64_t done_at_us, done_until_us; /* 0 until it has run. */
     Arena arena;
     BurstList found;
 } BurstSearch;
 
-typedef struct Feed {
+typedef struct LiveFeed {
     const char *path;
     int cancel_fd; /* Borrowed. */
     Connection connection;
@@ -24,18 +24,18 @@ typedef struct Feed {
 
     Window machine_columns, machine_focus, heatmap, table;
     BurstSearch bursts;
-} Feed;
+} LiveFeed;
 
 /* These return 0 or -ENOMEM. Any other failure sets `lost`, and the next status tries again. A new status ends the
  * life of the series that the windows were aimed with. */
-int feed_update_status(Feed *feed);
-int feed_fill(Feed *feed);
+int feed_update_status(LiveFeed *feed);
+int feed_fill(LiveFeed *feed);
 
 /* `live` says that the range slides on, so that the last result stands until the next search. */
-int feed_aim_bursts(Feed *feed, const Query *query, bool live);
-Horizon feed_horizon(const Feed *feed);
-void feed_done(Feed *feed);
+int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool live);
+Horizon feed_horizon(const LiveFeed *feed);
+void feed_done(LiveFeed *feed);
 
-static inline void feed_done_cleanup(Feed *feed) {
+static inline void feed_done_cleanup(LiveFeed *feed) {
     feed_done(feed);
 }

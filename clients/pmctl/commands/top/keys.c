@@ -56,7 +56,7 @@ static void visit_burst(Choices *choices, const Scene *scene, const Burst *burst
     choices->selected[VIEW_CPUS] = choices->selected[VIEW_SERVICES] = 0;
 }
 
-static void narrow_to(Choices *choices, const Column *const *columns, size_t count, Rollup *by) {
+static void narrow_to(Choices *choices, const FrameColumn *const *columns, size_t count, Rollup *by) {
     CpuList cpus = {0};
     for (size_t i = 0; i < count; i++)
         column_add_cpus(columns[i], &cpus);

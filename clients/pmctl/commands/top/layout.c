@@ -8,9 +8,9 @@ enum {
     MAX_CHART_HEIGHT = 3,
 };
 
-Layout layout_for(const LayoutNeeds *needs) {
+ScreenLayout layout_for(const LayoutNeeds *needs) {
     int width = MAX(needs->width, MIN_WIDTH), height = MAX(needs->height, MIN_HEIGHT);
-    Layout layout = {.width = width, .height = height, .notice_y = needs->notice ? 2 : -1};
+    ScreenLayout layout = {.width = width, .height = height, .notice_y = needs->notice ? 2 : -1};
 
     layout.too_small = needs->width < MIN_WIDTH || needs->height < MIN_HEIGHT;
 

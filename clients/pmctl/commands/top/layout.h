@@ -12,14 +12,14 @@ enum {
     TAIL_WIDTH = 7,
 };
 
-typedef struct Layout {
+typedef struct ScreenLayout {
     int width, height;
     bool too_small;
     int notice_y; /* -1 for none. */
     int charts_y, chart_count, chart_height;
     int axis_y, heading_y, body_y, body_height, detail_y, keys_y;
     int label_width, value_x, unit_x, unit_width, chart_x, bins, tail_x;
-} Layout;
+} ScreenLayout;
 
 typedef struct LayoutNeeds {
     int width, height;
@@ -30,7 +30,7 @@ typedef struct LayoutNeeds {
 } LayoutNeeds;
 
 /* A screen below the least size is laid out as one of that size. */
-Layout layout_for(const LayoutNeeds *needs);
+ScreenLayout layout_for(const LayoutNeeds *needs);
 
 /* The first row to show, so that `selected` is among `height` of them and the list moves as little as it can. */
 int scroll_to_show(int scrolled, int selected, int count, int height);

@@ -189,7 +189,7 @@ void pen_rest(Pen *pen, Alignment alignment, Style style, const char *text) {
     pen_field(pen, pen_room(pen), alignment, style, text);
 }
 
-void pen_value(Pen *pen, int width, const Cell *cell, Quantity text) {
+void pen_value(Pen *pen, int width, const FrameCell *cell, Quantity text) {
     Style style = cell_is_gap(cell) ? STYLE_GAP : cell_is_estimate(cell) ? STYLE_ESTIMATE : STYLE_PLAIN;
     pen_field(pen, width, ALIGN_RIGHT, style, text.text);
 }
@@ -202,7 +202,7 @@ void pen_bar(Pen *pen, int width, double share, bool estimated) {
     pad_to(pen, end);
 }
 
-void pen_mark(Pen *pen, Ink ink, const Cell *cell, bool peak, double top, bool under_cursor) {
+void pen_mark(Pen *pen, Ink ink, const FrameCell *cell, bool peak, double top, bool under_cursor) {
     bool estimated = cell_is_estimate(cell);
     int level = level_of(cell_height(cell, peak), top, ink == INK_BARS ? BAR_LEVELS : HEAT_LEVELS);
     Style style = ink == INK_HEAT ? STYLE_HEAT + level : estimated ? STYLE_ESTIMATE : STYLE_CHART;
@@ -215,13 +215,13 @@ void pen_mark(Pen *pen, Ink ink, const Cell *cell, bool peak, double top, bool u
     put(pen, mark, 1);
 }
 
-void pen_column(Pen *pen, int height, const Cell *cell, bool peak, double top, bool under_cursor) {
+void pen_column(Pen *pen, int height, const FrameCell *cell, bool peak, double top, bool under_cursor) {
     bool estimated = cell_is_estimate(cell);
     double value = cell_height(cell, peak), per_line = top / height;
     int full_lines = isnan(cell->value) ? 0 : level_of(value, top, height);
     for (int line = 0; line < height; line++) {
         Pen part = {.y = pen->y - line, .x = pen->x};
-        Cell rest = line == full_lines ? *cell : CELL_ABSENT;
+        FrameCell rest = line == full_lines ? *cell : CELL_ABSENT;
         rest.value = line == full_lines ? value - line * per_line : NAN;
         if (line >= full_lines) {
             pen_mark(&part, INK_BARS, &rest, false, per_line, under_cursor);

@@ -66,12 +66,12 @@ void pen_field(Pen *pen, int width, Alignment alignment, Style style, const char
 void pen_rest(Pen *pen, Alignment alignment, Style style, const char *text);
 int pen_room(const Pen *pen);
 /* A number from format_cell() or its like, in the style of the cell's quality. */
-void pen_value(Pen *pen, int width, const Cell *cell, Quantity text);
+void pen_value(Pen *pen, int width, const FrameCell *cell, Quantity text);
 /* A bar that fills `share` of `width`. */
 void pen_bar(Pen *pen, int width, double share, bool estimated);
 /* One column of a chart or heatmap whose scale ends at `top`. */
-void pen_mark(Pen *pen, Ink ink, const Cell *cell, bool peak, double top, bool under_cursor);
+void pen_mark(Pen *pen, Ink ink, const FrameCell *cell, bool peak, double top, bool under_cursor);
 /* A chart's column that stands on the pen's line and is `height` lines tall. */
-void pen_column(Pen *pen, int height, const Cell *cell, bool peak, double top, bool under_cursor);
+void pen_column(Pen *pen, int height, const FrameCell *cell, bool peak, double top, bool under_cursor);
 /* Folds the text at spaces over lines from `y` up to `end_y`, and returns the line after it. */
 int paint_paragraph(int y, int end_y, Style style, const char *text);

@@ -1,6 +1,6 @@
 #include "clients/pmctl/commands/top/scale.h"
 
-void scale_add(Scale *scale, const Cell *cells, size_t count, bool peaks) {
+void scale_add(Scale *scale, const FrameCell *cells, size_t count, bool peaks) {
     for (size_t i = 0; i < count; i++) {
         if (isnan(cells[i].value))
             continue;

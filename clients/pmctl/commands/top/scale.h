@@ -8,7 +8,7 @@ typedef struct Scale {
     size_t count;
 } Scale;
 
-void scale_add(Scale *scale, const Cell *cells, size_t count, bool peaks);
+void scale_add(Scale *scale, const FrameCell *cells, size_t count, bool peaks);
 double scale_top(const Scale *scale, double headroom);
 /* From 0 to `levels` - 1. */
 int level_of(double value, double top, int levels);

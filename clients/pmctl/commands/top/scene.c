@@ -13,7 +13,7 @@ void scene_done(Scene *scene) {
     *scene = (Scene){0};
 }
 
-const Series *scene_series(const Scene *scene) {
+const SeriesInfo *scene_series(const Scene *scene) {
     return scene->chosen < scene->series.count ? &scene->series.items[scene->chosen] : NULL;
 }
 
@@ -23,19 +23,19 @@ const Burst *scene_burst(const Scene *scene) {
 }
 
 size_t scene_charted(const Scene *scene, int line) {
-    const Series *series = scene_series(scene);
+    const SeriesInfo *series = scene_series(scene);
     int chosen = series ? series_find(&scene->machine, series->name) : -1;
     return (size_t)(line + 1 == scene->layout.chart_count && chosen > line ? chosen : line);
 }
 
-Cell scene_machine_cell(const Scene *scene, const char *name) {
+FrameCell scene_machine_cell(const Scene *scene, const char *name) {
     const Grid *grid = &scene->feed->machine_focus.grid;
     int series = series_find(&scene->machine, name);
     return series >= 0 && grid->track_count > 0 ? *grid_cells(grid, 0, (size_t)series) : CELL_ABSENT;
 }
 
 bool scene_shows_peaks(const Scene *scene) {
-    const Series *series = scene_series(scene);
+    const SeriesInfo *series = scene_series(scene);
     return scene->choices->peaks && series && series_is_rate(series) && rollup_has_peaks(scene->by);
 }
 
@@ -54,7 +54,7 @@ static const char *shorten_note(Scene *scene, const char *note) {
 }
 
 static int choose_notice(Scene *scene) {
-    const Feed *feed = scene->feed;
+    const LiveFeed *feed = scene->feed;
     const DaemonStatus *status = &feed->status;
     const char *reload_error = field_text_or_null(status->reply, "reload_error");
     scene->urgency = URGENCY_ALERT;
@@ -150,16 +150,16 @@ static void lay_out(Scene *scene, int width, int height) {
     scene->axis = time_view_axis(&time, &horizon, scene->layout.bins);
 }
 
-static int aim_feed(const Scene *scene, Feed *feed) {
+static int aim_feed(const Scene *scene, LiveFeed *feed) {
     View view = scene->choices->view;
     const Axis *axis = &scene->axis;
-    Query machine = {.series = scene->machine, .by = ROLLUP_MACHINE, .peaks = true};
-    Query own = {.series = scene->series, .by = scene->by, .cpus = scene->cpus, .peaks = true};
-    Query table = view == VIEW_CPUS || view == VIEW_SERVICES ? own : (Query){0};
-    Query bursts = view == VIEW_BURSTS ? own : (Query){0};
+    FrameQuery machine = {.series = scene->machine, .by = ROLLUP_MACHINE, .peaks = true};
+    FrameQuery own = {.series = scene->series, .by = scene->by, .cpus = scene->cpus, .peaks = true};
+    FrameQuery table = view == VIEW_CPUS || view == VIEW_SERVICES ? own : (FrameQuery){0};
+    FrameQuery bursts = view == VIEW_BURSTS ? own : (FrameQuery){0};
     bursts.start_us = axis->start_us;
     bursts.end_us = axis_time(axis, axis->bins);
-    Query heatmap = own;
+    FrameQuery heatmap = own;
     bool mapped = view == VIEW_HEATMAP && scene->series.count > 0;
     heatmap.series = mapped ? (SeriesList){&scene->series.items[scene->chosen], 1} : (SeriesList){0};
 
@@ -234,7 +234,7 @@ static int arrange(Scene *scene) {
     return r;
 }
 
-int scene_build(Scene *scene, const Choices *choices, Feed *feed, int width, int height) {
+int scene_build(Scene *scene, const Choices *choices, LiveFeed *feed, int width, int height) {
     scene_done(scene);
     *scene = (Scene){.choices = choices, .feed = feed};
     if (choose_notice(scene) < 0 || choose_series(scene) < 0 || choose_cpus(scene) < 0)

@@ -16,8 +16,8 @@ typedef enum Urgency {
 typedef struct Scene {
     Arena arena;
     const Choices *choices;
-    const Feed *feed;
-    Layout layout;
+    const LiveFeed *feed;
+    ScreenLayout layout;
     Axis axis;
     int marked_bin;     /* The cursor, the selected burst, or -1. */
     const char *notice; /* Or NULL. */
@@ -40,7 +40,7 @@ typedef struct Scene {
 } Scene;
 
 /* Replaces the scene, and aims the feed at what it needs. Returns 0 or -ENOMEM. */
-int scene_build(Scene *scene, const Choices *choices, Feed *feed, int width, int height);
+int scene_build(Scene *scene, const Choices *choices, LiveFeed *feed, int width, int height);
 void scene_done(Scene *scene);
 
 static inline void scene_done_cleanup(Scene *scene) {
@@ -48,11 +48,11 @@ static inline void scene_done_cleanup(Scene *scene) {
 }
 
 /* NULL when the view has none. */
-const Series *scene_series(const Scene *scene);
+const SeriesInfo *scene_series(const Scene *scene);
 const Burst *scene_burst(const Scene *scene);
 /* The index in `machine` of the series in that line of the charts. The chosen one is always among them. */
 size_t scene_charted(const Scene *scene, int line);
 /* The whole machine's value over the focus. */
-Cell scene_machine_cell(const Scene *scene, const char *name);
+FrameCell scene_machine_cell(const Scene *scene, const char *name);
 /* Whether the chosen series has peaks in this view, and they are wanted. */
 bool scene_shows_peaks(const Scene *scene);

@@ -14,7 +14,7 @@ static const char *const VIEW_NAMES[] = {"cpus", "heatmap", "services", "bursts"
 
 typedef struct Top {
     Choices choices;
-    Feed feed;
+    LiveFeed feed;
     Scene scene;
     Terminal terminal;
     uint64_t next_status_ns;
@@ -42,7 +42,7 @@ static void schedule_status(Top *top) {
 }
 
 static int update_screen(Top *top) {
-    Feed *feed = &top->feed;
+    LiveFeed *feed = &top->feed;
     int r = build_scene(top);
     /* What follows can take long, and the last key's effect should not wait for it. */
     bool searches = feed->bursts.query.series.count > 0 && feed->bursts.done_at_us == 0;
@@ -124,7 +124,7 @@ static int check_choices(Choices *choices, const DaemonStatus *status, const Inv
         return usage_error(error, "--since (%s) is not before now", format_local(start_us, "%F %T").text);
     choices->time.span_us = status->now_us - start_us;
     SeriesList sorted = {0};
-    int r = sort ? select_named(status, ROLLUP_ANY, sort, call->arena, &sorted, error) : 0;
+    int r = sort ? select_or_refuse(status, ROLLUP_ANY, sort, call->arena, &sorted, error) : 0;
     if (sorted.count > 0)
         text_format(choices->series, sizeof(choices->series), "%s", sorted.items[0].name);
     return r < 0 ? r : check_event_names(status, call, error);

@@ -8,13 +8,13 @@ void window_done(Window *window) {
     *window = (Window){0};
 }
 
-void query_describe(const Query *query, Buffer *buffer) {
+void query_describe(const FrameQuery *query, Buffer *buffer) {
     buffer_printf(buffer, "%s %s\n", ROLLUP_NAMES[query->by], query->cpus ? query->cpus : "");
     LIST_EACH(series, query->series)
         buffer_printf(buffer, "%s %s\n", series.name, series.formula ? series.formula : "");
 }
 
-static int aim(Window *window, const Query *query, const Grid *shape, bool whole) {
+static int aim(Window *window, const FrameQuery *query, const Grid *shape, bool whole) {
     CLEANUP(buffer_done) Buffer wanted = {0};
     query_describe(query, &wanted);
     buffer_printf(&wanted, "%jd %zu %jd", (intmax_t)shape->step_us, shape->bins, whole ? (intmax_t)shape->start_us : 0);
@@ -35,12 +35,12 @@ static int aim(Window *window, const Query *query, const Grid *shape, bool whole
     return 0;
 }
 
-int window_aim_columns(Window *window, const Query *query, const Axis *axis) {
+int window_aim_columns(Window *window, const FrameQuery *query, const Axis *axis) {
     Grid shape = {.start_us = axis->start_us, .step_us = axis->step_us, .bins = (size_t)axis->bins};
     return aim(window, query, &shape, false);
 }
 
-int window_aim_focus(Window *window, const DaemonStatus *status, const Query *query, const Axis *axis) {
+int window_aim_focus(Window *window, const DaemonStatus *status, const FrameQuery *query, const Axis *axis) {
     int64_t start_us = axis->focus_start_us, end_us = axis->focus_end_us, kept_us = kept_step_at(status, start_us);
     /* The daemon gives the steps whose middle is in the range, and a shorter range may hold none. */
     if (end_us - start_us < kept_us * 3 / 4) {
@@ -51,7 +51,7 @@ int window_aim_focus(Window *window, const DaemonStatus *status, const Query *qu
 }
 
 static int fetch_whole(Window *window, Connection *connection, Error *error) {
-    Query query = window->query;
+    FrameQuery query = window->query;
     query.start_us = window->grid.start_us;
     query.end_us = grid_time(&window->grid, 1);
     CLEANUP(grid_done) Grid fresh = {0};
@@ -68,7 +68,7 @@ static int fetch_columns(Window *window, Connection *connection, const DaemonSta
                          int64_t end_us, Error *error) {
     if (start_us >= end_us)
         return 0;
-    Query query = window->query;
+    FrameQuery query = window->query;
     query.step_us = window->grid.step_us;
     /* A kept step that is longer than a column can reach in from outside. */
     int64_t kept_us = kept_step_at(status, start_us - US_PER_SECOND);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/base/error.h"
+
+/* Codes beyond errno's. Any other failure exits 1. */
+enum {
+    ERROR_USAGE = 4096,     /* exits 2 */
+    ERROR_NOT_EXECUTABLE,   /* exits 126 */
+    ERROR_PROGRAM_NOT_FOUND /* exits 127 */
+};
+
+#define usage_error(error, ...) error_set(error, ERROR_USAGE, __VA_ARGS__)

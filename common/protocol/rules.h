@@ -1,0 +1,25 @@
+#pragma once
+
+/* What the daemon and its clients must judge alike. */
+
+#include <stdbool.h>
+
+#include "common/protocol/terms.h"
+
+/* A value that was measured for less than this share of its time is an estimate. */
+#define ESTIMATE_BELOW_COVERAGE 0.999
+
+static inline bool is_estimate(double coverage) {
+    return coverage < ESTIMATE_BELOW_COVERAGE;
+}
+
+/* Whether an event or a metric of this scope has values in this rollup. */
+static inline bool scope_fits_rollup(Scope scope, Rollup by) {
+    if (by == ROLLUP_ANY)
+        return true;
+    if (scope == SCOPE_UNCORE)
+        return by == ROLLUP_SOCKET || by == ROLLUP_MACHINE;
+    if (scope == SCOPE_CGROUP)
+        return by == ROLLUP_CGROUP;
+    return by != ROLLUP_CGROUP;
+}

@@ -48,23 +48,6 @@ static bool nests_too_deep(const char *text) {
     return false;
 }
 
-static bool parse_ran_out;
-
-static void *allocate_until_failure(size_t size) {
-    void *memory = parse_ran_out ? NULL : malloc(size);
-    parse_ran_out = !memory;
-    return memory;
-}
-
-/* jansson 2.14 drops a character when its token cannot grow, and if the next allocation works, writes past its end. */
-static json_t *parse(const char *text, size_t size, json_error_t *problem) {
-    parse_ran_out = false;
-    json_set_alloc_funcs(allocate_until_failure, free);
-    json_t *message = json_loadb(text, size, 0, problem);
-    json_set_alloc_funcs(malloc, free);
-    return message;
-}
-
 int varlink_take(Buffer *input, size_t max_size, json_t **ret, Error *error) {
     const char *end = input->length > 0 ? memchr(input->data, '\0', input->length) : NULL;
     size_t size = end ? (size_t)(end - input->data) : input->length;
@@ -76,9 +59,10 @@ int varlink_take(Buffer *input, size_t max_size, json_t **ret, Error *error) {
         return error_set(error, EBADMSG, "the message nests deeper than the limit of %d levels", MAX_NESTING);
 
     json_error_t problem;
-    CLEANUP(json_decref) json_t *message = parse(input->data, size, &problem);
+    CLEANUP(json_decref) json_t *message = json_loadb(input->data, size, 0, &problem);
     buffer_drop_front(input, size + 1);
-    if (parse_ran_out)
+    /* jansson gives no reason when it is memory that it lacks. */
+    if (!message && !problem.text[0])
         return error_no_memory(error);
     if (!json_is_object(message))
         return error_set(error, EBADMSG, "the message is not a JSON object: %s", message ? "an array" : problem.text);

@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla \
 	-Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough
 
-COMMON_PACKAGES := inih jansson
+COMMON_PACKAGES := jansson
 DAEMON_PACKAGES := $(COMMON_PACKAGES) libsystemd libmicrohttpd gnutls libdeflate libcap
 CLIENT_PACKAGES := $(COMMON_PACKAGES) ncursesw
 

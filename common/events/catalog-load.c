@@ -145,7 +145,7 @@ static const IniSection SECTIONS[] = {
 
 int catalog_load(Arena *arena, const Access *access, const char *directory, Catalog *ret, Error *error) {
     Catalog catalog = {0};
-    IniSchema schema = {SECTIONS, &catalog, arena};
+    IniSchema schema = {.sections = SECTIONS, .root = &catalog, .arena = arena};
     StringList paths = {0};
     int r = directory ? file_list_drop_ins(access, arena, directory, &paths, error) : 0;
     for (const ShippedTable *table = shipped_tables; r >= 0 && table->path; table++)

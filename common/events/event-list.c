@@ -74,7 +74,7 @@ int event_list_parse(Arena *arena, const char *text, const char *origin, EventLi
 
 int ini_event_list(const IniValue *value, void *field) {
     EventList *list = field;
-    if (!value->repeated)
+    if (!value->appends)
         *list = (EventList){0};
     return event_list_parse(value->arena, value->text, value->origin, list, value->error);
 }

@@ -1,30 +1,22 @@
 #include "common/events/ini-file.h"
 
 #include <ctype.h>
-#include <ini.h>
 
 #include "common/base/quantity.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 
-/* inih reports neither a section's start nor a line's number, so the reader counts lines, and marks a section's
- * start and a list's continuation with keys that no file can hold. */
-#define SECTION_MARK "\x01"
-#define CONTINUATION_MARK "\x02"
 #define BLANKS " \t"
-
-enum {
-    SECTION_HEADER_MAX = 49 /* inih cuts longer ones silently. */
-};
+#define WHITESPACE BLANKS "\f\v"
+#define COMMENT_MARKS "#;"
 
 typedef struct Parser {
     const IniSchema *schema;
     const char *path;
-    const char *cursor;
     unsigned line;
-    bool section_started;
 
     const IniSection *section;
+    const char *section_name;
     void *object;
     unsigned section_line;
     uint64_t keys_seen;
@@ -32,15 +24,22 @@ typedef struct Parser {
     /* A list whose last line ended in a comma. */
     const IniKey *open_key;
     unsigned open_line;
+    bool open_adds;
     Buffer open_value;
 
-    int result;
     Error *error;
 } Parser;
 
 static int fail_at(Parser *parser, unsigned line, int r) {
-    parser->result = error_context(parser->error, r, "%s:%u", parser->path, line);
-    return parser->result;
+    return error_context(parser->error, r, "%s:%u", parser->path, line);
+}
+
+/* Shortens `text` in place. */
+static char *trim(char *text) {
+    text += strspn(text, WHITESPACE);
+    for (size_t length = strlen(text); length > 0 && strchr(WHITESPACE, text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text;
 }
 
 static int make_value(Parser *parser, const char *text, unsigned line, IniValue *ret) {
@@ -61,19 +60,24 @@ static int make_value(Parser *parser, const char *text, unsigned line, IniValue 
     return unquoted ? 0 : error_no_memory(parser->error);
 }
 
-static int assign(Parser *parser, const IniKey *key, const char *text, unsigned line) {
+static int assign(Parser *parser, const IniKey *key, const char *text, unsigned line, bool adds) {
     IniValue value;
     int r = make_value(parser, text, line, &value);
     if (r < 0)
         return fail_at(parser, line, r);
 
     uint64_t bit = UINT64_C(1) << (key - parser->section->keys);
-    value.repeated = parser->keys_seen & bit;
+    bool is_repeated = parser->keys_seen & bit;
     parser->keys_seen |= bit;
-    if (value.repeated && !key->is_list)
+    value.appends = adds || is_repeated;
+    if (adds && !key->is_list)
+        r = error_set(parser->error, EINVAL, "+= adds to a list, and this is no list; write =");
+    else if (is_repeated && !key->is_list)
         r = error_set(parser->error, EINVAL, "it is set twice in this section");
     else
         r = key->parse(&value, (char *)parser->object + key->offset);
+    if (r >= 0 && parser->schema->on_value)
+        r = parser->schema->on_value(parser->schema->root, parser->section, parser->section_name, key, &value);
     return r < 0 ? fail_at(parser, line, error_context(parser->error, r, "%s", key->name)) : 0;
 }
 
@@ -83,7 +87,7 @@ static int close_list(Parser *parser) {
         return 0;
     if (parser->open_value.failed)
         return fail_at(parser, parser->open_line, error_no_memory(parser->error));
-    int r = assign(parser, key, buffer_text(&parser->open_value), parser->open_line);
+    int r = assign(parser, key, buffer_text(&parser->open_value), parser->open_line, parser->open_adds);
     buffer_clear(&parser->open_value);
     return r;
 }
@@ -101,14 +105,11 @@ static int close_section(Parser *parser) {
     return r < 0 ? fail_at(parser, parser->section_line, r) : 0;
 }
 
-static int open_section(Parser *parser, const char *header) {
-    char kind[SECTION_HEADER_MAX + 1], name[SECTION_HEADER_MAX + 1];
-    header += strspn(header, BLANKS);
-    size_t length = strcspn(header, BLANKS);
-    text_format(kind, sizeof(kind), "%.*s", (int)length, header);
-    text_format(name, sizeof(name), "%s", header + length + strspn(header + length, BLANKS));
-    for (length = strlen(name); length > 0 && strchr(BLANKS, name[length - 1]);)
-        name[--length] = '\0';
+static int open_section(Parser *parser, char *header) {
+    char *kind = trim(header);
+    char *name = kind + strcspn(kind, BLANKS);
+    if (*name)
+        *name++ = '\0';
 
     Suggestion suggestion = {.typed = kind};
     const IniSection *section = parser->schema->sections;
@@ -118,7 +119,7 @@ static int open_section(Parser *parser, const char *header) {
         return error_set(parser->error, EINVAL, "unknown section [%s]%s", kind, suggestion_phrase(&suggestion));
 
     IniValue value;
-    int r = make_value(parser, name, parser->line, &value);
+    int r = make_value(parser, trim(name), parser->line, &value);
     if (r < 0)
         return r;
     if (section->named != (value.text[0] != '\0'))
@@ -126,6 +127,7 @@ static int open_section(Parser *parser, const char *header) {
                          section->named ? " NAME" : "");
 
     parser->section = section;
+    parser->section_name = value.text;
     parser->section_line = parser->line;
     parser->keys_seen = 0;
     return section->begin(parser->schema->root, &value, &parser->object);
@@ -157,81 +159,90 @@ static int refuse_key(Parser *parser, const char *typed) {
                      suggestion_phrase(&suggestion));
 }
 
-static int take_item(Parser *parser, const char *header, const char *name, const char *text) {
-    if (text_equal(name, CONTINUATION_MARK))
-        return extend_list(parser, text);
+static int take_header(Parser *parser, char *line) {
+    char *end = strchr(line, ']');
+    if (!end)
+        return fail_at(parser, parser->line, error_set(parser->error, EINVAL, "the section header has no closing ]"));
+    *end = '\0';
+    const char *rest = trim(end + 1);
+    if (rest[0] && !strchr(COMMENT_MARKS, rest[0]))
+        return fail_at(
+            parser, parser->line,
+            error_set(parser->error, EINVAL, "text follows the section header; put it on a line of its own"));
 
-    bool starts_section = text_equal(name, SECTION_MARK);
-    int r = starts_section ? close_section(parser) : close_list(parser);
+    int r = close_section(parser);
     if (r < 0)
         return r;
-    if (starts_section) {
-        r = open_section(parser, header);
-        return r < 0 ? fail_at(parser, parser->line, r) : 0;
-    }
+    r = open_section(parser, line + 1);
+    return r < 0 ? fail_at(parser, parser->line, r) : 0;
+}
+
+static int take_setting(Parser *parser, char *line) {
+    int r = close_list(parser);
+    if (r < 0)
+        return r;
+    char *sign = strpbrk(line, "=:");
+    if (!sign)
+        return fail_at(parser, parser->line,
+                       error_set(parser->error, EINVAL,
+                                 "expected 'key = value' or '[section]'; a list goes on only after a comma"));
+
+    const char *text = trim(sign + 1);
+    bool adds = sign > line && text_after(sign - 1, "+=");
+    sign[adds ? -1 : 0] = '\0';
+    const char *name = trim(line);
 
     const IniKey *key = parser->section ? find_key(parser->section, name) : NULL;
     if (!key)
         return fail_at(parser, parser->line, refuse_key(parser, name));
     if (!key->is_list)
-        return assign(parser, key, text, parser->line);
+        return assign(parser, key, text, parser->line, adds);
     parser->open_key = key;
     parser->open_line = parser->line;
+    parser->open_adds = adds;
     return extend_list(parser, text);
 }
 
-static int on_item(void *parser, const char *header, const char *name, const char *text) {
-    return take_item(parser, header, name, text) >= 0;
+/* Tells `key = value` from a list's next items, which may hold = and : too, as in cpu/event=1/ and cycles:u. */
+static bool starts_with_key(const char *line) {
+    while (isalnum((unsigned char)*line) || *line == '_' || *line == '-')
+        line++;
+    line += strspn(line, BLANKS);
+    return line[0] == '=' || text_after(line, "+=");
 }
 
-static bool continues_list(const Parser *parser, const char *line) {
-    if (!parser->open_key || strchr("[#;\r\n", line[0]))
-        return false;
-    const char *after_word = line;
-    while (isalnum((unsigned char)*after_word) || *after_word == '_' || *after_word == '-')
-        after_word++;
-    return after_word[strspn(after_word, BLANKS)] != '=';
+/* A mark starts a comment only at the line's start or after whitespace, so that a value may hold one. */
+static void cut_comment(char *line) {
+    for (char *at = line; *at; at++)
+        if (strchr(COMMENT_MARKS, *at) && (at == line || strchr(WHITESPACE, at[-1]))) {
+            *at = '\0';
+            return;
+        }
 }
 
-/* Refuses what inih would drop without a word. */
-static int check_line(const char *line, size_t length, Error *error) {
-    if (line[0] == SECTION_MARK[0] || line[0] == CONTINUATION_MARK[0])
-        return error_set(error, EINVAL, "the line starts with a control character");
-    if (line[0] != '[')
+static int take_line(Parser *parser, char *line) {
+    cut_comment(line);
+    line = trim(line);
+    if (!line[0])
         return 0;
-    const char *end = memchr(line, ']', length);
-    if (!end)
-        return error_set(error, EINVAL, "the section header has no closing ]");
-    if (end - line - 1 > SECTION_HEADER_MAX)
-        return error_set(error, EINVAL, "the section header is longer than %d bytes", SECTION_HEADER_MAX);
-    if (!strchr("#;\r\n", end[1 + strspn(end + 1, BLANKS)]))
-        return error_set(error, EINVAL, "text follows the section header; put it on a line of its own");
-    return 0;
+    if (line[0] == '[')
+        return take_header(parser, line);
+    if (parser->open_key && !starts_with_key(line))
+        return extend_list(parser, line);
+    return take_setting(parser, line);
 }
 
-static char *next_line(char *destination, int size, void *userdata) {
-    Parser *parser = userdata;
-    if (parser->section_started) {
-        parser->section_started = false;
-        text_format(destination, (size_t)size, SECTION_MARK "=");
-        return destination;
-    }
-    if (!*parser->cursor)
-        return NULL;
-
-    const char *line = parser->cursor + strspn(parser->cursor, BLANKS "\f\v");
-    size_t length = strcspn(line, "\r\n");
-    parser->cursor = line + length + (line[length] != '\0') + (text_after(line + length, "\r\n") != NULL);
-    parser->line++;
-    int r = check_line(line, length, parser->error);
-    if (r < 0) {
-        fail_at(parser, parser->line, r);
-        return NULL;
-    }
-    parser->section_started = line[0] == '[';
-    text_format(destination, (size_t)size, "%s%.*s", continues_list(parser, line) ? CONTINUATION_MARK "=" : "",
-                (int)length, line);
-    return destination;
+/* Ends the line at `*cursor` in place, whether by LF, CRLF or CR, and moves on to the next. */
+static char *split_line(char **cursor) {
+    char *line = *cursor;
+    char *end = line + strcspn(line, "\r\n");
+    *cursor = end;
+    if (text_after(end, "\r\n"))
+        *cursor += 2;
+    else if (*end)
+        *cursor += 1;
+    *end = '\0';
+    return line;
 }
 
 /* Text that was copied from a web page has no-break spaces, which look like any other. */
@@ -246,17 +257,8 @@ static void replace_no_break_spaces(char *text) {
 }
 
 int ini_file_parse(const IniSchema *schema, const char *path, const char *text, size_t length, Error *error) {
-    static char comment_marks[] = ";#";
     if (memchr(text, '\0', length))
         return error_set(error, EINVAL, "%s has NUL bytes, as UTF-16 does: save it as UTF-8", path);
-
-    ini_allow_multiline = false; /* Or an indented key would continue the value above it. */
-    ini_allow_bom = false;       /* The reader must see the first line without it. */
-    ini_stop_on_first_error = true;
-    ini_inline_comment_prefixes = comment_marks;
-    ini_use_stack = false;
-    ini_allow_realloc = false;
-    ini_max_line = ini_initial_alloc = (int)length + 8;
 
     const char *after_mark = text_after(text, "\xef\xbb\xbf");
     CLEANUP(free) char *plain = strdup(after_mark ? after_mark : text);
@@ -264,17 +266,16 @@ int ini_file_parse(const IniSchema *schema, const char *path, const char *text, 
         return error_no_memory(error);
     replace_no_break_spaces(plain);
 
-    Parser parser = {.schema = schema, .path = path, .cursor = plain, .error = error};
-    int bad_line = ini_parse_stream(next_line, &parser, on_item, &parser);
-    if (parser.result == 0 && bad_line < 0)
-        parser.result = error_no_memory(error);
-    else if (parser.result == 0 && bad_line > 0)
-        fail_at(&parser, parser.line,
-                error_set(error, EINVAL, "expected 'key = value' or '[section]'; a list goes on only after a comma"));
-    else if (parser.result == 0)
-        close_section(&parser);
+    Parser parser = {.schema = schema, .path = path, .error = error};
+    int r = 0;
+    for (char *cursor = plain; *cursor && r >= 0;) {
+        parser.line++;
+        r = take_line(&parser, split_line(&cursor));
+    }
+    if (r >= 0)
+        r = close_section(&parser);
     buffer_done(&parser.open_value);
-    return parser.result;
+    return r;
 }
 
 int ini_file_read(const IniSchema *schema, const Access *access, const char *path, Error *error) {
@@ -294,7 +295,7 @@ int ini_boolean(const IniValue *value, void *field) {
 
 int ini_words(const IniValue *value, void *field) {
     StringList *list = field;
-    if (!value->repeated)
+    if (!value->appends)
         *list = (StringList){0};
     return string_list_split(value->arena, list, value->text) < 0 ? error_no_memory(value->error) : 0;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-/* INI files, read by inih against a table of sections and keys. Every error names the file and the line. */
+/* INI files, read against a table of sections and keys. Every error names the file and the line. */
 
 #include <stddef.h>
 
@@ -13,7 +13,7 @@ typedef struct IniValue {
     const char *text;   /* Without the quotes, if one pair held all of it. */
     const char *quoted; /* As written. */
     const char *origin; /* "file:line", in the arena. */
-    bool repeated;      /* The section had this key before: a list appends rather than starts anew. */
+    bool appends;       /* Written with +=, or the section had this key before: a list grows rather than starts anew. */
     Error *error;
 } IniValue;
 
@@ -38,6 +38,9 @@ typedef struct IniSchema {
     const IniSection *sections; /* Ended by a zeroed entry. */
     void *root;
     Arena *arena;
+    /* Optional: told of each value once its key's parser has accepted it. */
+    int (*on_value)(void *root, const IniSection *section, const char *section_name, const IniKey *key,
+                    const IniValue *value);
 } IniSchema;
 
 int ini_file_parse(const IniSchema *schema, const char *path, const char *text, size_t length, Error *error);

@@ -155,7 +155,7 @@ static int set_defaults(Arena *arena, const Options *options, Config *config) {
 }
 
 static int read_files(Arena *arena, const Options *options, const Access *access, Config *config, Error *error) {
-    IniSchema schema = {SECTIONS, config, arena};
+    IniSchema schema = {.sections = SECTIONS, .root = config, .arena = arena};
     StringList drop_ins = {0};
     int r = ini_file_read(&schema, access, config->path, error);
     if (r >= 0 || (r == -ENOENT && !options->config_path))

@@ -35,7 +35,7 @@ static const IniSection SECTIONS[] = {
 };
 
 static int read_into(Settings *settings, const char *text, Error *error) {
-    return ini_file_parse(&(IniSchema){SECTIONS, settings, &arena}, "x.conf", text, strlen(text), error);
+    return ini_file_parse(&(IniSchema){SECTIONS, settings, &arena, NULL}, "x.conf", text, strlen(text), error);
 }
 
 static int parse(const char *text, Error *error) {
@@ -70,6 +70,12 @@ static void a_list_adds_up_in_a_section_and_starts_anew_in_the_next(UNUSED void 
     assert_string_equal(summary("[main]\nwords = a\n[main]\nwords = b"), "|0|b");
 }
 
+static void plus_adds_to_the_list_of_an_earlier_section(UNUSED void **state) {
+    assert_string_equal(summary("[main]\nwords = a\n[main]\nwords += b,\n c"), "|0|a|b|c");
+    assert_string_equal(summary("[main]\nwords = a,\nwords+=b"), "|0|a|b");
+    assert_string_equal(summary("[main]\ntitle: a += b"), "a += b|0");
+}
+
 static void long_lines_are_not_cut(UNUSED void **state) {
     const char *title = arena_printf(&arena, "a%*s", 100000, "z");
     assert_string_equal(summary(arena_printf(&arena, "[main]\ntitle=%s", title)), arena_printf(&arena, "%s|0", title));
@@ -79,6 +85,8 @@ static void a_section_has_its_name(UNUSED void **state) {
     Settings settings = {0};
     assert_accepted(read_into(&settings, "[ Part  My name ] # why\ntitle = t", &error));
     assert_string_equal(settings.section_name, "My name");
+    assert_accepted(read_into(&settings, arena_printf(&arena, "[part %0200d]\ntitle = t", 1), &error));
+    assert_int_equal(strlen(settings.section_name), 200);
 }
 
 static void mistakes_have_their_line_and_cause(UNUSED void **state) {
@@ -93,9 +101,9 @@ static void mistakes_have_their_line_and_cause(UNUSED void **state) {
     assert_refused(parse("[part]", &error), "[part NAME]");
     assert_refused(parse("[main", &error), "no closing ]");
     assert_refused(parse("[main] title = a", &error), "text follows the section header");
-    assert_refused(parse(arena_printf(&arena, "[part %050d]", 1), &error), "longer than 49 bytes");
+    assert_refused(parse("[main]\ntitle += a", &error), "x.conf:2: title: += adds to a list");
     assert_refused(parse("[main]\ntitle = \xfc", &error), "not UTF-8");
-    assert_refused(ini_file_parse(&(IniSchema){SECTIONS, NULL, &arena}, "x.conf", "[\0m\0", 4, &error), "UTF-16");
+    assert_refused(ini_file_parse(&(IniSchema){SECTIONS, NULL, &arena, NULL}, "x.conf", "[\0m\0", 4, &error), "UTF-16");
 }
 
 #define PICK(seed, ...) ((const char *[]){__VA_ARGS__})[random_below(seed, ELEMENTS(((const char *[]){__VA_ARGS__})))]
@@ -130,6 +138,7 @@ int main(void) {
         cmocka_unit_test(quotes_and_comment_marks_inside_a_value_stay),
         cmocka_unit_test(a_list_goes_on_after_a_comma),
         cmocka_unit_test(a_list_adds_up_in_a_section_and_starts_anew_in_the_next),
+        cmocka_unit_test(plus_adds_to_the_list_of_an_earlier_section),
         cmocka_unit_test(long_lines_are_not_cut),
         cmocka_unit_test(a_section_has_its_name),
         cmocka_unit_test(mistakes_have_their_line_and_cause),

@@ -4,18 +4,17 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+BPF ?= yes
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla \
 	-Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough
 
-COMMON_PACKAGES := jansson
-DAEMON_PACKAGES := $(COMMON_PACKAGES) libsystemd libmicrohttpd gnutls libdeflate libcap
-CLIENT_PACKAGES := $(COMMON_PACKAGES) ncursesw
-
-# Expanded on first use, so that `make deps` works before the libraries are there.
-PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(PKG_CONFIG) --cflags $(DAEMON_PACKAGES) ncursesw))$(PACKAGE_CFLAGS)
-DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -ldl -lm
-CLIENT_LIBS = $(shell $(PKG_CONFIG) --libs $(CLIENT_PACKAGES)) -lpfm -ldl -lm
+# The libraries are listed in make/libraries. Expanded on first use, so that `make deps` works before they are there.
+LIBRARIES = BPF='$(BPF)' CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' LDFLAGS='$(LDFLAGS)' make/library.sh
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(LIBRARIES) cflags))$(PACKAGE_CFLAGS)
+DAEMON_LIBS = $(shell $(LIBRARIES) libs pmud) -ldl -lm
+CLIENT_LIBS = $(shell $(LIBRARIES) libs pmctl) -ldl -lm
+LIBRARIES_CHECKED = $(BUILD)/libraries-checked-bpf-$(BPF)
 
 ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DPMUD_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
@@ -31,7 +30,11 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 .PHONY: all clean
 all: $(BUILD)/pmud $(BUILD)/pmctl
 
-$(BUILD)/obj/%.o: %.c
+$(LIBRARIES_CHECKED): make/libraries
+	@$(LIBRARIES) check
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(LIBRARIES_CHECKED)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 

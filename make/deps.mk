@@ -11,7 +11,7 @@ DEPS ?= $(sort build \
 
 .PHONY: deps
 deps:
-	@make/deps.sh $(DEPS)
+	@BPF=$(BPF) make/deps.sh $(DEPS)
 
 # Nothing may be compiled while packages are still coming in. Goals that build much do so through PARALLEL_MAKE.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)

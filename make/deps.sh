@@ -1,14 +1,26 @@
 #!/bin/bash
-# deps.sh SET...: installs those packages of the named sets (see ./packages) that are missing.
+# deps.sh SET...: installs those packages of the named sets (see ./packages) that are missing, by apt or dnf.
 set -euo pipefail
 
+here=$(dirname "$0")
+
+# packages_of SET: by the names of this system's package manager.
 packages_of() {
-    awk -v sets=" $* " 'index(sets, " " $1 " ") { for (i = 2; i <= NF; i++) if (!seen[$i]++) print $i }' \
-        "$(dirname "$0")/packages"
+    if [ "$manager" = dnf ]; then
+        awk -v set="dnf-$1" '$1 == set { for (i = 2; i <= NF; i++) print $i }' "$here/packages"
+        [ "$1" != build ] || "$here/library.sh" rpm
+    else
+        awk -v set="$1" '$1 == set { for (i = 2; i <= NF; i++) print $i }' "$here/packages"
+        [ "$1" != build ] || "$here/library.sh" debian
+    fi
 }
 
 is_installed() {
-    dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+    if [ "$manager" = dnf ]; then
+        rpm --quiet --query --whatprovides "$1"
+    else
+        dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+    fi
 }
 
 as_root() {
@@ -31,9 +43,37 @@ stop_new_servers() {
     done
 }
 
-mapfile -t wanted < <(packages_of "$@")
-if ! command -v apt-get >/dev/null; then
-    echo "deps: there is no apt here, so nothing is installed. On Debian the packages are: ${wanted[*]}" >&2
+install_by_apt() {
+    # One unreachable third-party source must not stop us; the installation fails if it matters.
+    apt_get update || echo "deps: apt-get update failed; trying with the lists at hand" >&2
+    apt_get install -y --no-install-recommends "$@" >/dev/null
+    stop_new_servers "$@"
+}
+
+install_by_dnf() {
+    as_root dnf install -y -q --setopt=install_weak_deps=False "$@" && return
+    echo "deps: on RHEL and its rebuilds, some packages are in the repositories CRB and EPEL. Enable those first." >&2
+    return 1
+}
+
+# Fedora can have an apt too, and Debian a dnf, each for building the other's packages.
+if command -v dnf >/dev/null && rpm --quiet --query rpm; then
+    manager=dnf
+elif command -v apt-get >/dev/null; then
+    manager=apt-get
+else
+    manager=''
+fi
+
+for set; do
+    if [ "$manager" = dnf ] && [ -z "$(packages_of "$set")" ]; then
+        echo "deps: the packages for '$set' are known for Debian only: see make/packages" >&2
+        exit 1
+    fi
+done
+mapfile -t wanted < <(for set; do packages_of "$set"; done | awk '!seen[$0]++')
+if [ -z "$manager" ]; then
+    echo "deps: there is neither apt nor dnf here, so nothing is installed. On Debian the packages are: ${wanted[*]}" >&2
     exit 0
 fi
 
@@ -50,10 +90,11 @@ fi
 
 echo "deps: installing ${missing[*]}"
 if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
-    echo "deps: that needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+    echo "deps: that needs root, and there is no sudo. As root, run: $manager install ${missing[*]}" >&2
     exit 1
 fi
-# One unreachable third-party source must not stop us; the installation fails if it matters.
-apt_get update || echo "deps: apt-get update failed; trying with the lists at hand" >&2
-apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
-stop_new_servers "${missing[@]}"
+if [ "$manager" = dnf ]; then
+    install_by_dnf "${missing[@]}"
+else
+    install_by_apt "${missing[@]}"
+fi

@@ -43,5 +43,6 @@ deb:
 	@rm -rf $(BUILD)/deb $(BUILD)/pmud*.deb
 	@mkdir -p $(BUILD)/deb/pmud
 	cp -a Makefile LICENSE make common daemon clients conf systemd docs debian $(BUILD)/deb/pmud
+	sed -i "s/^Build-Depends: /&$$($(LIBRARIES) build-depends)/" $(BUILD)/deb/pmud/debian/control
 	cd $(BUILD)/deb/pmud && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign --jobs=$(JOBS)
 	mv $(BUILD)/deb/*.deb $(BUILD)

@@ -11,8 +11,8 @@ lab=${LAB_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pmud-lab}
 root=$lab/sysroot
 libraries=$root/usr/lib/aarch64-linux-gnu
 kernel=${LAB_KERNEL:-linux-image-cloud-arm64}
-packages=(systemd mount util-linux dash busybox linux-perf libc6-dev libsystemd-dev libmicrohttpd-dev libgnutls28-dev
-    libpfm4-dev libinih-dev libjansson-dev libdeflate-dev libncurses-dev libcap-dev)
+packages=(systemd mount util-linux dash busybox linux-perf libc6-dev)
+mapfile -t -O ${#packages[@]} packages < <("$(dirname "$0")/../../make/library.sh" debian-libraries)
 
 die() {
     echo "lab.sh: $*" >&2

@@ -2,8 +2,9 @@
 
 needs = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 DEPS ?= $(sort build \
-	$(call needs,test test-unit test-sim test-e2e test-sanitized test-programs,test deb) \
+	$(call needs,test test-unit test-sim test-e2e test-released test-sanitized test-programs,test deb) \
 	$(call needs,test test-vm,test vm) \
+	$(call needs,test-x86,test x86) \
 	$(call needs,lint lint-%,lint) \
 	$(call needs,fuzz fuzz-%,fuzz) \
 	$(call needs,deb,deb) \

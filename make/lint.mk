@@ -20,7 +20,8 @@ TIDY_FLAGS = $(ALL_CPPFLAGS) -std=gnu11 -Xclang -analyzer-config -Xclang max-nod
 chosen = $(filter $(1),$(or $(FILE:./%=%),$(1)))
 stamps = $(patsubst %,$(LINT)/%.$(1),$(call chosen,$(2)))
 FORMAT_FILES := $(call chosen,$(C_FILES))
-TIDY_STAMPS := $(call stamps,tidy,$(filter %.c,$(C_FILES)))
+# The model of a PMU is a part of a guest's kernel, and compiles only there.
+TIDY_STAMPS := $(call stamps,tidy,$(filter-out %/pmu-model.c,$(filter %.c,$(C_FILES))))
 ANALYZER_STAMPS := $(call stamps,analyzer,$(COMMON_SOURCES) $(DAEMON_SOURCES) $(CLIENT_SOURCES))
 SHELL_STAMPS := $(call stamps,shellcheck,$(SCRIPTS))
 FLAKE8_FILES := $(call chosen,$(PYTHON_FILES))

@@ -1,10 +1,10 @@
-# `make test` runs all four tiers, `make test-TIER` one. PYTEST_FLAGS goes to pytest, as in PYTEST_FLAGS='-k hotplug'.
+# `make test` runs these tiers, `make test-TIER` one. PYTEST_FLAGS goes to pytest, as in PYTEST_FLAGS='-k hotplug'.
 
 PYTHON ?= /usr/bin/python3
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
 
-TIERS := vm e2e sim unit
+TIERS := vm e2e released sim unit
 
 .PHONY: test test-programs test-sanitized sanitized-programs $(addprefix test-,$(TIERS))
 test:

@@ -359,7 +359,8 @@ static int resolve_name(const Resolver *resolver, char *name, bool may_be_portab
 
 /* Cuts the modifiers off `spelling`. As in perf, naming a level or a side leaves out the others. */
 static uint32_t strip_modifiers(char *spelling) {
-    static const uint32_t levels = EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR, sides = EXCLUDE_ALL & ~levels;
+    static const uint32_t levels = EXCLUDE_USER | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR,
+                          sides = EXCLUDE_GUEST | EXCLUDE_HOST;
     uint32_t named = 0;
     for (size_t end = strlen(spelling);;) {
         size_t start = end;

@@ -16,10 +16,11 @@ EncodingText encoding_format(const Encoding *encoding) {
 
     uint32_t excluded = encoding->exclusions;
     EncodingText result;
-    text_format(result.text, sizeof(result.text), "type=%" PRIu32 ",config=0x%" PRIx64 "%s%s%s%s%s%s%s", encoding->type,
-                encoding->config[0], extra[0], extra[1], excluded & EXCLUDE_USER ? ",exclude_user" : "",
+    text_format(result.text, sizeof(result.text), "type=%" PRIu32 ",config=0x%" PRIx64 "%s%s%s%s%s%s%s%s",
+                encoding->type, encoding->config[0], extra[0], extra[1], excluded & EXCLUDE_USER ? ",exclude_user" : "",
                 excluded & EXCLUDE_KERNEL ? ",exclude_kernel" : "", excluded & EXCLUDE_HYPERVISOR ? ",exclude_hv" : "",
-                excluded & EXCLUDE_GUEST ? ",exclude_guest" : "", excluded & EXCLUDE_HOST ? ",exclude_host" : "");
+                excluded & EXCLUDE_GUEST ? ",exclude_guest" : "", excluded & EXCLUDE_HOST ? ",exclude_host" : "",
+                excluded & EXCLUDE_IDLE ? ",exclude_idle" : "");
     return result;
 }
 
@@ -43,6 +44,7 @@ static int open_member(const GroupRequest *request, const Encoding *encoding, in
         .exclude_hv = !!(encoding->exclusions & EXCLUDE_HYPERVISOR),
         .exclude_guest = !!(encoding->exclusions & EXCLUDE_GUEST),
         .exclude_host = !!(encoding->exclusions & EXCLUDE_HOST),
+        .exclude_idle = !!(encoding->exclusions & EXCLUDE_IDLE),
     };
     if (request->target == TARGET_CGROUP)
         return os_perf_open(&attr, request->cgroup_fd, request->cpu, leader_fd, PERF_FLAG_PID_CGROUP);

@@ -14,7 +14,8 @@ typedef enum Exclusion {
     EXCLUDE_HYPERVISOR = 1 << 2,
     EXCLUDE_GUEST = 1 << 3,
     EXCLUDE_HOST = 1 << 4,
-    EXCLUDE_ALL = (1 << 5) - 1,
+    EXCLUDE_IDLE = 1 << 5,
+    EXCLUDE_ALL = (1 << 6) - 1,
 } Exclusion;
 
 /* What the kernel is told to count. It has no padding, so it can be compared and sent as bytes. */
@@ -25,7 +26,7 @@ typedef struct Encoding {
 } Encoding;
 
 typedef struct EncodingText {
-    char text[160];
+    char text[192];
 } EncodingText;
 
 /* "type=4,config=0x20d1", then whatever else is set. */

@@ -109,7 +109,7 @@ int machine_read(Arena *arena, Machine *ret, Error *error) {
 }
 
 int machine_describe(Arena *arena, const CpuModel *model, const StringList *core_pmus, Machine *ret, Error *error) {
-    Machine machine = {.model = *model};
+    Machine machine = {.model = *model, .is_elsewhere = true};
     LIST_EACH(name, *core_pmus)
         if (add_core_type(arena, &machine, &(Pmu){name, PERF_TYPE_RAW, PMU_CORE}, model) < 0)
             return error_no_memory(error);

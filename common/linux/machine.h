@@ -32,6 +32,7 @@ typedef struct Machine {
     LIST(Pmu) pmus;            /* In name order. */
     LIST(CoreType) core_types; /* At least one, also without a PMU. */
     bool has_core_pmu;
+    bool is_elsewhere; /* It comes from machine_describe(): this kernel and this CPU say nothing about it. */
 } Machine;
 
 int machine_read(Arena *arena, Machine *ret, Error *error);

@@ -121,6 +121,11 @@ enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connec
                      NULL);
 }
 
+enum MHD_Result pages_refuse_headers(struct MHD_Connection *connection) {
+    return send_text(connection, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, "The request's headers are too large.\n",
+                     NULL, NULL);
+}
+
 void pages_done(Pages *pages) {
     drop_responses(pages);
     libdeflate_free_compressor(TAKE(pages->compressor));

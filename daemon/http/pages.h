@@ -20,4 +20,5 @@ typedef struct Pages {
 /* `*ret_admitted` tells whether the client got past the guard. */
 enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connection *connection, const char *method,
                              const char *path, bool *ret_admitted);
+enum MHD_Result pages_refuse_headers(struct MHD_Connection *connection);
 void pages_done(Pages *pages);

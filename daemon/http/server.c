@@ -5,12 +5,15 @@
 #include <sys/socket.h>
 
 #include "common/base/text.h"
+#include "common/linux/os.h"
+#include "daemon/runtime/ticker.h"
 
-#define US_PER_SECOND (NS_PER_SECOND / NS_PER_US)
-#define FIRST_REQUEST_US (10 * US_PER_SECOND)
-#define RESPONSE_US (60 * US_PER_SECOND)
-#define KEEP_ALIVE_US (330 * US_PER_SECOND)
-#define MAX_HEADER_BYTES 16384
+#define FIRST_REQUEST_NS (10 * NS_PER_SECOND)
+#define RESPONSE_NS (60 * NS_PER_SECOND)
+#define KEEP_ALIVE_NS (330 * NS_PER_SECOND)
+#define MAX_HEADER_BYTES (16 << 10)
+/* libmicrohttpd copies the cookies to parse them, so it needs room for the headers twice, and some for its own. */
+#define CONNECTION_MEMORY_BYTES (2 * MAX_HEADER_BYTES + (8 << 10))
 /* Each reader that stalls can keep another rendering alive. */
 #define MAX_BODY_BYTES (64 << 20)
 #define MAX_UNSENT_BYTES 32768
@@ -22,8 +25,8 @@ typedef struct Peer {
     bool is_cut;
     bool is_receiving;
     bool has_shown_secret;
-    uint64_t active_us;
-    uint64_t deadline_us;
+    uint64_t activity; /* The higher, the more recently it began or ended a request. */
+    uint64_t deadline_ns;
 } Peer;
 
 /* libmicrohttpd cannot switch TLS on or off, so another set of TLS files gets another of these. */
@@ -36,8 +39,10 @@ typedef struct Engine {
 struct HttpServer {
     sd_event *loop;
     sd_event_source *listeners[MAX_LISTENERS];
-    sd_event_source *timer;
-    uint64_t timer_us;
+    sd_event_source *next_turn; /* On while libmicrohttpd has work left over. */
+    Ticker *ticker;
+    uint64_t wake_ns; /* No peer's deadline is earlier. */
+    uint64_t activities;
     Engine engine;
     Engine staged;
     Pages pages;
@@ -51,15 +56,17 @@ DEFINE_CLEANUP(HttpServer *, http_server_free);
 #define EACH_PEER(peer, server) \
     for (Peer *peer = (server)->peers; (peer) < (server)->peers + (server)->max_peers + ACCEPTS_PER_TURN; (peer)++)
 
-static void wake_by(HttpServer *server, uint64_t time_us) {
-    if (time_us < server->timer_us && sd_event_source_set_time(server->timer, time_us) >= 0)
-        server->timer_us = time_us;
+static void wake_by(HttpServer *server, uint64_t time_ns) {
+    if (time_ns >= server->wake_ns)
+        return;
+    server->wake_ns = time_ns;
+    ticker_schedule(server->ticker, time_ns);
 }
 
-static void give_time(HttpServer *server, Peer *peer, uint64_t duration_us) {
-    sd_event_now(server->loop, CLOCK_MONOTONIC, &peer->active_us);
-    peer->deadline_us = peer->active_us + duration_us;
-    wake_by(server, peer->deadline_us);
+static void give_time(HttpServer *server, Peer *peer, uint64_t duration_ns) {
+    peer->deadline_ns = os_now_ns() + duration_ns;
+    peer->activity = ++server->activities;
+    wake_by(server, peer->deadline_ns);
 }
 
 static void cut(HttpServer *server, Peer *peer) {
@@ -71,14 +78,19 @@ static void cut(HttpServer *server, Peer *peer) {
     server->peer_count--;
 }
 
-/* The longest idle goes. Where a secret is needed, strangers go before those who have shown it. */
+/* The longest idle goes first. Where a secret is needed, those who have not shown it go before all who have. */
+static bool goes_before(const Peer *peer, const Peer *other) {
+    if (peer->has_shown_secret != other->has_shown_secret)
+        return !peer->has_shown_secret;
+    return peer->activity < other->activity;
+}
+
 static void cut_one(HttpServer *server, bool only_receiving) {
     Peer *victim = NULL;
     EACH_PEER(peer, server) {
         if (!peer->connection || peer->is_cut || (only_receiving && !peer->is_receiving))
             continue;
-        if (!victim || (peer->has_shown_secret != victim->has_shown_secret ? victim->has_shown_secret
-                                                                           : peer->active_us < victim->active_us))
+        if (!victim || goes_before(peer, victim))
             victim = peer;
     }
     if (victim)
@@ -90,7 +102,8 @@ static void on_connection(void *userdata, struct MHD_Connection *connection, voi
     HttpServer *server = userdata;
     Peer *peer = *context;
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
-        server->peer_count -= !peer->is_cut;
+        if (!peer->is_cut)
+            server->peer_count--;
         *peer = (Peer){0};
         return;
     }
@@ -102,14 +115,31 @@ static void on_connection(void *userdata, struct MHD_Connection *connection, voi
         (Peer){connection, .fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
     *context = peer;
     server->peer_count++;
-    give_time(server, peer, FIRST_REQUEST_US);
+    give_time(server, peer, FIRST_REQUEST_NS);
     const Guard *guard = server->engine.guard;
     if (guard->tls && !guard_set_up_session(
                           guard, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session))
         cut(server, peer);
 }
 
-static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection, const char *path,
+/* A client that was set up for a proxy names the whole URL, and RFC 9112 has servers accept that. */
+static const char *path_of(const char *target) {
+    static const char *const schemes[] = {"http://", "https://"};
+    for (size_t i = 0; i < ELEMENTS(schemes); i++) {
+        if (strncasecmp(target, schemes[i], strlen(schemes[i])) == 0) {
+            const char *path = strchr(target + strlen(schemes[i]), '/');
+            return path ? path : "/";
+        }
+    }
+    return target;
+}
+
+static bool has_too_many_header_bytes(struct MHD_Connection *connection) {
+    const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
+    return info && info->header_size > MAX_HEADER_BYTES;
+}
+
+static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection, const char *target,
                                   const char *method, UNUSED const char *version, UNUSED const char *upload,
                                   size_t *upload_size, void **context) {
     HttpServer *server = userdata;
@@ -117,6 +147,8 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     /* An answer in the first call closes the connection, which is right for a method that may bring a body. */
     bool is_first_call = !*context;
     *context = peer;
+    if (is_first_call && has_too_many_header_bytes(connection))
+        return pages_refuse_headers(connection);
     if (is_first_call && (text_equal(method, MHD_HTTP_METHOD_GET) || text_equal(method, MHD_HTTP_METHOD_HEAD)))
         return MHD_YES;
     if (*upload_size > 0 || peer->is_cut)
@@ -125,10 +157,11 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     bool admitted;
     if (server->pages.body_bytes > MAX_BODY_BYTES)
         cut_one(server, true);
-    enum MHD_Result result = pages_answer(&server->pages, server->engine.guard, connection, method, path, &admitted);
+    enum MHD_Result result =
+        pages_answer(&server->pages, server->engine.guard, connection, method, path_of(target), &admitted);
     peer->has_shown_secret |= admitted && guard_wants_secret(server->engine.guard);
     peer->is_receiving = true;
-    give_time(server, peer, RESPONSE_US);
+    give_time(server, peer, RESPONSE_NS);
     return result;
 }
 
@@ -138,7 +171,7 @@ static void on_request_end(void *userdata, UNUSED struct MHD_Connection *connect
     if (!peer)
         return;
     peer->is_receiving = false;
-    give_time(userdata, peer, KEEP_ALIVE_US);
+    give_time(userdata, peer, KEEP_ALIVE_NS);
 }
 
 static void run(HttpServer *server) {
@@ -149,7 +182,7 @@ static void run(HttpServer *server) {
         if (MHD_get_timeout(server->engine.mhd, &wait_ms) != MHD_YES || wait_ms > 0)
             return;
     }
-    wake_by(server, 1);
+    sd_event_source_set_enabled(server->next_turn, SD_EVENT_ONESHOT);
 }
 
 static int on_engine(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t ready, void *server) {
@@ -157,20 +190,24 @@ static int on_engine(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint3
     return 0;
 }
 
-static int on_timer(sd_event_source *source, UNUSED uint64_t due_us, void *userdata) {
-    HttpServer *server = userdata;
-    uint64_t now_us = 0, next_us = UINT64_MAX;
-    sd_event_now(server->loop, CLOCK_MONOTONIC, &now_us);
-    EACH_PEER(peer, server) {
-        if (peer->connection && !peer->is_cut && peer->deadline_us <= now_us)
-            cut(server, peer);
-        else if (peer->connection && !peer->is_cut)
-            next_us = MIN(next_us, peer->deadline_us);
-    }
-    server->timer_us = next_us;
-    sd_event_source_set_time(source, next_us);
+static int on_next_turn(UNUSED sd_event_source *source, void *server) {
     run(server);
     return 0;
+}
+
+static void on_deadline(void *userdata) {
+    HttpServer *server = userdata;
+    uint64_t now_ns = os_now_ns();
+    server->wake_ns = UINT64_MAX;
+    EACH_PEER(peer, server) {
+        if (!peer->connection || peer->is_cut)
+            continue;
+        if (peer->deadline_ns <= now_ns)
+            cut(server, peer);
+        else
+            wake_by(server, peer->deadline_ns);
+    }
+    run(server);
 }
 
 static int on_listener(UNUSED sd_event_source *source, int listen_fd, UNUSED uint32_t ready, void *userdata) {
@@ -206,7 +243,7 @@ static int have_no_certificate(void) {
 static int engine_start(HttpServer *server, Engine *engine) {
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(server->max_peers + ACCEPTS_PER_TURN), NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
@@ -258,12 +295,14 @@ int http_server_new(sd_event *loop, const Listeners *listeners, Exporter *export
     if (!server)
         return -ENOMEM;
     server->loop = loop;
-    server->timer_us = UINT64_MAX;
+    server->wake_ns = UINT64_MAX;
     server->pages.exporter = exporter;
     server->max_peers = max_clients;
-    int r = sd_event_add_time(loop, &server->timer, CLOCK_MONOTONIC, UINT64_MAX, 1, on_timer, server);
+    int r = ticker_new(loop, on_deadline, server, &server->ticker);
     if (r >= 0)
-        r = sd_event_source_set_enabled(server->timer, SD_EVENT_ON);
+        r = sd_event_add_defer(loop, &server->next_turn, on_next_turn, server);
+    if (r >= 0)
+        r = sd_event_source_set_enabled(server->next_turn, SD_EVENT_OFF);
     for (size_t i = 0; r >= 0 && i < listeners->http_count; i++)
         r = listener_watch(loop, listeners->http[i], on_listener, server, &server->listeners[i]);
     if (r >= 0)
@@ -279,6 +318,7 @@ void http_server_free(HttpServer *server) {
     pages_done(&server->pages);
     for (size_t i = 0; i < MAX_LISTENERS; i++)
         sd_event_source_disable_unref(server->listeners[i]);
-    sd_event_source_disable_unref(server->timer);
+    sd_event_source_disable_unref(server->next_turn);
+    ticker_free(server->ticker);
     free(server);
 }

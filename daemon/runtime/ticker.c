@@ -14,6 +14,7 @@ DEFINE_CLEANUP(Ticker *, ticker_free);
 
 static int on_time(UNUSED sd_event_source *source, UNUSED uint64_t usec, void *userdata) {
     const Ticker *ticker = userdata;
+    sd_event_source_set_time(ticker->source, UINT64_MAX);
     ticker->wake(ticker->userdata);
     return 0;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-/* The one timer behind all that the daemon does by the clock. It is the other half of the os seam: a test that
- * links its own clock links its own ticker. */
+/* A timer. All that the daemon does by the clock goes through one of these. It is the other half of the os seam: a test
+ * that links its own clock links its own ticker. */
 
 #include <stdint.h>
 #include <systemd/sd-event.h>

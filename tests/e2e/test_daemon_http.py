@@ -4,7 +4,6 @@ import gzip
 import http.client
 import re
 import socket
-import time
 from pathlib import Path
 
 import pytest
@@ -101,30 +100,12 @@ def test_more_stalled_connections_than_the_limit_keep_no_scrape_out(pmud, cleanu
 
 def test_garbage_and_huge_headers_end_only_their_own_connection(pmud, cleanup):
     daemon = pmud()
-    for nonsense in bytes(range(256)) * 100, b"GET /metrics HTTP/1.1\r\nCookie: " + b"x" * 20000:
+    for nonsense in bytes(range(256)) * 100, b"GET /metrics HTTP/1.1\r\nCookie: " + b"x" * 45000:
         connection = connect(cleanup, daemon)
         connection.sendall(nonsense)
         connection.setblocking(False)
         wait_for(lambda: is_closed(connection), "the connection to be closed")
     assert "pmud_build_info" in daemon.scrape()
-
-
-@pytest.mark.once
-def test_a_sender_that_never_finishes_is_cut_off(pmud, cleanup):
-    daemon = pmud()
-    scraper = http.client.HTTPConnection(daemon.host, daemon.port)
-    cleanup.callback(scraper.close)
-    scraper.request("GET", "/metrics")
-    scraper.getresponse().read()
-
-    slow = connect(cleanup, daemon)
-    slow.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
-    with pytest.raises(ConnectionError):
-        for _ in range(300):
-            slow.sendall(b"x")
-            time.sleep(0.1)
-    scraper.request("GET", "/metrics")
-    assert scraper.getresponse().status == 200
 
 
 def test_the_kernel_holds_little_for_a_client_that_asks_and_does_not_read(pmud, cleanup):

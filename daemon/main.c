@@ -1,6 +1,7 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "common/base/standard-streams.h"
 #include "daemon/daemon.h"
 #include "daemon/export/rules.h"
 #include "daemon/http/guard.h"
@@ -50,12 +51,15 @@ static int act(int argc, char *argv[], Error *error) {
     r = setup_load(&options, &access_direct, &setup, error);
     if (r < 0)
         return r == -ENOMEM ? r : -EINVAL;
-    if (options.action == ACTION_RUN)
+    if (options.action == ACTION_RUN) {
+        log_stop_waiting();
         return daemon_run(&options, TAKE(setup), error);
+    }
     return options.action == ACTION_CHECK ? check(setup, error) : print_rules(setup, error);
 }
 
 int main(int argc, char *argv[]) {
+    standard_streams_reserve();
     /* A fixed threshold, so that large rings and bodies go back to the kernel when they are freed. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     Error error;
@@ -64,5 +68,6 @@ int main(int argc, char *argv[]) {
         r = error_set(&error, EIO, "cannot write the output: %s", strerror(errno));
     if (r < 0)
         log_message(LOG_ERR, "exit", "%s", error.message);
+    log_report_dropped();
     return exit_status(r);
 }

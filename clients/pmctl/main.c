@@ -2,6 +2,7 @@
 
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/text/output.h"
+#include "common/base/standard-streams.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
@@ -101,10 +102,13 @@ static int report_failure(const Command *command, int code, const Error *error) 
         fprintf(stderr, "See 'pmctl %s%s--help'.\n", command ? command->name : "", command ? " " : "");
         return 2;
     }
-    return code == -ERROR_NOT_EXECUTABLE ? 126 : code == -ERROR_PROGRAM_NOT_FOUND ? 127 : 1;
+    if (code == -ERROR_NOT_EXECUTABLE)
+        return 126;
+    return code == -ERROR_PROGRAM_NOT_FOUND ? 127 : 1;
 }
 
 int main(int argc, char **argv) {
+    standard_streams_reserve();
     /* Only the character set: numbers and times read the same everywhere. */
     setlocale(LC_CTYPE, "");
 

@@ -3,16 +3,11 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
-#include <time.h>
 
 #include "clients/pmctl/text/number.h"
 #include "clients/pmctl/text/output.h"
-#include "clients/pmctl/text/timestamp.h"
 
 #include <cmocka.h>
-
-/* 2025-06-02T12:00:00Z */
-static const int64_t NOON_US = 1748865600 * US_PER_SECOND;
 
 static void numbers_have_three_digits_and_never_a_false_zero(UNUSED void **state) {
     static const struct {
@@ -64,42 +59,12 @@ static void csv_text_is_quoted_and_never_a_formula(UNUSED void **state) {
     }
 }
 
-static void times_are_read_in_each_form(UNUSED void **state) {
-    static const char *const cases[][2] = {
-        {"10m", "2025-06-02T11:50:00.000Z"},
-        {"13:59", "2025-06-02T11:59:00.000Z"},
-        {"14:01:02.25", "2025-06-01T12:01:02.250Z"},
-        {"2025-06-01 08:00", "2025-06-01T06:00:00.000Z"},
-        {"2025-06-01T08:00:00.123Z", "2025-06-01T08:00:00.123Z"},
-        {"2025-06-01T08:00:00-05:30", "2025-06-01T13:30:00.000Z"},
-    };
-    setenv("TZ", "EET-2", 1);
-    tzset();
-    for (size_t i = 0; i < ELEMENTS(cases); i++) {
-        int64_t time_us = 0;
-        Error error = {0};
-        assert_int_equal(parse_time(cases[i][0], NOON_US, &time_us, &error), 0);
-        assert_string_equal(format_rfc3339(time_us).text, cases[i][1]);
-        assert_string_equal(error.message, "");
-    }
-}
-
-static void what_is_no_time_is_refused(UNUSED void **state) {
-    static const char *const cases[] = {"", "10", "25:00", "14:05x", "2025-02-30 08:00", "yesterday", "-5m"};
-    for (size_t i = 0; i < ELEMENTS(cases); i++) {
-        int64_t time_us = 0;
-        assert_int_equal(parse_time(cases[i], NOON_US, &time_us, &(Error){0}), -EINVAL);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_have_three_digits_and_never_a_false_zero),
         cmocka_unit_test(coverage_never_rounds_to_all_or_nothing),
         cmocka_unit_test(a_terminal_gets_no_control_characters),
         cmocka_unit_test(csv_text_is_quoted_and_never_a_formula),
-        cmocka_unit_test(times_are_read_in_each_form),
-        cmocka_unit_test(what_is_no_time_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,8 +98,10 @@ static int explain_refusal(const char *name, const json_t *parameters, Error *er
     }
     if (text_equal(name, "io.pmud.PermissionDenied"))
         return error_set(error, EPERM, "%s. Run pmctl with sudo", message);
-    bool our_mistake = text_equal(name, "io.pmud.NoSuchEvent") || text_equal(name, "io.pmud.BadRequest");
-    return error_set(error, our_mistake ? ERROR_USAGE : EREMOTEIO, "%s", message);
+    /* We ask only for names that Status has listed, so the user's spelling is not the cause. */
+    if (text_equal(name, "io.pmud.NoSuchEvent"))
+        return error_set(error, ERROR_RELOADED, "pmud's configuration changed meanwhile: %s", message);
+    return error_set(error, text_equal(name, "io.pmud.BadRequest") ? ERROR_USAGE : EREMOTEIO, "%s", message);
 }
 
 static int take_reply(Connection *connection, json_t **ret, Error *error) {

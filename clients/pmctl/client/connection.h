@@ -1,7 +1,8 @@
 #pragma once
 
 /* The client's side of the daemon's socket. Methods are named without "io.pmud.".
- * The daemon's refusals come back as -EPERM, -ERROR_USAGE (a bad name or range) or -EREMOTEIO, with its message. */
+ * The daemon's refusals come back as -EPERM, -ERROR_USAGE (a bad range), -ERROR_RELOADED (a name that has gone) or
+ * -EREMOTEIO, with its message. */
 
 #include "common/protocol/varlink.h"
 

@@ -10,9 +10,8 @@ enum {
     STEPS_IN_TEXT = 40
 };
 
-static bool begins_before_today(const Request *request) {
-    return !text_equal(format_local(request->query.start_us, "%F").text,
-                       format_local(request->status.now_us, "%F").text);
+static ClockStyle clock_style_of(const Request *request) {
+    return clock_style_for(request->query.start_us, request->query.end_us, request->status.now_us);
 }
 
 static int print_rates(Request *request, const Invocation *call, OutputFormat format, Error *error) {
@@ -23,9 +22,8 @@ static int print_rates(Request *request, const Invocation *call, OutputFormat fo
     RatePrinter printer = {
         .query = query,
         .format = format,
-        .resolution_us = query->step_us,
         .one_document = true,
-        .dated = begins_before_today(request),
+        .clock = clock_style_of(request),
     };
     int r = request_ranking(request, call, &printer.ranked, error);
     if (r < 0)
@@ -43,11 +41,10 @@ static int print_rates(Request *request, const Invocation *call, OutputFormat fo
     return 0;
 }
 
-static void add_burst_row(Table *table, const Burst *burst, bool dated) {
-    int64_t length_us = burst->end_us - burst->start_us;
+static void add_burst_row(Table *table, const Burst *burst, ClockStyle clock) {
+    clock.with_milliseconds = true;
     table_text(table, burst->event);
-    table_cell(table, "%s%s", dated ? format_local(burst->start_us, "%FT").text : "",
-               format_clock(burst->start_us, MIN(length_us, US_PER_MS)).text);
+    table_text(table, format_clock(burst->start_us, clock).text);
     table_text(table, format_burst_length(burst).text);
     table_text(table, mark_estimate(format_number(burst->peak), burst->estimated).text);
     table_text(table, format_number(burst->usual).text);
@@ -63,8 +60,7 @@ static int print_burst_table(const Request *request, const BurstList *bursts, Er
     static const char *const numbers[] = {"WITHIN", "PEAK/s", "USUAL/s", "EXTRA"};
     if (bursts->count == 0) {
         printf("No bursts were measured from %s to %s: no peak was over %d times the usual one.\n",
-               format_local(request->query.start_us, "%F %T").text, format_local(request->query.end_us, "%T").text,
-               BURST_FACTOR);
+               format_moment(request->query.start_us).text, format_moment(request->query.end_us).text, BURST_FACTOR);
         return 0;
     }
     CLEANUP(table_done) Table table = {0};
@@ -75,7 +71,7 @@ static int print_burst_table(const Request *request, const BurstList *bursts, Er
     table_column(&table, "SERVICE", ALIGN_LEFT);
     table_column(&table, ROLLUP_HEADINGS[request->query.by], ALIGN_LEFT);
     LIST_EACH(burst, *bursts)
-        add_burst_row(&table, &burst, begins_before_today(request));
+        add_burst_row(&table, &burst, clock_style_of(request));
     return table_print(&table, stdout, error);
 }
 
@@ -102,7 +98,7 @@ static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
     return r;
 }
 
-static int run_history(const Invocation *call, Error *error) {
+static int print_history(const Invocation *call, Error *error) {
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
     FrameQuery *query = &request.query;
     OutputFormat format = OUTPUT_TEXT;
@@ -128,6 +124,11 @@ static int run_history(const Invocation *call, Error *error) {
     return bursts ? print_bursts(&request, call, format, error) : print_rates(&request, call, format, error);
 }
 
+static int run_history(const Invocation *call, Error *error) {
+    /* Rates are printed as they come, so they cannot start again. */
+    return option_given(call, "bursts") ? retry_across_reloads(print_history, call, error) : print_history(call, error);
+}
+
 const Command command_history = {
     .name = "history",
     .summary = "Print past rates, or find bursts in them",
@@ -143,6 +144,7 @@ const Command command_history = {
             OPTION_EVENTS,
             OPTION_SINCE,
             OPTION_UNTIL,
+            OPTION_AT,
             {.name = "step", .argument = "DUR", .help = "merge samples into steps of this length"},
             OPTION_BY,
             OPTION_CPUS,

@@ -26,7 +26,7 @@ static int pause_for_a_time(const Invocation *call, json_t *parameters, Error *e
         return print_json(stdout, TAKE(reply), error);
     int64_t until_us = field_integer(reply, "until_us");
     printf("Paused: the counters are free%s%s. 'pmctl resume' ends it sooner.\n", until_us > 0 ? " until " : "",
-           until_us > 0 ? format_local(until_us, "%F %T").text : "");
+           until_us > 0 ? format_moment(until_us).text : "");
     return 0;
 }
 

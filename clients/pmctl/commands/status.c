@@ -43,7 +43,7 @@ static void print_daemon(const DaemonStatus *status) {
                     field_flag(reply, "auto_interval") ? " (auto)" : "");
     else if (until_us > 0)
         print_field(stdout, LABEL_WIDTH, "Sampling", "paused until %s, or 'pmctl resume'",
-                    format_local(until_us, "%F %T").text);
+                    format_moment(until_us).text);
     else
         print_field(stdout, LABEL_WIDTH, "Sampling", "paused until another client is done, or 'pmctl resume'");
 }
@@ -70,7 +70,7 @@ static void print_history(const DaemonStatus *status) {
         shortened |= retention_us < wanted_us;
     }
     print_field(stdout, LABEL_WIDTH, "History", "%s", buffer_text(&tiers));
-    print_field(stdout, LABEL_WIDTH, "", "from %s on; %s of %s%s", format_local(status->oldest_us, "%F %T").text,
+    print_field(stdout, LABEL_WIDTH, "", "from %s on; %s of %s%s", format_moment(status->oldest_us).text,
                 format_size((uint64_t)field_integer(history, "bytes")).text,
                 format_size((uint64_t)field_integer(history, "limit_bytes")).text,
                 shortened ? "; shortened to fit: raise history_memory to keep more" : "");

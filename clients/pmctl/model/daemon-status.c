@@ -74,11 +74,11 @@ static int parse_status(DaemonStatus *status, json_t *reply, Error *error) {
         .pid = field_integer(reply, "pid"),
         .now_us = now_us,
         .started_us = field_integer(reply, "started_us"),
-        .oldest_us = oldest_us > 0 ? oldest_us : now_us,
+        .oldest_us = oldest_us != 0 ? oldest_us : now_us,
         .interval_us = field_integer(reply, "interval_us"),
         .paused = field_flag(reply, "paused"),
     };
-    if (parsed.interval_us <= 0 || now_us <= 0)
+    if (parsed.interval_us <= 0 || !json_is_integer(json_object_get(reply, "now_us")))
         return error_set(error, EBADMSG, "the answer on the socket is not pmud's status");
     if (!read_lists(&parsed))
         return error_no_memory(error);

@@ -80,17 +80,18 @@ int frame_reader_take(FrameReader *reader, const json_t *reply, bool last, Error
     return r == 0 && (last || field_flag(reply, "complete")) ? flush_frame(reader, error) : r;
 }
 
-static int set_time(json_t *parameters, const char *name, int64_t time_us) {
-    return time_us > 0 ? json_object_set_new(parameters, name, json_integer(time_us)) : 0;
+static int set_time(json_t *parameters, const char *name, int64_t time_us, bool is_given) {
+    return is_given ? json_object_set_new(parameters, name, json_integer(time_us)) : 0;
 }
 
 int query_send(Connection *connection, const char *method, const FrameQuery *query, Error *error) {
     CLEANUP(json_decref)
     json_t *parameters = json_pack("{s:[], s:s, s:s*, s:b}", "events", "by", ROLLUP_NAMES[query->by], "cpus",
                                    query->cpus, "peaks", query->peaks && rollup_has_peaks(query->by));
-    int failed = set_time(parameters, "start_us", query->start_us);
-    failed |= set_time(parameters, "end_us", query->end_us);
-    failed |= set_time(parameters, "step_us", query->step_us);
+    bool has_range = query->start_us != 0 || query->end_us != 0;
+    int failed = set_time(parameters, "start_us", query->start_us, has_range);
+    failed |= set_time(parameters, "end_us", query->end_us, has_range);
+    failed |= set_time(parameters, "step_us", query->step_us, query->step_us > 0);
     LIST_EACH(series, query->series)
         failed |= json_array_append_new(json_object_get(parameters, "events"), json_string(series.name));
     return failed ? error_no_memory(error) : connection_send(connection, method, TAKE(parameters), true, error);

@@ -9,8 +9,9 @@
 typedef struct FrameQuery {
     SeriesList series;
     Rollup by;
-    const char *cpus;                  /* NULL for all. */
-    int64_t start_us, end_us, step_us; /* Each is left to the daemon when 0. */
+    const char *cpus;         /* NULL for all. */
+    int64_t start_us, end_us; /* Both 0 for all that is kept, and for Watch. */
+    int64_t step_us;          /* 0 for the finest. */
     bool peaks;
 } FrameQuery;
 

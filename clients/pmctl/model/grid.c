@@ -120,7 +120,7 @@ int grid_load(Grid *grid, Connection *connection, const FrameQuery *query, int64
 int grid_load_whole(Grid *grid, Connection *connection, const FrameQuery *query, Error *error) {
     FrameQuery whole = *query;
     /* Steps begin at their multiples, so this one's first holds all of time. */
-    whole.step_us = query->end_us + 48 * US_PER_HOUR;
+    whole.step_us = MAX(llabs(query->start_us), llabs(query->end_us)) + 2 * US_PER_DAY;
     grid->start_us = query->start_us;
     grid->step_us = MAX(query->end_us - query->start_us, 1);
     grid->bins = 1;

@@ -106,18 +106,23 @@ void rates_fit_terminal(FrameQuery *query, int ranked) {
     query->series.count = kept;
 }
 
+static Quantity format_start(const RatePrinter *printer, const Frame *frame) {
+    ClockStyle clock = printer->clock;
+    clock.with_milliseconds = printer->query->step_us % US_PER_SECOND != 0;
+    /* A live view does not know its range in advance. */
+    clock.with_offset |= offset_changes_near(frame->start_us, frame->start_us);
+    /* A step starts with a sample, a moment before or after its round time, so this rounds to the nearest second. */
+    return format_clock(frame->start_us + (clock.with_milliseconds ? 0 : US_PER_SECOND / 2), clock);
+}
+
 void rates_print_lines(RatePrinter *printer, const Frame *frame, const RowList *rows) {
-    /* A step starts with a sample, a moment before or after its round time. */
-    int64_t start_us = frame->start_us + (printer->resolution_us % US_PER_SECOND == 0 ? US_PER_SECOND / 2 : 0);
-    char time[64];
-    text_format(time, sizeof(time), "%s%s", printer->dated ? format_local(start_us, "%FT").text : "",
-                format_clock(start_us, printer->resolution_us).text);
+    Quantity time = format_start(printer, frame);
     explain_estimates(printer, rows);
     if (heading_is_due(printer, rows->count)) {
-        print_heading(printer, (int)strlen(time));
+        print_heading(printer, (int)strlen(time.text));
         printer->lines_since_heading = 0;
     }
     LIST_EACH(row, *rows)
-        print_row(printer, time, &row);
+        print_row(printer, time.text, &row);
     printer->lines_since_heading += rows->count;
 }

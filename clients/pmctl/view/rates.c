@@ -72,6 +72,15 @@ void rates_begin(const RatePrinter *printer) {
         puts("[");
 }
 
+/* History is all told by the clock as it is now. A live view has printed its past already, and the times jump. */
+static void note_clock_step(RatePrinter *printer, const Frame *frame) {
+    int64_t back_us = printer->last_end_us - frame->start_us;
+    if (printer->frames > 0 && back_us > US_PER_SECOND / 2)
+        print_notice("the clock was set back by %s, so times may come again",
+                     format_span(floor_to(back_us + US_PER_SECOND / 2, US_PER_SECOND)).text);
+    printer->last_end_us = frame->end_us;
+}
+
 int rates_print(const Frame *frame, void *userdata, Error *error) {
     RatePrinter *printer = userdata;
     const FrameQuery *query = printer->query;
@@ -84,6 +93,7 @@ int rates_print(const Frame *frame, void *userdata, Error *error) {
     if (printer->ranked >= 0)
         rows_rank(&rows, &query->series, (size_t)printer->ranked, SORT_HIGHEST);
 
+    note_clock_step(printer, frame);
     int r = 0;
     if (printer->format == OUTPUT_JSON)
         r = print_frame_json(printer, frame, &rows, error);

@@ -4,16 +4,17 @@
 
 #include "clients/pmctl/model/ranking.h"
 #include "clients/pmctl/text/output.h"
+#include "clients/pmctl/text/timestamp.h"
 
-/* Set the first six, and leave the rest zero. */
 typedef struct RatePrinter {
     const FrameQuery *query;
     OutputFormat format;
-    int ranked;            /* The series to rank rows by, or -1. Cgroups are always ranked. */
-    int64_t resolution_us; /* Of the times in text. */
-    bool one_document;     /* JSON is one array, not an object on each line. */
-    bool dated;            /* Times in text have their date. */
+    int ranked;        /* The series to rank rows by, or -1. Cgroups are always ranked. */
+    bool one_document; /* JSON is one array, not an object on each line. */
+    ClockStyle clock;  /* Of the times in text. Milliseconds are added where the query's step needs them. */
 
+    /* What printing keeps track of. It starts as zero. */
+    int64_t last_end_us;
     uint64_t frames;
     size_t lines_since_heading;
     bool saw_estimate;

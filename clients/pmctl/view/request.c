@@ -1,21 +1,26 @@
 #include "clients/pmctl/view/request.h"
 
-#include "clients/pmctl/text/timestamp.h"
+#include "clients/pmctl/text/time-parse.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/linux/cpu-list.h"
 
-static int option_time(const Invocation *call, const char *name, int64_t now_us, int64_t *time_us, Error *error) {
-    const char *text = option_text(call, name);
-    if (text && parse_time(text, now_us, time_us, error) < 0)
-        return error_context(error, ERROR_USAGE, "--%s", name);
+/* How far --at reaches to each side. A burst stands out only beside enough of the usual. */
+static const int64_t AT_REACH_US = 5 * US_PER_MINUTE;
+
+static int check_time_options(const Invocation *call, Error *error) {
+    static const char *const names[] = {"since", "until", "at"};
+    for (size_t i = 0; i < ELEMENTS(names); i++) {
+        const char *text = option_text(call, names[i]);
+        if (text && check_time_spelling(text, error) < 0)
+            return error_context(error, ERROR_USAGE, "--%s", names[i]);
+    }
     return 0;
 }
 
 /* What can be judged with no daemon. */
 static int read_options(FrameQuery *query, const Invocation *call, Rollup by, Error *error) {
     CpuList cpus;
-    int64_t time_us;
     query->cpus = option_text(call, "cpus");
     if (query->cpus && cpu_list_parse(query->cpus, &cpus, error) < 0)
         return error_context(error, ERROR_USAGE, "--cpus");
@@ -23,9 +28,7 @@ static int read_options(FrameQuery *query, const Invocation *call, Rollup by, Er
     int chosen = query->cpus ? ROLLUP_CPU : (int)by;
     int r = option_choice(call, "by", ROLLUP_NAMES, &chosen, error);
     if (r >= 0)
-        r = option_time(call, "since", 0, &time_us, error);
-    if (r >= 0)
-        r = option_time(call, "until", 0, &time_us, error);
+        r = check_time_options(call, error);
     query->by = (Rollup)chosen;
     if (r >= 0 && query->cpus && query->by == ROLLUP_CGROUP)
         return usage_error(error, "--cpus does not go with --by cgroup: a cgroup's counts are summed over all CPUs");
@@ -117,23 +120,61 @@ int request_open(Request *request, const Invocation *call, Rollup by, bool with_
     return names ? choose_named(request, names, call->arena, error) : 0;
 }
 
-int request_range(Request *request, const Invocation *call, Error *error) {
-    const DaemonStatus *status = &request->status;
-    int64_t start_us = 0, end_us = status->now_us;
-    int r = option_time(call, "since", status->now_us, &start_us, error);
-    if (r >= 0)
-        r = option_time(call, "until", status->now_us, &end_us, error);
+static int read_range_at(const DaemonStatus *status, const Invocation *call, int64_t *ret_start_us, int64_t *ret_end_us,
+                         Error *error) {
+    int64_t at_us;
+    int r = options_refuse(call, (const char *[]){"since", "until", NULL}, "--at", error);
     if (r < 0)
         return r;
-    if (start_us >= end_us && option_given(call, "since"))
-        return usage_error(error, "--since (%s) is not before %s (%s)", format_local(start_us, "%F %T").text,
-                           option_given(call, "until") ? "--until" : "now", format_local(end_us, "%F %T").text);
-    if (end_us <= status->oldest_us && option_given(call, "until"))
-        return error_set(error, ENODATA, "the history begins at %s, after --until",
-                         format_local(status->oldest_us, "%F %T").text);
+    if (parse_time(option_text(call, "at"), status->now_us, &at_us, error) < 0)
+        return error_context(error, ERROR_USAGE, "--at");
+    if (at_us > status->now_us)
+        return usage_error(error, "--at (%s) is still to come", format_moment(at_us).text);
+    if (at_us < status->oldest_us)
+        return error_set(error, ENODATA, "the history begins at %s, after --at (%s)",
+                         format_moment(status->oldest_us).text, format_moment(at_us).text);
+    *ret_start_us = at_us - AT_REACH_US;
+    *ret_end_us = at_us + AT_REACH_US;
+    return 0;
+}
+
+/* An end that is not given stays as it is. */
+static int read_range_between(const DaemonStatus *status, const Invocation *call, int64_t *start_us, int64_t *end_us,
+                              Error *error) {
+    const char *since = option_text(call, "since"), *until = option_text(call, "until");
+    if (since && parse_time(since, status->now_us, start_us, error) < 0)
+        return error_context(error, ERROR_USAGE, "--since");
+    if (until && parse_end_time(until, status->now_us, *start_us, end_us, error) < 0)
+        return error_context(error, ERROR_USAGE, "--until");
+    if (since && *start_us >= status->now_us)
+        return usage_error(error, "--since (%s) is not before now (%s)", format_moment(*start_us).text,
+                           format_moment(status->now_us).text);
+    if (*start_us >= *end_us)
+        return usage_error(error, "--since (%s) is not before --until (%s)", format_moment(*start_us).text,
+                           format_moment(*end_us).text);
+    if (until && *end_us <= status->oldest_us)
+        return error_set(error, ENODATA, "the history begins at %s, after --until (%s)",
+                         format_moment(status->oldest_us).text, format_moment(*end_us).text);
+    return 0;
+}
+
+int request_range(Request *request, const Invocation *call, Error *error) {
+    const DaemonStatus *status = &request->status;
+    int64_t start_us = INT64_MIN, end_us = status->now_us;
+    int r = option_given(call, "at") ? read_range_at(status, call, &start_us, &end_us, error)
+                                     : read_range_between(status, call, &start_us, &end_us, error);
+    if (r < 0)
+        return r;
     request->query.end_us = MIN(end_us, status->now_us);
     request->query.start_us = MIN(MAX(start_us, status->oldest_us), request->query.end_us - 1);
     return 0;
+}
+
+int retry_across_reloads(int (*run)(const Invocation *call, Error *error), const Invocation *call, Error *error) {
+    int r = -ERROR_RELOADED;
+    for (int tries = 0; r == -ERROR_RELOADED && tries < 3; tries++)
+        r = run(call, error);
+    return r;
 }
 
 int request_ranking(const Request *request, const Invocation *call, int *ret, Error *error) {

@@ -15,9 +15,11 @@
 #define OPTION_CPUS \
     { .name = "cpus", .argument = "LIST", .help = "only these CPUs, as in 0-3,8" }
 #define OPTION_SINCE \
-    { .name = "since", .argument = "WHEN", .help = "begin 10m ago, at 14:05, or at an RFC 3339 time" }
+    { .name = "since", .argument = "WHEN", .help = "begin 10m ago, at 14:05, yesterday, or RFC 3339" }
 #define OPTION_UNTIL \
     { .name = "until", .argument = "WHEN", .help = "end then, not now" }
+#define OPTION_AT \
+    { .name = "at", .argument = "WHEN", .help = "the ten minutes around that time" }
 #define OPTION_SORT \
     { .name = "sort", .argument = "NAME", .help = "rank the rows by this event or metric" }
 #define OPTION_CSV \
@@ -41,8 +43,10 @@ int select_or_refuse(const DaemonStatus *status, Rollup by, const char *names, A
                      Error *error);
 /* A usage error unless the daemon knows each name in --events. */
 int check_event_names(const DaemonStatus *status, const Invocation *call, Error *error);
-/* Sets the query's range from --since and --until, within what the daemon keeps. */
+/* Sets the query's range from --at, or --since and --until, within what the daemon keeps. */
 int request_range(Request *request, const Invocation *call, Error *error);
+/* Runs a command anew when a reload took away a series under it. It must print nothing until it has all its answers. */
+int retry_across_reloads(int (*run)(const Invocation *call, Error *error), const Invocation *call, Error *error);
 /* The index of the series that --sort names, or -1 without it. */
 int request_ranking(const Request *request, const Invocation *call, int *ret, Error *error);
 void request_done(Request *request);

@@ -76,9 +76,21 @@ function zoneName() {
     return view.utc ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
+// The offset tells apart the two times that read the same when daylight saving ends.
+function formatZonedTime(us, to) {
+    const offset = zoneOffsetUs(us);
+    const digits = new Date(Math.abs(offset) / 1000).toISOString().slice(11, 16);
+    return `${formatTime(us, 0, to)} ${view.utc ? "UTC" : (offset < 0 ? "-" : "+") + digits}`;
+}
+
+// For where the zone is named nearby: UTC need not be said again.
+function formatLocalTime(us, to) {
+    return view.utc ? formatTime(us, 0, to) : formatZonedTime(us, to);
+}
+
 function formatStep(grid, bin) {
     const start = grid.start_us + bin * grid.step_us;
-    return `${formatSpan(grid.step_us)} from ${formatTime(start, 0, grid.step_us % 1e6 ? 23 : 19)} ${zoneName()}`;
+    return `${formatSpan(grid.step_us)} from ${formatZonedTime(start, grid.step_us % 1e6 ? 23 : 19)}`;
 }
 
 function cellOf(series, row, bin) {

@@ -20,7 +20,7 @@ function header() {
     const machine = data.machine, range = view.range;
     return [
         element("h1", {}, nameElement(machine.hostname), element("span", {className: "faint"}, " CPU counters")),
-        element("p", {}, `${formatTime(range.start_us, 0, 19)} to ${formatTime(range.end_us, 0, 19)} ${zoneName()}. `,
+        element("p", {}, `${formatLocalTime(range.start_us, 19)} to ${formatZonedTime(range.end_us, 19)}. `,
                 `Sampled every ${formatSpan(data.interval_us)} by pmud ${data.version}.`, element("br", {}),
                 nameElement(`${machine.cpu_name} (${machine.cpu_model}), ${data.topology}, Linux ${machine.kernel}`)),
         ...data.notices.map(notice => element("p", {className: "notice"}, notice)),
@@ -124,7 +124,7 @@ function update(change) {
             hasRows(range.places) && placeSection(range.places),
             serviceSection(range.services),
             hasRows(range.uncore) && uncoreSection(range.uncore),
-            section("What was counted", `As of ${formatTime(data.now_us, 0, 19)} ${zoneName()}.`, seriesTable()),
+            section("What was counted", `As of ${formatZonedTime(data.now_us, 19)}.`, seriesTable()),
     ].filter(Boolean));
     paintAll();
     scrollTo(0, scrolled);

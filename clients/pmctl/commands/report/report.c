@@ -1,6 +1,7 @@
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/commands/report/document.h"
 #include "clients/pmctl/commands/report/page.h"
+#include "clients/pmctl/text/pending-file.h"
 #include "clients/pmctl/text/timestamp.h"
 #include "common/base/text.h"
 
@@ -11,26 +12,24 @@ static int write_report(json_t *document, bool json, FILE *stream, Error *error)
     page_render(document, &page);
     if (page.failed)
         return error_no_memory(error);
-    fputs(buffer_text(&page), stream);
-    return 0;
+    return fputs(buffer_text(&page), stream) < 0 ? error_set(error, errno, "cannot write the output: %m") : 0;
 }
 
-/* The file is opened last, so that no failure before it costs an earlier report. */
 static int save_report(const Request *request, json_t *document, bool json, const char *path, Error *error) {
-    CLEANUP(fclose) FILE *file = fopen(path, "we");
-    if (!file)
-        return error_set(error, errno, "cannot write %s: %m", path);
-    int r = write_report(document, json, file, error);
+    CLEANUP(pending_file_done) PendingFile file = {0};
+    int r = pending_file_open(&file, path, error);
+    if (r >= 0)
+        r = write_report(document, json, file.stream, error);
+    if (r >= 0)
+        r = pending_file_save(&file, error);
     if (r < 0)
         return r;
-    if (ferror(file) || fflush(file) != 0)
-        return error_set(error, errno, "cannot write %s: %m", path);
-    print_line(stdout, "Wrote %s: %s to %s.", path, format_local(request->query.start_us, "%F %T").text,
-               format_local(request->query.end_us, "%F %T %Z").text);
+    print_line(stdout, "Wrote %s: %s to %s.", path, format_moment(request->query.start_us).text,
+               format_moment(request->query.end_us).text);
     return 0;
 }
 
-static int run_report(const Invocation *call, Error *error) {
+static int make_report(const Invocation *call, Error *error) {
     const char *path = option_text(call, "output");
     bool json = option_given(call, "json");
     if (!path && !json)
@@ -56,6 +55,10 @@ static int run_report(const Invocation *call, Error *error) {
     return save_report(&request, document, json, path, error);
 }
 
+static int run_report(const Invocation *call, Error *error) {
+    return retry_across_reloads(make_report, call, error);
+}
+
 const Command command_report = {
     .name = "report",
     .summary = "Write the history as one offline HTML page",
@@ -68,6 +71,7 @@ const Command command_report = {
             {.name = "output", .letter = 'o', .argument = "FILE", .help = "where to write; - is stdout"},
             OPTION_SINCE,
             OPTION_UNTIL,
+            OPTION_AT,
             OPTION_EVENTS,
             {.name = "by", .argument = "WHAT", .help = "heatmap rows: cpu, core, l3, socket or node"},
             OPTION_CPUS,

@@ -22,7 +22,7 @@ function numberCell(text, cell = {}) {
 function burstRow(burst) {
     const info = infoOf(burst.event), mark = burst.estimated ? "~" : "", length = burst.end_us - burst.start_us;
     const row = element(
-        "tr", {}, element("td", {}, formatTime(burst.start_us, 0, length < 9e5 ? 23 : 19)),
+        "tr", {}, element("td", {}, formatLocalTime(burst.start_us, length < 9e5 ? 23 : 19)),
         element("td", {}, nameElement(burst.event)), numberCell(formatSpan(length)),
         numberCell(mark + formatValue(burst.peak, info), burst), numberCell(formatValue(burst.usual, info)),
         numberCell(mark + formatNumber(burst.extra), burst),

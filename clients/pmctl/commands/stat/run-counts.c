@@ -12,16 +12,18 @@ int run_output_open(RunOutput *output, const Invocation *call, Error *error) {
     if (r < 0)
         return r;
     const char *path = option_text(call, "output");
-    output->file = path ? fopen(path, "we") : NULL;
-    if (path && !output->file)
-        return error_set(error, errno, "cannot write %s: %m", path);
-    output->stream = output->file ? output->file : output->format == OUTPUT_TEXT ? stderr : stdout;
-    return 0;
+    if (!path) {
+        output->stream = output->format == OUTPUT_TEXT ? stderr : stdout;
+        return 0;
+    }
+    r = pending_file_open(&output->file, path, error);
+    output->stream = output->file.stream;
+    return r;
 }
 
 void run_output_close(RunOutput *output) {
-    fclose_cleanup(&output->file);
-    *output = (RunOutput){0};
+    pending_file_done(&output->file);
+    output->stream = NULL;
 }
 
 static double seconds(uint64_t ns) {
@@ -183,7 +185,7 @@ static int print_as_json(const RunCounts *counts, FILE *stream, Error *error) {
     return failed ? error_no_memory(error) : print_json(stream, TAKE(document), error);
 }
 
-int run_counts_print(const RunCounts *counts, const RunOutput *output, Error *error) {
+int run_counts_print(const RunCounts *counts, RunOutput *output, Error *error) {
     int r = 0;
     if (output->format == OUTPUT_JSON)
         r = print_as_json(counts, output->stream, error);
@@ -191,5 +193,7 @@ int run_counts_print(const RunCounts *counts, const RunOutput *output, Error *er
         print_as_csv(counts, output->stream);
     else
         r = print_as_text(counts, output->stream, error);
-    return r < 0 ? r : output_flush(output->stream, error);
+    if (r < 0)
+        return r;
+    return output->file.stream ? pending_file_save(&output->file, error) : output_flush(output->stream, error);
 }

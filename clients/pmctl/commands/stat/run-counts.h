@@ -4,6 +4,7 @@
 
 #include "clients/pmctl/cli/command.h"
 #include "clients/pmctl/text/output.h"
+#include "clients/pmctl/text/pending-file.h"
 #include "common/base/string-list.h"
 
 typedef struct RunEvent {
@@ -36,7 +37,7 @@ typedef struct RunCounts {
 typedef struct RunOutput {
     OutputFormat format;
     FILE *stream;
-    FILE *file; /* Owned: --output, or NULL. */
+    PendingFile file; /* Open with --output. */
 } RunOutput;
 
 /* Reads the format and --output. Call it before the command runs, so that a bad path does not waste the run. */
@@ -47,4 +48,4 @@ static inline void run_output_close_cleanup(RunOutput *output) {
     run_output_close(output);
 }
 
-int run_counts_print(const RunCounts *counts, const RunOutput *output, Error *error);
+int run_counts_print(const RunCounts *counts, RunOutput *output, Error *error);

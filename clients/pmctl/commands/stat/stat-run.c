@@ -44,6 +44,7 @@ static int find_losses(DaemonRun *run, Error *error) {
     const DaemonStatus *before = &run->request.status, *after = &run->status_after;
     FrameQuery query = {.by = ROLLUP_MACHINE, .cpus = run->request.query.cpus, .step_us = US_PER_HOUR};
     query.start_us = after->now_us - (int64_t)(run->counts.elapsed_ns / NS_PER_US);
+    query.end_us = after->now_us;
     if (select_all(after, ROLLUP_MACHINE, false, run->arena, &run->events) < 0 ||
         !(run->losses = arena_alloc(run->arena, run->events.count + 1, sizeof(Gap))))
         return error_no_memory(error);

@@ -58,7 +58,7 @@ static int watch_rates(const Invocation *call, Error *error) {
     print_caveats(&request, call, step_us);
     if (steps.printer.format == OUTPUT_TEXT && !option_given(call, "events"))
         rates_fit_terminal(&request.query, steps.printer.ranked);
-    request.query.step_us = steps.printer.resolution_us = step_us;
+    request.query.step_us = step_us;
     /* The first whole step can end two steps from now. */
     int timeout_ms = CONNECTION_TIMEOUT_MS + (int)(2 * (step_us + request.status.interval_us) / US_PER_MS);
     rates_begin(&steps.printer);

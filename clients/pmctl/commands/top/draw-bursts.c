@@ -14,9 +14,19 @@ typedef enum BurstField {
 } BurstField;
 
 enum {
-    /* Of the time, the three numbers and the gutters. */
-    FIXED_WIDTH = 35
+    /* Of the three numbers and the gutters. */
+    FIXED_WIDTH = 27
 };
+
+/* All of one width. */
+static Quantity format_start(const Scene *scene, int64_t start_us) {
+    const Axis *axis = &scene->axis;
+    const DaemonStatus *status = &scene->feed->status;
+    ClockStyle clock =
+        clock_style_for(MAX(axis->start_us, status->oldest_us), axis_time(axis, axis->bins), status->now_us);
+    /* A step that starts a moment before its round second belongs to that second. */
+    return format_clock_briefly(start_us + 50 * US_PER_MS, clock);
+}
 
 static void draw_fields(const Scene *scene, Pen *pen, const char *const texts[FIELD_COUNT], bool heading) {
     static const Style styles[FIELD_COUNT] = {[FIELD_EVENT] = STYLE_LABEL, [FIELD_PEAK] = STYLE_STRONG};
@@ -28,9 +38,10 @@ static void draw_fields(const Scene *scene, Pen *pen, const char *const texts[FI
     }
     event_width = MIN(event_width, width / 5);
     /* A long list of CPUs gets what the services' names leave, and no less than a third. */
-    int left = width - FIXED_WIDTH - event_width;
+    int time_width = display_width(format_start(scene, scene->axis.start_us).text);
+    int left = width - FIXED_WIDTH - time_width - event_width;
     cpus_width = MIN(cpus_width, MAX(left - service_width, left / 3));
-    const int widths[FIELD_COUNT] = {8, event_width, 6, 7, 7, cpus_width, width};
+    const int widths[FIELD_COUNT] = {time_width, event_width, 6, 7, 7, cpus_width, width};
     for (BurstField field = 0; field < FIELD_COUNT; field++) {
         Style style = heading ? STYLE_HEADING : styles[field];
         bool number = field >= FIELD_LENGTH && field <= FIELD_USUAL;
@@ -41,7 +52,7 @@ static void draw_fields(const Scene *scene, Pen *pen, const char *const texts[FI
 
 static void draw_burst(const Scene *scene, int row) {
     const Burst *burst = &scene->feed->bursts.found.items[row];
-    Quantity time = format_local(burst->start_us + US_PER_MS * 50, "%T"), length = format_burst_length(burst);
+    Quantity time = format_start(scene, burst->start_us), length = format_burst_length(burst);
     Quantity peak = mark_estimate(format_number(burst->peak), burst->estimated), usual = format_number(burst->usual);
     const char *texts[FIELD_COUNT] = {time.text,
                                       burst->event,

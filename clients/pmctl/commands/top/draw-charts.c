@@ -37,6 +37,14 @@ static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) 
         pen_value(pen, TAIL_WIDTH, highest, format_cell(highest, series, peaks));
 }
 
+static Quantity format_tick(int64_t time_us, int64_t every_us) {
+    if (every_us % US_PER_MINUTE != 0)
+        return format_local(time_us, "%T");
+    if (every_us >= 6 * US_PER_HOUR)
+        return format_local(time_us, "%a %R");
+    return offset_changes_near(time_us, time_us) ? format_local(time_us, "%R%z") : format_local(time_us, "%R");
+}
+
 static void draw_axis(const Scene *scene) {
     const ScreenLayout *layout = &scene->layout;
     const Axis *axis = &scene->axis;
@@ -47,9 +55,7 @@ static void draw_axis(const Scene *scene) {
     int64_t every_us = round_step(MAX(axis->step_us * COLUMNS_PER_LABEL, US_PER_SECOND));
     for (int64_t time_us = ceil_to(axis->start_us, every_us); time_us < axis_time(axis, axis->bins);
          time_us += every_us) {
-        Quantity label = every_us % US_PER_MINUTE != 0 ? format_local(time_us, "%T")
-                         : every_us < 6 * US_PER_HOUR  ? format_local(time_us, "%R")
-                                                       : format_local(time_us, "%a %R");
+        Quantity label = format_tick(time_us, every_us);
         int bin = (int)((time_us - axis->start_us) / axis->step_us), end = bin + 1 + (int)strlen(label.text);
         /* The cursor must not make another time of a label. */
         if (end > axis->bins || (scene->marked_bin > bin && scene->marked_bin < end))

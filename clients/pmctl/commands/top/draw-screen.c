@@ -14,7 +14,7 @@ static void draw_title(const Scene *scene) {
     int64_t age_us = feed->status.now_us - scene->axis.focus_start_us;
     age_us = floor_to(age_us, age_us < US_PER_MINUTE ? US_PER_SECOND : US_PER_MINUTE);
     if (feed->lost)
-        text_format(state, sizeof(state), " NO DAEMON since %s ", format_local(feed->status.now_us, "%T").text);
+        text_format(state, sizeof(state), " NO DAEMON since %s ", format_local(feed->status.now_us, "%T %Z").text);
     else if (frozen)
         text_format(state, sizeof(state), " FROZEN %s ago ", format_span(MAX(age_us, US_PER_SECOND)).text);
     else
@@ -39,10 +39,11 @@ static void draw_focus(const Scene *scene, Pen *pen) {
     int64_t length_us = grid->frame_end_us - grid->frame_start_us;
     int64_t unit_us = length_us < 950 * US_PER_MS ? 10 * US_PER_MS : 100 * US_PER_MS;
     int64_t start_us = floor_to(grid->frame_start_us + unit_us / 2, unit_us);
-    bool today = text_equal(format_local(start_us, "%F").text, format_local(scene->feed->status.now_us, "%F").text);
+    ClockStyle clock = clock_style_for(start_us, start_us, scene->feed->status.now_us);
+    clock.with_milliseconds = start_us % US_PER_SECOND != 0;
     char text[96];
-    text_format(text, sizeof(text), "%s from %s%s", format_span(floor_to(length_us + unit_us / 2, unit_us)).text,
-                today ? "" : format_local(start_us, "%a ").text, format_clock(start_us, start_us).text);
+    text_format(text, sizeof(text), "%s from %s", format_span(floor_to(length_us + unit_us / 2, unit_us)).text,
+                format_clock_briefly(start_us, clock).text);
     if (display_width(text) <= pen_room(pen))
         pen_rest(pen, ALIGN_RIGHT, scene->choices->time.frozen ? STYLE_STRONG : STYLE_FAINT, text);
 }

@@ -2,6 +2,7 @@
 
 #include <curses.h>
 
+#include "clients/pmctl/text/time-parse.h"
 #include "common/base/text.h"
 
 const char *prompt_question(Prompt prompt) {
@@ -22,8 +23,8 @@ int go_to_time(TimeView *time, const Scene *scene, const char *text, Error *erro
     if (r < 0)
         return r;
     if (!time_view_go_to(time, &scene->axis, &horizon, time_us))
-        return error_set(error, ENODATA, "%s is outside the history, which begins at %s",
-                         format_local(time_us, "%F %T").text, format_local(horizon.oldest_us, "%F %T").text);
+        return error_set(error, ENODATA, "%s is outside the history, which begins at %s", format_moment(time_us).text,
+                         format_moment(horizon.oldest_us).text);
     return 0;
 }
 

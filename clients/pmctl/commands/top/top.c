@@ -3,6 +3,7 @@
 #include "clients/pmctl/commands/top/keys.h"
 #include "clients/pmctl/commands/top/prompt.h"
 #include "clients/pmctl/commands/top/terminal.h"
+#include "clients/pmctl/text/time-parse.h"
 #include "clients/pmctl/view/request.h"
 #include "common/base/text.h"
 #include "common/linux/os.h"
@@ -121,7 +122,7 @@ static int check_choices(Choices *choices, const DaemonStatus *status, const Inv
     if (since && parse_time(since, status->now_us, &start_us, error) < 0)
         return error_context(error, ERROR_USAGE, "--since");
     if (start_us >= status->now_us)
-        return usage_error(error, "--since (%s) is not before now", format_local(start_us, "%F %T").text);
+        return usage_error(error, "--since (%s) is not before now", format_moment(start_us).text);
     choices->time.span_us = status->now_us - start_us;
     SeriesList sorted = {0};
     int r = sort ? select_or_refuse(status, ROLLUP_ANY, sort, call->arena, &sorted, error) : 0;

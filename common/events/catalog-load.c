@@ -90,9 +90,11 @@ int table_metric_check(UNUSED void *root, void *object, Error *error) {
 
 static int check_metric(void *catalog, void *object, Error *error) {
     const TableMetric *metric = object;
-    if (metric->cpus.count == 0 && metric->summary)
+    if (metric->cpus.count == 0 && metric->summary && !metric->unavailable)
         return 0; /* It may describe a metric whose formulas are all for particular CPUs. */
-    int r = table_metric_check(catalog, object, error);
+    if (metric->unavailable && (metric->formula.text || metric->cpus.count == 0))
+        return error_set(error, EINVAL, "[metric %s] with 'unavailable' needs 'cpus', and no 'formula'", metric->name);
+    int r = metric->unavailable ? 0 : table_metric_check(catalog, object, error);
     return r < 0 ? r : check_cpu_names(catalog, &metric->cpus, error);
 }
 
@@ -119,6 +121,7 @@ static const IniKey EVENT_KEYS[] = {
     {"unavailable", ini_string, offsetof(TableEvent, unavailable), false},
     {"verified", ini_boolean, offsetof(TableEvent, verified), false},
     {"fallback", ini_boolean, offsetof(TableEvent, fallback), false},
+    {"never_zero", ini_boolean, offsetof(TableEvent, never_zero), false},
     {0},
 };
 
@@ -126,6 +129,8 @@ static const IniKey METRIC_KEYS[] = {
     {"formula", ini_formula, offsetof(TableMetric, formula), false},
     {"unit", ini_string, offsetof(TableMetric, unit), false},
     {"summary", ini_string, offsetof(TableMetric, summary), false},
+    {"reading", ini_string, offsetof(TableMetric, reading), false},
+    {"unavailable", ini_string, offsetof(TableMetric, unavailable), false},
     {"cpus", ini_words, offsetof(TableMetric, cpus), true},
     {0},
 };

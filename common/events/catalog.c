@@ -70,16 +70,32 @@ const TableMetric *catalog_metric(const Catalog *catalog, const char *name) {
     return found;
 }
 
-const TableMetric *catalog_metric_for(const Catalog *catalog, const char *name, const Machine *machine) {
+/* The last entry for the first core type that has one: among those with a formula, or among those without. */
+static const TableMetric *find_metric_for(const Catalog *catalog, const char *name, const Machine *machine,
+                                          bool with_formula) {
     const TableMetric *found = NULL;
-    for (size_t i = 0; !found && i < machine->core_types.count; i++)
-        LIST_EACH(metric, catalog->metrics)
-            if (same_name(metric->name, name) && applies(catalog, &metric->cpus, &machine->core_types.items[i]))
+    for (size_t i = 0; !found && i < machine->core_types.count; i++) {
+        LIST_EACH(metric, catalog->metrics) {
+            bool has_formula = metric->formula.text != NULL;
+            if (has_formula == with_formula && same_name(metric->name, name) &&
+                applies(catalog, &metric->cpus, &machine->core_types.items[i]))
                 found = metric;
+        }
+    }
+    return found;
+}
+
+const TableMetric *catalog_metric_for(const Catalog *catalog, const char *name, const Machine *machine) {
+    const TableMetric *found = find_metric_for(catalog, name, machine, true);
     if (found)
         return found;
     found = catalog_metric(catalog, name);
     return found && found->cpus.count == 0 && found->formula.text ? found : NULL;
+}
+
+const char *catalog_metric_absence(const Catalog *catalog, const char *name, const Machine *machine) {
+    const TableMetric *found = find_metric_for(catalog, name, machine, false);
+    return found ? found->unavailable : "no event table has a formula for this CPU";
 }
 
 const Profile *catalog_profile(const Catalog *catalog, const char *name) {

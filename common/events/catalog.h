@@ -33,8 +33,10 @@ typedef struct TableEvent {
     const char *unavailable;
     bool verified;
     bool fallback;
+    bool never_zero; /* Every workload causes some, so a total of 0 means that the counter does not count. */
 } TableEvent;
 
+/* It has a formula, or the reason why its `cpus` have none, or only the name's general meaning. */
 typedef struct TableMetric {
     const char *name;
     const char *origin;
@@ -42,6 +44,8 @@ typedef struct TableMetric {
     Formula formula;
     const char *unit;
     const char *summary;
+    const char *reading; /* What to make of a value. */
+    const char *unavailable;
 } TableMetric;
 
 typedef struct Profile {
@@ -89,5 +93,7 @@ const TableEvent *catalog_event_for(const Catalog *catalog, const char *name, co
 const TableMetric *catalog_metric(const Catalog *catalog, const char *name);
 /* The machine's formula for it, or NULL. */
 const TableMetric *catalog_metric_for(const Catalog *catalog, const char *name, const Machine *machine);
+/* Why it has none. */
+const char *catalog_metric_absence(const Catalog *catalog, const char *name, const Machine *machine);
 
 const Profile *catalog_profile(const Catalog *catalog, const char *name);

@@ -123,7 +123,8 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
                               .summary = summary ? summary : "",
                               .scope = layout->for_cgroups ? SCOPE_CGROUP : SCOPE_CPU};
     if (!definition) {
-        metric->unavailable = "no event table has a formula for this CPU";
+        metric->unavailable =
+            catalog_metric_absence(wants->resolver->catalog, meaning->name, wants->resolver->machine);
         return 0;
     }
 

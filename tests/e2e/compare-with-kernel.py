@@ -22,11 +22,16 @@ OTHER_NAMES = {
     **{(zen, "l3_lookup_state.l3_miss"): ["l3_misses"] for zen in ("amdzen1", "amdzen2", "amdzen3")},
     **{(zen, "l3_lookup_state.all_coherent_accesses_to_l3"): ["l3_accesses"] for zen in ("amdzen1", "amdzen2")},
     ("amdzen3", "l3_lookup_state.all_coherent_accesses_to_l3"): ["l3_cache_accesses"],
+    ("amdzen6", "ls_l1_d_tlb_miss.all_l2_miss"): ["ls_l1_d_tlb_miss.l2_miss_all"],
+    ("amdzen6", "ls_dmnd_fills_from_sys.alternate_memories"): ["ls_dmnd_fills_from_sys.alt_mem"],
 }
 # Every model of one of perf's AMD patterns would be many, and cpus.conf says where we differ from them on purpose.
-AMD_MODELS = ["23-1", "23-31", "25-1", "25-11", "26-2"]
+AMD_MODELS = ["23-1", "23-31", "25-1", "25-11", "26-2", "26-50"]
+FIELDS = {"umask": "UMask", "cmask": "CounterMask", "edge": "EdgeDetect", "rdwrmask": "RdWrMask", "sliceid": "SliceId",
+          "threadmask": "ThreadMask", "enallcores": "EnAllCores", "enallslices": "EnAllSlices"}
 
 
+@functools.cache
 def pmctl(*arguments):
     return json.loads(subprocess.run([sys.argv[1], *arguments, "--json"], check=True, capture_output=True).stdout)
 
@@ -63,24 +68,28 @@ def kernel_events(directory, root):
 def kernel_fields(entry, is_amd_core):
     event = int(entry["EventCode"], 0)
     return {"event": event & 0xff | (event >> 8) << 32 if is_amd_core else event,
-            "umask": int(entry.get("UMask", "0"), 0), "rdwrmask": int(entry.get("RdWrMask", "0"), 0),
-            "cmask": int(entry.get("CounterMask", "0"), 0)}
+            **{field: int(entry.get(key, "0"), 0) for field, key in FIELDS.items()}}
 
 
 def our_fields(code, is_arm):
-    fields = dict.fromkeys(("event", "umask", "rdwrmask", "cmask"), 0)
+    fields = dict.fromkeys(("event", *FIELDS), 0)
     if code["config"] is None:
         return fields | {name: int(value, 0) for name, value in re.findall(r"(\w+)=(\w+)", code["spelling"])}
     config = int(code["config"], 0)
-    return fields | ({"event": config} if is_arm else {"event": config & ~0xff00, "umask": config >> 8 & 0xff})
+    if is_arm:
+        return fields | {"event": config}
+    return fields | {"event": config & ~0xff04ff00, "umask": config >> 8 & 0xff, "edge": config >> 18 & 1,
+                     "cmask": config >> 24 & 0xff}
 
 
 def compare(code, directory, root):
-    first, *masks = code["vendor_name"].split(" + ")
+    vendor_name, _, cmask = code["vendor_name"].partition(":cmask=")
+    first, *masks = vendor_name.split(" + ")
     names = OTHER_NAMES.get((directory.name, code["vendor_name"]),
                             [first, *(f"{first.split('.')[0]}.{mask}" for mask in masks)])
-    joined = collections.defaultdict(int)
+    joined = collections.defaultdict(int, cmask=int(cmask or 0))
     for name in names:
+        name, = OTHER_NAMES.get((directory.name, name), [name])
         found = [entry for entry in kernel_events(directory, root)[name]
                  if not entry.get("Unit", "").startswith("cpu_") or entry["Unit"] == code["pmu"]]
         if not found:

@@ -18,24 +18,34 @@ XEON = [0x20d1, 0x10d1, 0x10d1, 0x0e08, 0x0e49, 0x0e85, 0x02d3]
 CLIENT = [*XEON[:-1], None]
 GOLDEN_COVE_XEON = [0x20d1, 0x10d1, 0x10d1, 0x0e12, 0x0e13, 0x0e11, 0x02d3]
 GRACEMONT = [0x80d1, 0x10d1, 0x10d1, 0x0e08, 0x0e49, 0x0e85, None]
+P_CORE = [*GOLDEN_COVE_XEON[:-1], None]
+CRESTMONT = [0x02d4, 0x80d1, 0x80d1, 0x0e08, 0x0e49, 0x0e85, None]
 ZEN4 = [0xdc43, 0xde43, 0x0864, 0xf045, None, 0x0f85, 0x4043]
 # (CPU ids, the codes of each core type). The AMD ids are the ends of each range and the models that are sold.
 VENDOR_CODES = {
-    "broadwell": ("GenuineIntel-6-{3D,47}", [CLIENT]),
-    "broadwell-server": ("GenuineIntel-6-{4F,56}", [[*XEON[:-1], 0x04d3]]),
+    "haswell-and-broadwell": ("GenuineIntel-6-{3D,47,3C,45,46}", [CLIENT]),
+    "haswell-and-broadwell-server": ("GenuineIntel-6-{4F,56,3F}", [[*XEON[:-1], 0x04d3]]),
     "skylake-to-tigerlake": ("GenuineIntel-6-{4E,5E,8E,9E,A5,A6,7D,7E,A7,8C,8D}", [CLIENT]),
     "skylake-to-icelake-server": ("GenuineIntel-6-{55-4,55-7,55-B,6A,6C}", [XEON]),
     "sapphire-to-granite-rapids": ("GenuineIntel-6-{8F,CF,AD,AE}", [GOLDEN_COVE_XEON]),
-    "sierra-forest": ("GenuineIntel-6-{AF}", [[0xffd3, 0x80d1, 0x80d1, 0x0e08, 0x0e49, 0x0e85, 0x02d3]]),
-    "alder-and-raptor-lake": ("GenuineIntel-6-{97,9A,B7,BA,BF}", [[*GOLDEN_COVE_XEON[:-1], None], GRACEMONT]),
+    "sierra-and-clearwater-forest": ("GenuineIntel-6-{AF,DD}", [[0xffd3, *CRESTMONT[1:-1], 0x02d3]]),
+    "grand-ridge": ("GenuineIntel-6-{B6}", [[0xffd3, *CRESTMONT[1:]]]),
+    "alder-and-raptor-lake": ("GenuineIntel-6-{97,9A,B7,BA,BF}", [P_CORE, GRACEMONT]),
+    "meteor-and-arrow-lake": ("GenuineIntel-6-{AA,AC,B5,C6}", [P_CORE, CRESTMONT]),
+    "arrow-lake-h": ("GenuineIntel-6-{C5}", [P_CORE, CRESTMONT, CRESTMONT]),
+    "lunar-lake": ("GenuineIntel-6-{BD}", [P_CORE, [None, None, *CRESTMONT[2:]]]),
+    "panther-lake": ("GenuineIntel-6-{CC,D5,E5}", [P_CORE, [0xffd3, *CRESTMONT[1:]]]),
     "alder-lake-n": ("GenuineIntel-6-{BE}", [GRACEMONT]),
     "zen1": ("AuthenticAMD-23-{0,1,8,18,2F}", [[None, None, 0x0864, 0xf045, None, 0x0785, None]]),
     "zen2": ("AuthenticAMD-23-{30,31,60,71,90,AF}", [[0x5843, 0x5a43, 0x0864, 0xf045, None, 0x0785, 0x4043]]),
     "zen3": ("AuthenticAMD-25-{0,1,F,21,44,5F}", [[0x5c43, 0x5e43, 0x0864, 0xf045, None, 0x0f85, 0x4043]]),
     "zen4": ("AuthenticAMD-25-{10,11,1F,61,74,A0,AF}", [ZEN4]),
     "zen5": ("AuthenticAMD-26-{0,2,11,2F,44,7F}", [ZEN4]),
-    "neoverse": ("0x{410fd0c0,413fd0c1,00000000410fd490,411fd401,410fd4f1}",
+    "zen6": ("AuthenticAMD-26-{50,80,AF,C0,D8,EF}", [ZEN4]),
+    "neoverse": ("0x{410fd0c0,413fd0c1,00000000410fd490,6d0fd490,411fd401,410fd4f1,410fd8e0}",
                  [[0x37, 0x36, 0x17, 0x34, None, 0x35, None]]),
+    "neoverse-v3": ("0x{410fd840,410fd830}", [[None, None, 0x17, 0x34, None, 0x35, None]]),
+    "ampereone": ("0x{c00fac30,c00fac40}", [[None, None, 0x17, 0x34, None, 0x35, None]]),
 }
 LIBPFM_PMUS = {
     "bdw": "GenuineIntel-6-3D", "bdw_ep": "GenuineIntel-6-4F", "skl": "GenuineIntel-6-5E", "skx": "GenuineIntel-6-55-4",
@@ -79,9 +89,9 @@ def test_libpfm_agrees(pmctl, pmu):
 
 
 @pytest.mark.parametrize("cpu, counted_as", [
-    ("GenuineIntel-6-DD", ["LLC-load-misses", "dTLB-load-misses"]),
+    ("GenuineIntel-6-3E", ["LLC-load-misses", "dTLB-load-misses"]),
     ("AuthenticAMD-27-1", [None, "dTLB-load-misses"]),
-    ("0x410fd8e0", ["LLC-load-misses", "armv8_pmuv3/dtlb_walk/"]),
+    ("0x410fd080", ["LLC-load-misses", "armv8_pmuv3/dtlb_walk/"]),
     ("CentaurHauls-7-3B", [None, None]),
 ])
 def test_an_unknown_cpu_gets_marked_fallbacks_and_no_raw_code(cpu, counted_as):
@@ -97,16 +107,17 @@ def test_each_entry_says_what_it_counts_and_omits_and_its_source():
     assert [name for name, keys in entries if not {"counts", "omits", "source", "verified"} <= set(keys)] == []
 
 
-def manual_rows():
-    """The rows of the table of CPU against event, by heading."""
-    lines = re.search(r"^\| CPU \|.*?\n\n", MANUAL, re.MULTILINE | re.DOTALL)[0].strip().splitlines()
+def manual_rows(first_heading="CPU"):
+    """The rows of one of the manual's tables, by heading."""
+    lines = re.search(rf"^\| {first_heading} \|.*?\n\n", MANUAL, re.MULTILINE | re.DOTALL)[0].strip().splitlines()
     headings, _, *rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in lines]
     return [dict(zip(headings, row, strict=True)) for row in rows]
 
 
 @pytest.mark.parametrize("row", manual_rows(), ids=lambda row: row["CPU"])
 def test_the_manuals_table_is_true(row):
-    codes = {event: explain(event, row["Example ID"])["codes"][-1 if "E-core" in row["CPU"] else 0] for event in EVENTS}
+    core_type = 2 if "low-power" in row["CPU"] else 1 if "E-core" in row["CPU"] else 0
+    codes = {event: explain(event, row["Example ID"])["codes"][core_type] for event in EVENTS}
     shown = {event: "none" if code["unavailable"] else code["spelling"] if code["fallback"] else code["config"]
              for event, code in codes.items()}
     assert {event: row[event] for event in EVENTS} == shown
@@ -127,6 +138,22 @@ def test_the_manual_has_every_model_metric_and_profile():
 def test_a_top_down_formula_uses_only_events_that_its_cpu_has(family):
     cpu = re.sub(r"\{(\w[\w-]*).*", r"\1", VENDOR_CODES[family][0]).replace("0x410fd0c0", "0x410fd4f0")
     metrics = [explain(name, cpu) for name in explain("topdown", cpu)["metrics"]]
-    assert [bool(metric["formula"]) for metric in metrics] == [family not in ("zen1", "zen2", "zen3")] * 4
+    assert [bool(metric["formula"]) for metric in metrics] == [family not in ("zen1", "zen2", "zen3", "ampereone")] * 4
     for event in {event for metric in metrics for event in metric["events"]}:
         assert not any(code["unavailable"] for code in explain(event, cpu)["codes"]), event
+
+
+@pytest.mark.parametrize("row", manual_rows("Time lost on"), ids=lambda row: row["Time lost on"])
+def test_a_metric_of_time_lost_has_a_value_where_the_manual_says_and_a_reason_elsewhere(row):
+    for name in ("dtlb-walk-share", "memory-stall-share", "l3-miss-latency", "ghz", "topdown-memory-share"):
+        metric = explain(name, row["Example ID"])
+        assert metric["reading"]
+        assert bool(metric["unavailable"]) == (row[name] == "none"), name
+        assert "no event table" not in (metric["unavailable"] or "")
+        if name == "l3-miss-latency" and not metric["unavailable"]:
+            assert row[name].startswith(metric["unit"])
+
+
+def test_every_arm_core_takes_its_branch_ratios_from_retired_branches():
+    for cpu in ("0x410fd8e0", "0xc00fac30", "0x410fd080"):
+        assert explain("branch-miss-ratio", cpu)["events"] == ["retired-branch-misses", "retired-branches"]

@@ -29,7 +29,7 @@ def test_explain_gives_meaning_caveats_encoding_and_source(pmctl):
     text = pmctl("explain", "l3-misses:u", "--cpu-model", "GenuineIntel-6-8F").stdout
     for line in ("CPU +Intel Sapphire Rapids", "Encoding +type=4,config=0x20d1,exclude_kernel",
                  "Vendor name +MEM_LOAD_RETIRED.L3_MISS", "Counts +Retired load", "Leaves out +Stores",
-                 "Source +Linux 6.12", "Verified +no: never run on hardware"):
+                 "Source +Linux 7.3", "Verified +no: never run on hardware"):
         assert re.search(f"^{line}", text, re.MULTILINE), line
 
 

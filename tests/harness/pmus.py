@@ -79,14 +79,16 @@ def software(cpus):
 
 
 def msr(cpus):
-    return Pmu("msr", 11, SOFTWARE, {0: "tsc", 7: "thermal-margin"}, each(cpus), format={"event": "config:0-63"},
-               events={"tsc": "event=0x00", "cpu_thermal_margin": "event=0x07", "cpu_thermal_margin.snapshot": "1",
+    return Pmu("msr", 11, SOFTWARE, {0: "tsc", 1: "cycles", 2: "awake-tsc", 7: "thermal-margin"}, each(cpus),
+               format={"event": "config:0-63"},
+               events={"tsc": "event=0x00", "aperf": "event=0x01", "mperf": "event=0x02",
+                       "cpu_thermal_margin": "event=0x07", "cpu_thermal_margin.snapshot": "1",
                        "cpu_thermal_margin.unit": "C"}, snapshots=(7,), unknown_errno=errno.EINVAL, no_exclude=True)
 
 
-INTEL_CODES = {0x003c: "cycles", 0x00c0: "instructions", 0x0300: "tsc", 0x013c: ("tsc", 1 / 128), 0x00c4: "branches",
-               0x00c5: "branch-misses", 0x4f2e: "all-l3-accesses", 0x412e: "all-l3-misses", 0x81d0: "loads",
-               0x82d0: "stores", 0x10d1: "l3-accesses"}
+INTEL_CODES = {0x003c: "cycles", 0x00c0: "instructions", 0x0300: "awake-tsc", 0x013c: ("tsc", 1 / 128),
+               0x00c4: "branches", 0x00c5: "branch-misses", 0x4f2e: "all-l3-accesses", 0x412e: "all-l3-misses",
+               0x81d0: "loads", 0x82d0: "stores", 0x10d1: "l3-accesses"}
 INTEL_GENERIC = {"cycles": 0x003c, "instructions": 0x00c0, "cache-references": 0x4f2e, "cache-misses": 0x412e,
                  "branches": 0x00c4, "branch-misses": 0x00c5, "bus-cycles": 0x013c, "ref-cycles": 0x0300,
                  "L1D read access": 0x81d0, "L1D write access": 0x82d0, "DTLB read access": 0x81d0,
@@ -105,7 +107,8 @@ def skylake(cpus):
     codes = {**INTEL_CODES, 0x20d1: "l3-misses", 0x02d3: "remote-dram-accesses", 0x0151: "l1d-misses",
              0x0e08: "dtlb-walks", 0x0e49: "dtlb-store-walks", 0x0e85: "itlb-walks", 0x20003c: "cycles",
              0x02c2: ("retiring", 2), 0x010e: ("issued", 2), 0x019c: ("frontend-bound", 2), 0x120010d: "recovering",
-             0x20010d: "recovering"}
+             0x20010d: "recovering", 0x1001008: "dtlb-walk-cycles", 0x60006a3: "memory-stall-cycles",
+             0x1060: "l3-miss-wait-cycles", 0x10b0: "l3-miss-reads", 0x400019c: ("fetch-latency", 0.5)}
     generic = {**INTEL_GENERIC, "L1D read miss": 0x0151, "DTLB read miss": 0x0e08, "DTLB write miss": 0x0e49,
                "ITLB read miss": 0x0e85, "ITLB write access": -errno.EINVAL}
     events = {**INTEL_EVENTS, "topdown-total-slots": "event=0x3c,umask=0x0,any=1", "topdown-total-slots.scale": "2",
@@ -115,9 +118,12 @@ def skylake(cpus):
 
 
 def golden_cove(cpus, name="cpu"):
-    shares = ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]
+    shares = ["retiring", "bad-speculation", "frontend-bound", "backend-bound",
+              "heavy-ops", "mispredict", "fetch-latency", "memory-bound"]
     codes = {**INTEL_CODES, 0x20d1: "l3-misses", 0x02d3: "remote-dram-accesses", 0xe124: "l1d-misses",
              0x0e12: "dtlb-walks", 0x0e13: "dtlb-store-walks", 0x0e11: "itlb-walks", 0x0400: ("cycles", 6),
+             0x1001012: "dtlb-walk-cycles", 0x9000947: "memory-stall-cycles", 0x1020: "l3-miss-wait-cycles",
+             0x1021: "l3-miss-reads",
              **{0x8000 + (index << 8): (share, 6) for index, share in enumerate(shares)}}
     generic = {**INTEL_GENERIC, "L1D read miss": 0xe124, "DTLB read miss": 0x0e12, "DTLB write miss": 0x0e13,
                "ITLB read miss": 0x0e11, "ITLB read access": -errno.EINVAL}
@@ -135,7 +141,8 @@ def golden_cove(cpus, name="cpu"):
 def gracemont(cpus):
     codes = {**INTEL_CODES, 0x80d1: "l3-misses", 0x0e08: "dtlb-walks", 0x0e49: "dtlb-store-walks",
              0x0e85: "itlb-walks", 0x00c2: ("retiring", 5), 0x0073: ("bad-speculation", 5),
-             0x0071: ("frontend-bound", 5), 0x0074: ("backend-bound", 5)}
+             0x0071: ("frontend-bound", 5), 0x0074: ("backend-bound", 5), 0x0473: ("mispredict", 5),
+             0x7271: ("fetch-latency", 5), 0xa005: "dtlb-walk-cycles", 0x0434: "memory-stall-cycles"}
     generic = {**INTEL_GENERIC, "DTLB read miss": 0x0e08, "DTLB write miss": 0x0e49}
     return Pmu("cpu_atom", 10, CORE, codes, each(cpus), generic, [*intel_fixed(6), (0, 0, general(6))], X86_FORMAT,
                INTEL_EVENTS, has_cpus_file=True)
@@ -148,7 +155,8 @@ def zen4(cpus):
              0xc860: "l1d-misses", 0xdc43: "l3-misses", 0xde43: "l3-accesses", 0x4043: "remote-dram-accesses",
              0xf045: "dtlb-walks", 0xff45: "l1-dtlb-misses", 0x0f85: "itlb-walks", 0xff85: "itlb-walks",
              0x00c1: ("retiring", 6), 0x07aa: ("speculated", 6), 0x1000001a0: ("frontend-bound", 6),
-             0x100001ea0: ("backend-bound", 6)}
+             0x100001ea0: ("backend-bound", 6), 0xa2d6: "memory-stall-cycles", 0x02d6: "incomplete-cycles",
+             0x1060001a0: "fetch-latency", 0x1000000c2: ("heavy-ops", 6), 0x0096: "machine-clears"}
     generic = {"cycles": 0x0076, "instructions": 0x00c0, "cache-references": 0xff60, "cache-misses": 0x0964,
                "branches": 0x00c2, "branch-misses": 0x00c3, "L1D read access": 0x0040, "L1D read miss": 0xc860,
                "DTLB read access": 0xff45, "DTLB read miss": 0xf045, "ITLB read miss": 0xff85,
@@ -167,7 +175,8 @@ def neoverse_v2(cpus):
               "ll_cache_rd": (0x36, "l3-accesses"), "ll_cache_miss_rd": (0x37, "l3-misses"),
               "op_retired": (0x3a, ("retiring", 8)), "op_spec": (0x3b, ("issued", 8)),
               "stall_slot_backend": (0x3d, ("backend-stalled", 8)),
-              "stall_slot_frontend": (0x3e, ("frontend-stalled", 8)), "stall_slot": (0x3f, ("stalled", 8))}
+              "stall_slot_frontend": (0x3e, ("frontend-stalled", 8)), "stall_slot": (0x3f, ("stalled", 8)),
+              "stall_backend_mem": (0x4005, "memory-stall-cycles")}
     generic = {"cycles": 0x11, "instructions": 0x08, "cache-references": 0x04, "cache-misses": 0x03, "branches": 0x21,
                "branch-misses": 0x10, "L1D read access": 0x04, "L1D read miss": 0x03, "DTLB read miss": 0x05,
                "LL read access": 0x36, "LL read miss": 0x37}
@@ -200,8 +209,12 @@ def amd_uncore(sockets, l3_domains):
     channels = [uncore(f"amd_umc_{index}", 20 + index, {0x10a: ("dram-reads", share), 0x20a: ("dram-writes", share)},
                        sockets, 4, {"event": "config:0-7", "rdwrmask": "config:8-9"})
                 for index, share in enumerate(CHANNEL_SHARES)]
-    return [*channels, uncore("amd_l3", 13, {0x0104: "l3-slice-misses", 0xff04: "l3-slice-accesses"}, l3_domains, 6,
-                              {"event": "config:0-7", "umask": "config:8-15"})]
+    sampled = 3 << 56 | 3 << 48 | 3 << 46 | 0x3f00
+    codes = {0x0104: "l3-slice-misses", 0xff04: "l3-slice-accesses", sampled | 0xac: "l3-sampled-wait",
+             sampled | 0xad: "l3-sampled-fills"}
+    fields = {"event": "config:0-7", "umask": "config:8-15", "enallslices": "config:46", "enallcores": "config:47",
+              "sliceid": "config:48-50", "threadmask": "config:56-57"}
+    return [*channels, uncore("amd_l3", 13, codes, l3_domains, 6, fields)]
 
 
 def rapl(sockets, *domains):

@@ -17,16 +17,24 @@ TOPDOWN = {"retiring": 0.40, "bad-speculation": 0.10, "frontend-bound": 0.20, "b
 # The same four shares, as each vendor's events see them.
 PIPELINE = {**TOPDOWN, "issued": 0.48, "recovering": 0.02, "speculated": 0.50, "flushes": 0.005,
             "frontend-stalled": 0.205, "backend-stalled": 0.315, "stalled": 0.52}
+# A part of each, and what else is a share of the cycles.
+TOPDOWN2 = {"heavy-ops": 0.05, "mispredict": 0.08, "fetch-latency": 0.12, "memory-bound": 0.18}
+STALLS = {"dtlb-walk-cycles": 0.04, "memory-stall-cycles": 0.21, "incomplete-cycles": 0.35}
 
 STEADY = {"nothing": 0, "nanoseconds": 1e9, "tsc": 2.5e9, "thermal-margin": 40}
-WITH_CYCLES = {"cycles": CYCLES, **{signal: share * CYCLES for signal, share in PIPELINE.items()}}
+# The time-stamp counter's ticks while awake: with 2.5e9 in all, a CPU sleeps for about two fifths of the time.
+AWAKE_TSC = 1.5e9
+WITH_CYCLES = {"cycles": CYCLES, "awake-tsc": AWAKE_TSC,
+               **{signal: share * CYCLES for signal, share in {**PIPELINE, **TOPDOWN2, **STALLS}.items()}}
 # Energy is in units of 2^-32 J, as RAPL counts it. DRAM traffic is in lines of 64 bytes.
 VARIED = {"instructions": 3.1e9, "branches": 6e8, "branch-misses": 7e6, "loads": 9e8, "stores": 4e8, "l1d-misses": 5e7,
           "l2-misses": 1.3e7, "all-l2-accesses": 1.1e8, "all-l2-misses": 2.9e7, "l3-accesses": 1.2e7, "l3-misses": 2e6,
           "all-l3-accesses": 3.3e7, "all-l3-misses": 6.5e6, "remote-dram-accesses": 3e5, "l1-dtlb-misses": 1.7e7,
           "dtlb-walks": 9e5, "dtlb-store-walks": 1.5e5, "itlb-walks": 6e4, "page-faults": 5200, "minor-faults": 5000,
           "major-faults": 20, "context-switches": 3000, "cpu-migrations": 150, "dram-reads": 2e8, "dram-writes": 7e7,
-          "l3-slice-accesses": 1.5e8, "l3-slice-misses": 3e7, "package-energy": 140 * 2**32, "dram-energy": 18 * 2**32}
+          "l3-slice-accesses": 1.5e8, "l3-slice-misses": 3e7, "l3-miss-wait-cycles": 7e8, "l3-miss-reads": 2.5e6,
+          "l3-sampled-wait": 1.1e7, "l3-sampled-fills": 1e6, "machine-clears": 1.75e6,
+          "package-energy": 140 * 2**32, "dram-energy": 18 * 2**32}
 SIGNALS = [*STEADY, *WITH_CYCLES, *VARIED]
 
 

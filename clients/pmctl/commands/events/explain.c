@@ -86,6 +86,7 @@ static void print_explanation(const json_t *explanation) {
                  explanation, "name");
     print_if_set("Meaning", explanation, "summary");
     print_if_set("Unit", explanation, "unit");
+    print_if_set("How to read", explanation, "reading");
     print_if_set("CPU model", explanation, "cpu_model");
     print_if_set("Formula", explanation, "formula");
     print_if_set("Unavailable", explanation, "unavailable");

@@ -155,15 +155,39 @@ static int explain_event(const ExplainedHost *subject, const char *spelling, jso
     return 0;
 }
 
+/* Why the tables give no core type of the machine that portable event, or NULL. */
+static const char *event_absence(const Host *host, const char *name) {
+    const char *why = NULL;
+    for (size_t i = 0; catalog_event(&host->catalog, name) && i < host->machine.core_types.count; i++) {
+        const TableEvent *entry = catalog_event_for(&host->catalog, name, &host->machine.core_types.items[i]);
+        if (entry && entry->spelling)
+            return NULL;
+        why = entry ? entry->unavailable : "no event table has it for this CPU";
+    }
+    return why;
+}
+
+static json_t *metric_absence_json(const Host *host, const char *name, const TableMetric *metric) {
+    if (!metric)
+        return json_text(catalog_metric_absence(&host->catalog, name, &host->machine));
+    LIST_EACH(input, metric->formula.inputs) {
+        const char *why = event_absence(host, input);
+        if (why)
+            return json_sprintf("%s: %s", input, why);
+    }
+    return json_null();
+}
+
 static json_t *metric_json(const Host *host, const TableMetric *any) {
     const TableMetric *metric = catalog_metric_for(&host->catalog, any->name, &host->machine);
     const TableMetric *described = metric && metric->summary ? metric : any;
-    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(any->name), "kind", "metric",
-                     "summary", json_text(described->summary), "unit", json_text(described->unit), "formula",
-                     json_text(metric ? metric->formula.text : NULL), "events",
+    const char *reading = metric && metric->reading ? metric->reading : any->reading;
+    return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(any->name), "kind", "metric",
+                     "summary", json_text(described->summary), "unit", json_text(described->unit), "reading",
+                     json_text(reading), "formula", json_text(metric ? metric->formula.text : NULL), "events",
                      texts_json(metric ? &metric->formula.inputs : &(StringList){0}), "table",
                      json_text(metric ? metric->origin : NULL), "unavailable",
-                     json_text(metric ? NULL : "no event table has a formula for this CPU"));
+                     metric_absence_json(host, any->name, metric));
 }
 
 static json_t *profile_json(const Host *host, const Profile *profile) {

@@ -134,7 +134,7 @@ static int try_spelling(const Host *host, const char *spelling, SupportTrial *re
 static int try_metric(const Host *host, Item *item) {
     const TableMetric *metric = catalog_metric_for(&host->catalog, item->name, &host->machine);
     if (!metric) {
-        item->trial = (SupportTrial){SUPPORT_UNSUPPORTED, "no event table has a formula for this CPU"};
+        item->trial = (SupportTrial){SUPPORT_UNSUPPORTED, catalog_metric_absence(&host->catalog, item->name, &host->machine)};
         return 0;
     }
     LIST_EACH(input, metric->formula.inputs) {

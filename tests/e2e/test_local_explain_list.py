@@ -40,7 +40,7 @@ def test_explain_warns_of_a_misleading_generic_name(cpu, words):
 
 def test_explain_gives_a_metrics_formula_for_the_cpu():
     assert explain("topdown-retiring-share", "AuthenticAMD-26-2")["formula"] == "topdown-retiring / (8 * cycles)"
-    assert "no event table" in explain("topdown-retiring-share", "AuthenticAMD-25-1")["unavailable"]
+    assert "pipeline slots" in explain("topdown-retiring-share", "AuthenticAMD-25-1")["unavailable"]
 
 
 @pytest.mark.parametrize("arguments, words", [
@@ -83,7 +83,7 @@ def test_a_users_entry_wins_but_a_fallback_does_not(table):
     """)
     assert explain("l3-misses", "AuthenticAMD-25-11", *arguments)["codes"][0]["config"] == "0x4843"
     assert explain("dtlb-walks", "AuthenticAMD-25-11", *arguments)["codes"][0]["config"] == "0xf045"
-    assert explain("dtlb-walks", "GenuineIntel-6-DD", *arguments)["codes"][0]["unavailable"] == "not here"
+    assert explain("dtlb-walks", "GenuineIntel-6-3E", *arguments)["codes"][0]["unavailable"] == "not here"
 
 
 def test_the_manuals_example_table_works(table):
@@ -128,7 +128,8 @@ def test_list_tries_every_generic_event(pmctl):
 @pytest.mark.parametrize("pattern, names", [
     ("DTLB-store-", {"dtlb-store-walks", "dTLB-store-misses"}),
     ("m??or-faults", {"minor-faults", "major-faults"}),
-    ("profile", {"default", "cache", "tlb", "branch", "topdown", "memory", "power", "software", "node-exporter"}),
+    ("profile", {"default", "cache", "tlb", "branch", "topdown", "topdown2", "stalls", "memory", "power", "software",
+                 "node-exporter"}),
 ])
 def test_list_takes_a_part_a_glob_or_a_kind(pmctl, pattern, names):
     assert set(items(pmctl("list", pattern, "--json"))) == names

@@ -46,10 +46,10 @@ def test_list_names_the_core_type_that_lacks_an_event(listed):
 
 def test_list_marks_a_fallback_and_doctor_notes_the_unknown_cpu(listed, local):
     machine = machines.skylake()
-    machine.model = ("GenuineIntel", 6, 0xdd, 0)
+    machine.model = ("GenuineIntel", 6, 0x3e, 0)
     assert listed(machine)["dtlb-walks"]["fallback"]
     [finding] = findings(local(machine, "doctor", status=None))["tables"]
-    assert finding["severity"] == "note" and "GenuineIntel-6-DD-0" in finding["finding"]
+    assert finding["severity"] == "note" and "GenuineIntel-6-3E-0" in finding["finding"]
 
 
 def test_explain_gives_each_core_type_and_each_channel(local):

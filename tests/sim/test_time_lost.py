@@ -1,4 +1,4 @@
-"""The profiles stalls and topdown2 give the true values, for the machine and for a service, or say why they have none."""
+"""The profiles stalls and topdown2 give the true values, for the machine and for a service, or say why not."""
 
 import pytest
 
@@ -9,7 +9,8 @@ from harness.workload import STALLS, TOPDOWN, TOPDOWN2
 TSC_GHZ = 2.5
 LEVEL_2 = {
     "memory": TOPDOWN2["memory-bound"], "core": TOPDOWN["backend-bound"] - TOPDOWN2["memory-bound"],
-    "fetch-latency": TOPDOWN2["fetch-latency"], "fetch-bandwidth": TOPDOWN["frontend-bound"] - TOPDOWN2["fetch-latency"],
+    "fetch-latency": TOPDOWN2["fetch-latency"],
+    "fetch-bandwidth": TOPDOWN["frontend-bound"] - TOPDOWN2["fetch-latency"],
     "mispredict": TOPDOWN2["mispredict"], "machine-clear": TOPDOWN["bad-speculation"] - TOPDOWN2["mispredict"],
     "heavy-ops": TOPDOWN2["heavy-ops"], "light-ops": TOPDOWN["retiring"] - TOPDOWN2["heavy-ops"],
 }

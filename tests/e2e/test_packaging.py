@@ -20,7 +20,7 @@ MAIN_JOB = f"""
     cd /
     mount -t tmpfs tmpfs {ROOT}
     pmud 2>/run/log &
-    until grep -qs '^pmud: ready' /run/log; do kill -0 $! || {{ cat /run/log >&2; exit 1; }}; sleep 0.05; done
+    until pmctl status >/dev/null 2>&1; do kill -0 $! || {{ cat /run/log >&2; exit 1; }}; sleep 0.05; done
     echo "@@user $(stat -c %U /proc/$!)"
     echo "@@stat $(pmctl stat -I 200ms -n 1 -e context-switches --csv)"
     echo "@@explain $(pmctl explain l3-misses --cpu-model GenuineIntel-6-8F)"

@@ -96,8 +96,9 @@ def test_daemons_end_ends_the_opener(pmud, number, status):
 
 def test_signals_to_both_processes_reload_and_stop_cleanly(pmud):
     daemon = pmud("-e", "page-faults", start_new_session=True)
+    daemon.write_config("[group new]\nevents = minor-faults")
     os.killpg(daemon.pid, signal.SIGHUP)
-    daemon.wait_for_log("reloaded")
+    wait_for(lambda: "minor-faults" in [event["name"] for event in daemon.status()["events"]], "the reload")
     os.killpg(daemon.pid, signal.SIGINT)
     assert daemon.wait() == 0
     assert not daemon.socket.exists()

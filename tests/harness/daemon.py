@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import textwrap
@@ -24,14 +25,32 @@ class StartFailed(Exception):
         self.log = log
 
 
+def says_ready(manager):
+    try:
+        while b"READY=1" not in manager.recv(4096, socket.MSG_DONTWAIT).splitlines():
+            pass
+    except BlockingIOError:
+        return False
+    return True
+
+
+def reserve_port(host="127.0.0.1"):
+    """A socket that keeps a free port from others. It does not listen, so the daemon can."""
+    reservation = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind((host, 0))
+    return reservation
+
+
 class Daemon:
     """`arguments` go on the command line and `config` in the file. `files` maps names beside that file, such as
-    "events.d/x.conf", to their text. `listen=None` leaves the address to the configuration. `wrapper` is a command
-    to run the daemon under, and `popen` goes to subprocess.Popen."""
+    "events.d/x.conf", to their text. `listen` replaces the address that is kept free for it, `host` and `port`, and
+    None leaves it to the configuration. `wrapper` is a command to run the daemon under, and `popen` goes to
+    subprocess.Popen."""
 
     PROGRAM = "pmud"
 
-    def __init__(self, *arguments, config="", files=None, listen="127.0.0.1:0", env=None, wrapper=(), **popen):
+    def __init__(self, *arguments, config="", files=None, listen="{host}:{port}", env=None, wrapper=(), **popen):
         # Not pytest's tmp_path: a socket's path is short, and the daemon gives up root.
         self.directory = Path(tempfile.mkdtemp(prefix="pmud-test-"))
         self.directory.chmod(0o755)
@@ -40,11 +59,13 @@ class Daemon:
         self.write_config(config)
         for name, text in (files or {}).items():
             self.write_file(name, text)
+        self.reservation = reserve_port()
+        self.host, self.port = self.reservation.getsockname()
         self.command = [*wrapper, program(self.PROGRAM), "-c", self.config, "--socket", self.socket,
-                        *(["--listen", listen] if listen else []), *arguments]
+                        *(["--listen", listen.format(host=self.host, port=self.port)] if listen else []), *arguments]
         self.env = dict(env or {})
         self.popen = popen
-        self.process = self.url = self.host = self.port = None
+        self.process = None
 
     def write_file(self, name, text):
         path = self.directory / name
@@ -64,19 +85,20 @@ class Daemon:
         """All that the current run has written to stdout and stderr."""
         return (self.directory / "log").read_text(encoding="utf-8", errors="backslashreplace")
 
-    def spawn(self):
+    def spawn(self, **variables):
         with open(self.directory / "log", "wb") as log:
-            self.process = subprocess.Popen([str(word) for word in self.command], env=environment(self.env),
+            self.process = subprocess.Popen([str(word) for word in self.command], env=environment(variables | self.env),
                                             stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.popen)
 
     def start(self):
-        """Returns once it is ready, or raises StartFailed. After stop(), it starts anew on the same socket."""
-        self.spawn()
-        wait_for(lambda: "pmud: ready" in self.log or self.process.poll() is not None, lambda: f"ready\n{self.log}")
-        if "pmud: ready" not in self.log:
+        """Returns once it has told us that it is ready, as it tells systemd, or raises StartFailed. After stop(), it
+        starts anew on the same socket and port."""
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.bind("")  # Linux picks an abstract name, which stays in reach when the daemon gives up root.
+            self.spawn(NOTIFY_SOCKET="@" + manager.getsockname()[1:].decode())
+            wait_for(lambda: says_ready(manager) or self.process.poll() is not None, lambda: f"ready\n{self.log}")
+        if self.process.poll() is not None:
             raise StartFailed(self.wait(), self.log)
-        if serving := re.search(r"serving (https?://\[?([^/\]]+)\]?:(\d+)/metrics)", self.log):
-            self.url, self.host, self.port = serving[1], serving[2], int(serving[3])
         return self
 
     def wait(self):
@@ -105,6 +127,7 @@ class Daemon:
             if self.process:
                 self.stop()
         finally:
+            self.reservation.close()
             shutil.rmtree(self.directory)
 
     def __enter__(self):

@@ -52,7 +52,7 @@ class SimulatedDaemon(Daemon):
         self.files = self.machine.files(self.workload.online)
         self.machine_path.write_text(json.dumps([*boot_commands(self.machine, self.workload), *self.before]))
 
-    def spawn(self):
+    def spawn(self, **variables):
         if self.channel:
             self._close_channel()
             self.boot()
@@ -62,7 +62,7 @@ class SimulatedDaemon(Daemon):
         with theirs:
             self.env["PMUD_SIM_CHANNEL"] = theirs.fileno()
             self.popen["pass_fds"] = [theirs.fileno()]
-            super().spawn()
+            super().spawn(**variables)
 
     def _close_channel(self):
         self.replies.close()

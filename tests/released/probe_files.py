@@ -35,14 +35,14 @@ def brief(value):
 def unstarted_daemon(sample):
     # The flags that the harness gives would override the file.
     daemon = SimulatedDaemon(machines.sapphire_rapids(), cgroups=dict.fromkeys(CGROUPS, {"cpus": [0], "share": 0.1}),
-                             listen=None if "listen" in str(sample) else "127.0.0.1:0")
+                             **({"listen": None} if "listen" in str(sample) else {}))
     if "socket =" in str(sample):
         at = daemon.command.index("--socket")
         del daemon.command[at:at + 2]
         daemon.socket = daemon.directory / "other one.sock"
     try:
         for name, text in as_files(sample).items():
-            text = text.replace("@DIRECTORY@", str(daemon.directory))
+            text = text.replace("@DIRECTORY@", str(daemon.directory)).replace("@PORT@", str(daemon.port))
             daemon.write_file(name, "").write_bytes(text.encode(errors="surrogateescape"))
         yield daemon
     finally:
@@ -77,10 +77,11 @@ def settings(status):
 
 
 def served(daemon):
-    yield f"serves HTTP: {daemon.port is not None}"
-    if daemon.port is None:
+    try:
+        metrics = daemon.scrape()
+    except ConnectionRefusedError:
+        yield "serves no HTTP"
         return
-    metrics = daemon.scrape()
     places = {" ".join(f"{name}={value}" for name, value in labels.items() if name != "event")
               for labels, _ in metrics.select("pmu_events_total")}
     yield f"totals by: {brief(sorted(places))}"

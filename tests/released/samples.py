@@ -221,8 +221,8 @@ SETTINGS = {
     **{f"at most {count} cgroups": daemon(f"[cgroups]\nmatch = /a.service\nevents = page-faults\nmax = {count}")
        for count in ("1", "0x10", "010")},
     "aggregate by machine": daemon("[export]\naggregate = machine"),
-    "listen nowhere": daemon("listen = None"),
-    "listen twice": daemon("listen = 127.0.0.1:0,\n  127.0.0.1:0"),
+    "listen nowhere": daemon("listen = 127.0.0.1:@PORT@\nlisten = None"),
+    "listen twice": daemon("listen = 127.0.0.1:0,\n  127.0.0.1:@PORT@"),
     "a socket": daemon('socket = "@DIRECTORY@/other one.sock"'),
 }
 

@@ -73,11 +73,16 @@ def test_without_a_pmu_it_counts_the_rest_and_says_why_once(pmud):
     assert len(re.findall("no hardware PMU", daemon.log)) == 1
 
 
+def cpus_in(name):
+    path = Path("/sys/devices/system/cpu", name)
+    ranges = re.findall(r"(\d+)(?:-(\d+))?", path.read_text()) if path.exists() else []
+    return {cpu for first, last in ranges for cpu in range(int(first), int(last or first) + 1)}
+
+
 def test_it_counts_on_every_cpu_whatever_its_own_affinity(pmud):
     daemon = pmud("-e", "cpu-clock", wrapper=["taskset", "--cpu-list", min(os.sched_getaffinity(0))])
-    skipped = daemon.log.count("isolated or nohz_full")
     counted = daemon.scrape().by("cpu", "pmu_events_total")
-    assert skipped or len(counted) == os.sysconf("SC_NPROCESSORS_ONLN")
+    assert set(map(int, counted)) == cpus_in("online") - cpus_in("isolated") - cpus_in("nohz_full")
     assert min(counted.values()) > 0
 
 

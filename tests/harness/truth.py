@@ -94,21 +94,31 @@ def recent(daemon, name, by="cpu", seconds=1):
 
 
 class NeverFalls:
-    """Each call scrapes, and fails if a counter is lower than at any call before."""
+    """Each call scrapes, and fails if a counter is lower than at any call before, or has vanished.
 
-    def __init__(self, daemon):
+    A series may vanish if one of the words in `may_vanish` is in its name or labels. It may not come back lower."""
+
+    def __init__(self, daemon, may_vanish=()):
         self.daemon = daemon
+        self.may_vanish = may_vanish
         self.highest = {}
 
     def __call__(self, metrics=None):
         metrics = metrics or self.daemon.scrape()
         counters = metrics.counters()
+        assert counters, "the scrape has no counter"
         fallen = {name: (self.highest[name], value) for name, value in counters.items()
                   if not value >= self.highest.get(name, 0)}
         assert not fallen, f"these fell: {fallen}"
+        vanished = [name for name in self.highest.keys() - counters.keys() if not mentions(name, self.may_vanish)]
+        assert not vanished, f"these vanished (see may_vanish and forget): {sorted(vanished)}"
         self.highest.update(counters)
         return metrics
 
     def forget(self, *words):
         """For series that have ended, and so may begin anew."""
-        self.highest = {name: value for name, value in self.highest.items() if not any(word in name for word in words)}
+        self.highest = {name: value for name, value in self.highest.items() if not mentions(name, words)}
+
+
+def mentions(name, words):
+    return any(word in name for word in words)

@@ -118,7 +118,9 @@ def test_work_that_hotplug_hides_is_no_plain_low_rate(sim, events, seconds):
 
 
 def test_a_reload_keeps_cgroup_totals_and_history(daemon):
-    never_falls = NeverFalls(daemon)
+    dropped = [DB, 'group="cgroup-software"', *(f'{WEB}",event="{event}"' for event in
+                                                ("cycles", "l3-misses", "dtlb-walks", "page-faults"))]
+    never_falls = NeverFalls(daemon, may_vanish=dropped)
     daemon.advance(5.03)
     never_falls()
     daemon.reload(CONFIG.replace("*.service", "w*.service") + "events = instructions, branches")

@@ -4,6 +4,7 @@ Of the calls that come by one call stack, the first is failed. With FAULTS=all, 
 
 import contextlib
 import errno
+import functools
 import gzip
 import http.client
 import os
@@ -52,8 +53,8 @@ def naming(kind, nth):
         raise
 
 
-def new_daemon(*before):
-    return SimulatedDaemon(machines.skylake(cores=1, offline=(1,)), config=BASE, cgroups=CGROUPS, before=before)
+def new_daemon(*before, config=BASE):
+    return SimulatedDaemon(machines.skylake(cores=1, offline=(1,)), config=config, cgroups=CGROUPS, before=before)
 
 
 def blocks_left(daemon):
@@ -68,7 +69,9 @@ def check_recovery(daemon, never_falls):
     daemon.advance(12)
     metrics = never_falls(fresh(daemon))
     for event in ("instructions", "l3-misses", "page-faults"):
-        assert all(count <= 1.001 * daemon.truth(event, cpu) for cpu, count in by_cpu(metrics, event).items())
+        counts = by_cpu(metrics, event)
+        assert counts.keys() == daemon.workload.online
+        assert all(0 < count <= 1.001 * daemon.truth(event, cpu) for cpu, count in counts.items())
     assert metrics.by("event", "pmu_cgroup_events_total", cgroup="/a").keys() == {"page-faults", "instructions"}
     assert_counts_from_now(daemon, "l3-misses", cpus=daemon.workload.online, seconds=1, rel=0.02)
     return {name: set(metrics.samples[name]) for name in ("pmu_event_info", "pmu_cpu_info", "pmu_metric_info",
@@ -152,6 +155,20 @@ def load_libpfm(daemon):
         daemon.reload("[daemon]\nevents = NO_SUCH_EVENT")
 
 
+@functools.cache
+def description_of(config):
+    """From a daemon that started with this configuration, and met no fault."""
+    with new_daemon(config=config) as daemon:
+        return check_recovery(daemon, NeverFalls(daemon))
+
+
+def configurations_after(action, refusal):
+    """A reload happens or not as its caller was told. One whose answer was lost for want of memory cannot know."""
+    if action is not reload or getattr(refusal, "name", None) == "io.pmud.ReloadFailed":
+        return [BASE]
+    return [BASE, OTHER] if refusal else [OTHER]
+
+
 @pytest.mark.parametrize("action", [scrape, calls, reload])
 @each_kind
 @once_and_lasting
@@ -159,21 +176,21 @@ def test_request(action, kind, lasting):
     def run(daemon, never_falls, nth):
         with naming(kind, nth):
             daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))
-            with contextlib.suppress(*(REFUSALS if nth else ())):
+            refusal = None
+            try:
                 action(daemon)
+            except REFUSALS if nth else () as error:
+                refusal = error
             report, _ = daemon.control(["fault_report"], fault_command(None))
             never_falls.forget("own", "branches", "msr/tsc/", "sched:")
-            description = check_recovery(daemon, never_falls)
-            if nth == 0:
-                descriptions.append(description)
-            assert description in descriptions
+            assert check_recovery(daemon, never_falls) in map(description_of, configurations_after(action, refusal))
             if action is reload:
                 daemon.reload(BASE)
             return report
 
     with new_daemon() as daemon:
         load_libpfm(daemon)
-        descriptions = [check_recovery(daemon, NeverFalls(daemon))]
+        daemon.advance(1)
         report = run(daemon, NeverFalls(daemon), 0)
         bar = blocks_left(daemon)
     with new_daemon() as daemon:

@@ -138,4 +138,4 @@ def test_the_trials_make_the_kernel_set_up_the_pmu_only_once(sim):
     daemon = sim(machines.skylake(watchdog=False), "-e", ",".join(TWENTY))
     once_more_for_counting = 1
     assert daemon.use()["reservations"] == 1 + once_more_for_counting
-    assert all(group["enabled"] and not group["pinned"] for group in daemon.groups(0))
+    assert {(group["enabled"], group["pinned"]) for group in daemon.groups(0)} == {(True, False)}

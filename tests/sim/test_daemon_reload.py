@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import VarlinkError, machines
+from harness import VarlinkError, machines, wait_for
 from harness.truth import (HISTORY_PRECISION, NeverFalls, assert_counts_from_now, by_cpu, column, counted, exactly,
                            fresh, gap_seconds, happened, history_sum)
 
@@ -26,10 +26,13 @@ def daemon(sim):
     BASE + "profiles = default, cache, tlb, branch", BASE + "[group pin]\nevents = l3-misses\npinned = yes",
 ], ids=["same", "added", "regrouped", "slower", "faster", "less-memory", "multiplexed", "pinned"])
 def test_there_and_back_loses_no_count_and_no_history(daemon, config):
-    never_falls = NeverFalls(daemon)
+    def events():
+        return {event["name"] for event in daemon.status()["events"]}
+
+    never_falls, lasting = NeverFalls(daemon), events()
     for text in (config, BASE):
         never_falls()
-        never_falls.forget("group=")
+        never_falls.forget("group=", *(f'event="{name}"' for name in events() - lasting))
         daemon.reload(text)
         daemon.advance(10)
     # A multiplexed group's wait for its next turn ends with it.
@@ -79,7 +82,7 @@ def test_our_own_pinned_group_is_not_taken_for_a_rival(sim):
 
 
 def test_cpus_that_are_dropped_and_named_again_keep_their_totals(daemon):
-    never_falls = NeverFalls(daemon)
+    never_falls = NeverFalls(daemon, may_vanish=['cpu="1"', 'cpu="3"'])
     never_falls()
     daemon.reload(BASE + "cpus = 0,2")
     daemon.advance(5)
@@ -106,7 +109,7 @@ def test_a_bad_file_leaves_the_old_configuration_counting(daemon, mistake, words
 def test_sighup_reloads(daemon):
     daemon.write_config(BASE + "events = branches")
     daemon.signal(signal.SIGHUP)
-    daemon.wait_for_log("reloaded")
+    wait_for(lambda: "branches" in [event["name"] for event in daemon.status()["events"]], "the reload")
     assert_counts_from_now(daemon, "branches")
 
 

@@ -40,7 +40,7 @@ class Soak:
     def __init__(self, daemon, seed):
         self.daemon = daemon
         self.random = random.Random(seed)
-        self.never_falls = NeverFalls(daemon)
+        self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
         self.cpus = daemon.machine.ids
         self.rivals = []
         self.now = 0
@@ -155,7 +155,7 @@ class Soak:
         for path in list(daemon.workload.cgroups):
             daemon.remove_cgroup(path)
         daemon.reload(config())
-        self.never_falls = NeverFalls(daemon)
+        self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
         self.disturb(self.cpus)
         self.pass_time(100, daemon.advance)
         self.check()

@@ -21,7 +21,10 @@ ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
 
 COMMON_SOURCES := $(sort $(wildcard common/*/*.c))
-DAEMON_SOURCES := $(sort $(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c))
+BPF_SOURCES_no := daemon/bpf/absent.c
+BPF_SOURCES_yes := daemon/bpf/loader.c daemon/bpf/os-bpf.c
+DAEMON_SOURCES := $(sort $(BPF_SOURCES_$(BPF)) $(filter-out %.bpf.c $(BPF_SOURCES_no) $(BPF_SOURCES_yes), \
+	$(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c)))
 CLIENT_SOURCES := $(sort $(wildcard clients/pmctl/*.c clients/pmctl/*/*.c clients/pmctl/*/*/*.c))
 EVENT_TABLES := $(sort $(wildcard conf/events/*.conf))
 

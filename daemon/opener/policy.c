@@ -5,6 +5,7 @@
 #include "common/linux/counting-policy.h"
 #include "common/linux/machine.h"
 #include "common/linux/os.h"
+#include "daemon/bpf/loader.h"
 
 /* Stops the walk with -EEXIST at a counting PMU of this type. */
 static int find_counting_pmu(const OsEntry *entry, void *type) {
@@ -70,7 +71,10 @@ int opener_policy_check(const OpenerPolicy *policy, const OpenerRequest *request
     case OPENER_OPEN_FILE:
         return may_open(policy, request->name) ? 0 : -EPERM;
     case OPENER_REMOVE_SOCKET:
+    case OPENER_LOAD_BPF:
         return 0;
+    case OPENER_HOOK_BPF:
+        return request->flags & ~(uint32_t)BPF_HOOK_ALL ? -EBADMSG : 0;
     default:
         return -EBADMSG;
     }

@@ -17,6 +17,8 @@ typedef enum OpenerOperation {
     OPENER_TRACEPOINT_ID,
     OPENER_OPEN_FILE,
     OPENER_REMOVE_SOCKET,
+    OPENER_LOAD_BPF, /* The built-in program. No request can bring another. */
+    OPENER_HOOK_BPF, /* `flags` are BpfHooks. */
 } OpenerOperation;
 
 enum {

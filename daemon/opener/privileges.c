@@ -3,9 +3,11 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
+#include "daemon/bpf/os-bpf.h"
 #include "daemon/runtime/account.h"
 #include "daemon/runtime/log.h"
 
@@ -44,7 +46,7 @@ static int narrow_capabilities(uint64_t keep, Error *error) {
 }
 
 int privileges_keep_for_opener(Error *error) {
-    const uint64_t keep = BIT(CAP_SYS_ADMIN) | BIT(CAP_PERFMON) | BIT(CAP_DAC_READ_SEARCH);
+    const uint64_t keep = BIT(CAP_SYS_ADMIN) | BIT(CAP_PERFMON) | BIT(CAP_BPF) | BIT(CAP_DAC_READ_SEARCH);
     narrow_bounding_set(keep);
     /* Under systemd both processes have one user, and the other must not be able to trace this one. */
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
@@ -71,5 +73,12 @@ int privileges_drop(uid_t *ret_owner, Error *error) {
     *ret_owner = geteuid();
     narrow_bounding_set(0);
     int r = geteuid() == 0 ? leave_root(ret_owner, error) : 0;
-    return r < 0 ? r : narrow_capabilities(0, error);
+    if (r >= 0)
+        r = narrow_capabilities(0, error);
+    if (r < 0)
+        return r;
+    r = os_bpf_confine();
+    if (r < 0)
+        log_message(LOG_WARNING, "privileges", "cannot limit our own use of bpf() with seccomp: %s", strerror(-r));
+    return 0;
 }

@@ -2,7 +2,7 @@
 
 #include "common/base/error.h"
 
-/* Leaves only what opening counters, tracefs and the configuration takes. */
+/* Leaves only what opening counters, tracefs and the configuration, and loading the BPF program take. */
 int privileges_keep_for_opener(Error *error);
 
 /* Leaves nothing, for good. Root also becomes the service's account, or nobody.

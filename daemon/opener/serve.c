@@ -1,10 +1,12 @@
 #include "daemon/opener/serve.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "daemon/bpf/loader.h"
 #include "daemon/opener/message.h"
 #include "daemon/opener/privileges.h"
 #include "daemon/runtime/log.h"
@@ -42,6 +44,24 @@ static int remove_socket(const char *path) {
     return unlink(path) < 0 ? -errno : 0;
 }
 
+/* The caller closes what it has sent, so these are copies. */
+static int load_bpf(OpenerReply *reply, Descriptors *opened) {
+    int fds[BPF_FD_COUNT];
+    BpfStep failed = BPF_STEP_LOAD;
+    int r = bpf_loader_load(fds, &failed);
+    reply->failed = failed;
+    for (size_t i = 0; r >= 0 && i < BPF_FD_COUNT; i++) {
+        int copy = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
+        if (copy < 0)
+            r = -errno;
+        else
+            opened->fds[opened->count++] = copy;
+    }
+    if (r < 0)
+        descriptors_close(opened);
+    return r;
+}
+
 static int perform(const OpenerPolicy *policy, const OpenerRequest *request, const Descriptors *given,
                    OpenerReply *reply, Descriptors *opened) {
     switch (request->operation) {
@@ -51,6 +71,10 @@ static int perform(const OpenerPolicy *policy, const OpenerRequest *request, con
         return access_direct.tracepoint_id(request->name, &reply->id);
     case OPENER_OPEN_FILE:
         return open_file(request->name, opened);
+    case OPENER_LOAD_BPF:
+        return load_bpf(reply, opened);
+    case OPENER_HOOK_BPF:
+        return bpf_loader_hook(request->flags);
     default:
         return remove_socket(policy->socket_path);
     }

@@ -13,7 +13,7 @@ from harness import program, run, wait_for
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root has privileges to separate")
 
-CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON = 1 << 2, 1 << 21, 1 << 38
+CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 1 << 2, 1 << 21, 1 << 38, 1 << 39
 NOBODY = 65534
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
@@ -62,12 +62,13 @@ def test_root_that_cannot_change_user_still_drops_capabilities(pmud):
     assert "staying root" in daemon.log
 
 
-def test_opener_keeps_three_capabilities_and_one_descriptor(pmud):
+def test_opener_keeps_four_capabilities_and_one_socket(pmud):
     daemon = pmud("-e", "page-faults")
     opener = opener_of(daemon)
     [ours] = capabilities("self", "Prm")
-    assert capabilities(opener, "Prm", "Eff") == [ours & (CAP_SYS_ADMIN | CAP_PERFMON | CAP_DAC_READ_SEARCH)] * 2
-    [channel] = descriptors(opener)
+    kept = CAP_SYS_ADMIN | CAP_PERFMON | CAP_BPF | CAP_DAC_READ_SEARCH
+    assert capabilities(opener, "Prm", "Eff") == [ours & kept] * 2
+    [channel] = (each for each in descriptors(opener) if not each.startswith("anon_inode:bpf"))
     assert channel.startswith("socket:") and channel not in descriptors(daemon.pid)
 
 

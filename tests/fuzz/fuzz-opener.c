@@ -31,6 +31,11 @@ static void check_allowed(const OpenerRequest *request) {
                     fnmatch("/etc/p.d/*.conf", request->name, FNM_PATHNAME) == 0,
                 "%s was allowed", request->name);
         break;
+    case OPENER_LOAD_BPF:
+        break;
+    case OPENER_HOOK_BPF:
+        REQUIRE(request->flags <= 3, "hooks %u were allowed", request->flags);
+        break;
     default:
         REQUIRE(request->operation == OPENER_REMOVE_SOCKET, "operation %u was allowed", request->operation);
     }

@@ -1,6 +1,8 @@
 """Commands for the simulated kernel, which tests/sim/kernel/commands.c runs."""
 
 import errno
+import re
+import zlib
 from datetime import datetime, timezone
 
 from .pmus import TYPE_HARDWARE
@@ -42,9 +44,23 @@ def fault_command(kind, nth=0, lasting=False, errnum=errno.ENOMEM):
     return ["fault", FAULT_KINDS[kind], nth, lasting, errnum]
 
 
+def process_of(place):
+    """(cgroup, name, pid) of what runs at a place of the workload. That is CGROUP/#NAME:PID, or a cgroup's path, whose
+    one process is named after it."""
+    cgroup, _, process = place.partition("/#")
+    if not process:
+        return cgroup, re.sub(r"\W.*", "", cgroup.rpartition("/")[2], flags=re.S | re.A)[:15] or "task", \
+            1000 + zlib.crc32(cgroup.encode()) % 4_000_000
+    name, _, pid = process.rpartition(":")
+    return cgroup or "/", name, int(pid)
+
+
 def workload_command(machine, workload, cpu):
-    return ["workload", cpu, [[path and machine.cgroup_root + path, share, [rates[name] for name in SIGNALS]]
-                              for path, share, rates in workload.occupants(cpu)]]
+    occupants = []
+    for place, share, rates in workload.occupants(cpu):
+        cgroup, name, pid = process_of(place) if place else (None, "", 0)
+        occupants.append([cgroup and machine.cgroup_root + cgroup, share, [rates[each] for each in SIGNALS], pid, name])
+    return ["workload", cpu, occupants]
 
 
 def watchdog_commands(machine, cpus):
@@ -56,7 +72,7 @@ def boot_commands(machine, workload):
     online = sorted(workload.online)
     return [["pass", UPTIME_NS], ["step_wall", WALL_NS - UPTIME_NS],
             *(write_command(path, text) for path, text in machine.files(workload.online).items()),
-            *(["write", machine.cgroup_root + path, None] for path in workload.cgroups),
+            *(["write", machine.cgroup_root + process_of(place)[0], None] for place in workload.cgroups),
             *(["add_cpu", cpu] for cpu in machine.ids), *(["online", cpu] for cpu in online),
             *(["add_pmu", describe_pmu(pmu)] for pmu in machine.pmus),
             *(workload_command(machine, workload, cpu) for cpu in machine.ids), *watchdog_commands(machine, online)]

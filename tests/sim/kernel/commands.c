@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/linux/os.h"
+#include "tests/sim/kernel/bpf.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"
@@ -78,6 +79,13 @@ static bool cause_trouble(const char *name, const json_t *command) {
         perf_settings.read_cost_ns = number(command, 1);
     else if (strcmp(name, "first_count") == 0)
         perf_settings.first_count = number(command, 1);
+    else if (strcmp(name, "bpf_errno") == 0)
+        bpf_settings.load_errno = (int)number(command, 1);
+    else if (strcmp(name, "bpf_read_cost") == 0)
+        bpf_settings.read_cost_ns = number(command, 1);
+    else if (strcmp(name, "switches") == 0)
+        bpf_set_switches((double)number(command, 1), json_number_value(json_array_get(command, 2)),
+                         json_number_value(json_array_get(command, 3)));
     else if (strcmp(name, "glitch") == 0)
         add_glitch(cpu_argument(command), command);
     else if (strcmp(name, "fault") == 0)
@@ -161,6 +169,9 @@ static json_t *run_command(const json_t *command) {
         return describe_cpu(cpu_argument(command));
     if (strcmp(name, "use") == 0)
         return describe_use();
+    if (strcmp(name, "bpf_use") == 0)
+        return json_pack("{si sI sI}", "hooks", (int)bpf_use.hooks, "filled_slots", (json_int_t)bpf_use.filled_slots,
+                         "flushes", (json_int_t)bpf_use.flushes);
     if (strcmp(name, "fault_report") == 0)
         return fault_report();
     REQUIRE(change_machine(name, command) || change_clock(name, command) || cause_trouble(name, command),

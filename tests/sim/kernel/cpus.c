@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tests/sim/kernel/bpf.h"
 #include "tests/sim/kernel/heap.h"
 #include "tests/sim/kernel/require.h"
 #include "tests/sim/kernel/schedule.h"
@@ -29,7 +30,7 @@ Context *cpu_add_context(Cpu *cpu, const struct Pmu *pmu) {
     return *link;
 }
 
-static void cpu_sync(const Cpu *cpu) {
+void cpu_sync(const Cpu *cpu) {
     for (Context *context = cpu->contexts; context; context = context->next)
         context_sync(context);
 }
@@ -44,7 +45,10 @@ static Occupant *occupant_new(json_t *description) {
     Occupant *occupant = own_alloc(sizeof(*occupant));
     json_t *path = NULL;
     json_t *rates = NULL;
-    REQUIRE(json_unpack(description, "[oFo!]", &path, &occupant->share, &rates) == 0, "bad occupant");
+    const char *name = NULL;
+    REQUIRE(json_unpack(description, "[oFois!]", &path, &occupant->share, &rates, &occupant->pid, &name) == 0,
+            "bad occupant");
+    snprintf(occupant->name, sizeof(occupant->name), "%s", name);
     REQUIRE(json_array_size(rates) <= MAX_SIGNALS, "too many signals");
     if (json_is_string(path))
         occupant->cgroup = files_find(json_string_value(path));
@@ -59,7 +63,7 @@ static Occupant *occupant_new(json_t *description) {
 void cpu_set_workload(Cpu *cpu, const json_t *occupants) {
     size_t count = json_array_size(occupants);
     REQUIRE(count > 0 && count <= MAX_OCCUPANTS, "a CPU has room for %d busy cgroups", MAX_OCCUPANTS - 1);
-    cpu_sync(cpu);
+    bpf_catch_up(cpu);
 
     bool same_occupants = count == 1 && cpu->occupant_count == 1;
     for (size_t i = 0; i < cpu->occupant_count; i++)
@@ -67,6 +71,7 @@ void cpu_set_workload(Cpu *cpu, const json_t *occupants) {
     for (size_t i = 0; i < count; i++)
         cpu->occupants[i] = occupant_new(json_array_get(occupants, i));
     cpu->occupant_count = count;
+    bpf_note_occupants(cpu);
     for (Context *context = cpu->contexts; context && !same_occupants; context = context->next)
         context_schedule(context);
 }

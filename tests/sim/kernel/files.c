@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/linux/os.h"
+#include "tests/sim/kernel/bpf.h"
 #include "tests/sim/kernel/descriptors.h"
 #include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"
@@ -23,6 +24,7 @@ static Node *child(Node *parent, const char *name, size_t length, bool create) {
     *node =
         (Node){.name = own_strndup(name, length), .inode = ++last_inode, .parent = parent, .next = parent->children};
     parent->children = node;
+    bpf_note_directory(node, false);
     return node;
 }
 
@@ -64,6 +66,7 @@ void files_remove(const char *path) {
         link = &(*link)->next;
     *link = node->next;
     node->removed = true;
+    bpf_note_directory(node, true);
     node->next = removed_nodes;
     removed_nodes = node;
 }
@@ -85,6 +88,8 @@ static Node *open_node(const char *path, bool directory, int *ret_error) {
 }
 
 ssize_t os_read_file(const char *path, char *buffer, size_t size) {
+    if (strcmp(path, "/proc/stat") == 0)
+        bpf_write_proc_stat();
     int r = 0;
     const Node *node = open_node(path, false, &r);
     if (!node)

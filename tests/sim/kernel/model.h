@@ -25,7 +25,10 @@ enum {
 /* Takes a share of a CPU's time. The first of a CPU has no cgroup, and takes what the others leave. */
 typedef struct Occupant {
     Node *cgroup;
+    uint32_t pid;
+    char name[16];
     double share;
+    uint64_t unreplayed_ns; /* Its time since bpf.c last looked. */
     uint64_t rates[MAX_SIGNALS];
 } Occupant;
 
@@ -70,6 +73,9 @@ typedef enum EventState {
 
 typedef struct Event {
     unsigned __int128 count; /* With RATE_BITS binary places. */
+    /* Only while it is in a slot of the BPF program: the same count, as far as that has seen it, and the rest by
+     * occupant. */
+    unsigned __int128 replayed, *unreplayed;
     uint64_t offset;
     uint64_t weight;
     struct Event *next_member;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/linux/os.h"
+#include "tests/sim/kernel/bpf.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"
@@ -131,10 +132,14 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
     return descriptor_add((Descriptor){.event = event});
 }
 
+uint64_t perf_scale_count(const Event *event, unsigned __int128 count) {
+    return (uint64_t)((count >> WEIGHT_BITS) * event->weight >> RATE_BITS);
+}
+
 static uint64_t event_value(const Event *event) {
     if (event->snapshot)
         return (uint64_t)llround(ldexp((double)event->cpu->occupants[0]->rates[event->signal], -RATE_BITS) * 1e9);
-    return event->offset + (uint64_t)((event->count >> WEIGHT_BITS) * event->weight >> RATE_BITS);
+    return event->offset + perf_scale_count(event, event->count);
 }
 
 static void apply_glitch(Event *leader, uint64_t *words) {
@@ -246,6 +251,7 @@ static void dissolve(Event *leader, Context *context) {
 }
 
 void perf_release(Event *event) {
+    REQUIRE(!event->unreplayed, "a counter was closed in its BPF slot, where the kernel would keep it on the PMU");
     core_events -= event->pmu->kind == PMU_CORE;
     Context *context = event->leader->context;
     if (context)
@@ -264,6 +270,7 @@ void perf_release(Event *event) {
 void perf_cpu_offline(Cpu *cpu) {
     Context *contexts[MAX_PMUS];
     size_t count = pmu_contexts_of(cpu, contexts, MAX_PMUS);
+    bpf_catch_up(cpu);
     cpu->online = false;
     for (size_t i = 0; i < count; i++) {
         if (pmu_context_is_online(contexts[i]))

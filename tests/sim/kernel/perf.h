@@ -22,6 +22,8 @@ typedef struct PerfUse {
 extern PerfSettings perf_settings;
 extern PerfUse perf_use;
 
+/* From the model's fixed point to events. */
+uint64_t perf_scale_count(const Event *event, unsigned __int128 count);
 void perf_release(Event *event);
 void perf_cpu_offline(Cpu *cpu);
 

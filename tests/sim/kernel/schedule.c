@@ -148,7 +148,9 @@ static void rotate(Context *context) {
 }
 
 static void run_occupant(const Context *context, size_t index, uint64_t duration_ns) {
-    const Occupant *occupant = context->cpu->occupants[index];
+    Occupant *occupant = context->cpu->occupants[index];
+    if (!context->pmu)
+        occupant->unreplayed_ns += duration_ns;
     for (Event *leader = context->groups; leader; leader = leader->next_group) {
         if (!wants_to_run(leader, occupant))
             continue;
@@ -156,9 +158,14 @@ static void run_occupant(const Context *context, size_t index, uint64_t duration
         if (!(leader->active >> index & 1))
             continue;
         leader->running_ns += duration_ns;
-        for (Event *event = leader; event; event = event->next_member)
-            if (event->state == EVENT_ON)
-                event->count += (unsigned __int128)occupant->rates[event->signal] * duration_ns;
+        for (Event *event = leader; event; event = event->next_member) {
+            if (event->state != EVENT_ON)
+                continue;
+            unsigned __int128 count = (unsigned __int128)occupant->rates[event->signal] * duration_ns;
+            event->count += count;
+            if (event->unreplayed)
+                event->unreplayed[index] += count;
+        }
     }
 }
 

@@ -1,0 +1,256 @@
+/* The model has no switches: a CPU's occupants take their shares of every stretch of time. So this keeps what each has
+ * counted apart, and replays it when the daemon looks, as one turn for each. The turns go through the BPF program's
+ * own code for charges. The first occupant, which has no cgroup, is the idle task. */
+
+#include "tests/sim/kernel/bpf.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/bpf/charge.h"
+#include "daemon/bpf/os-bpf.h"
+#include "tests/sim/kernel/clock.h"
+#include "tests/sim/kernel/cpus.h"
+#include "tests/sim/kernel/descriptors.h"
+#include "tests/sim/kernel/faults.h"
+#include "tests/sim/kernel/heap.h"
+#include "tests/sim/kernel/perf.h"
+#include "tests/sim/kernel/require.h"
+
+enum {
+    /* About as many as the real ring holds. */
+    MAX_NEWS = 4096
+};
+
+/* One CPU, as far as the replay has come. */
+typedef struct Replay {
+    Event *slots[TALLY_SLOTS];
+    uint64_t clock_ns;
+    char name[TALLY_NAME_SIZE]; /* Of the running process. */
+} Replay;
+
+struct OsBpf {
+    Tally *tallies;
+    Replay *replays;
+    size_t cpu_count;
+    CgroupNews *news;
+    size_t news_count;
+};
+
+BpfSettings bpf_settings;
+BpfUse bpf_use;
+static OsBpf loaded;
+static Replay *replaying;
+static uint64_t reading_took_ns;
+
+static struct {
+    double per_second, process_share, cgroup_share;
+    uint64_t counted_ns;
+    uint64_t total;
+} switches;
+
+CHARGE_INLINE __u64 charge_read_counter(__u32 index) {
+    const Event *event = replaying->slots[index % TALLY_SLOTS];
+    if (!event)
+        return (__u64)-ENOENT;
+    reading_took_ns += bpf_settings.read_cost_ns;
+    return event->offset + perf_scale_count(event, event->replayed);
+}
+
+CHARGE_INLINE __u64 charge_read_clock(void) {
+    return replaying->clock_ns + reading_took_ns;
+}
+
+CHARGE_INLINE void charge_name_process(TallyRow *row) {
+    memcpy(row->name, replaying->name, sizeof(row->name));
+}
+
+static TallyKey key_of(const Occupant *occupant) {
+    return occupant->cgroup ? (TallyKey){occupant->cgroup->inode, occupant->pid} : (TallyKey){TALLY_IDLE, 0};
+}
+
+static void switch_to(const Cpu *cpu, const Occupant *occupant) {
+    Tally *tally = &loaded.tallies[cpu->id];
+    replaying = &loaded.replays[cpu->id];
+    reading_took_ns = 0;
+    /* Only bpf_set_switches() makes work. */
+    const TallyWork work = tally->work;
+    if (bpf_use.hooks & BPF_HOOK_SWITCHES)
+        charge_switch(tally, (__u32)cpu->id, key_of(occupant));
+    tally->work = work;
+    memcpy(replaying->name, occupant->name, sizeof(replaying->name));
+}
+
+static void count_switches(void) {
+    uint64_t now_ns = clock_kernel_ns();
+    double count = switches.per_second * (double)(now_ns - switches.counted_ns) / NS_PER_SECOND;
+    switches.counted_ns = now_ns;
+    for (int id = 0; count > 0 && cpu_find(id); id++) {
+        if (!cpu_find(id)->online)
+            continue;
+        switches.total += (uint64_t)count;
+        if (!(bpf_use.hooks & BPF_HOOK_SWITCHES))
+            continue;
+        Tally *tally = &loaded.tallies[id];
+        uint64_t of_process = (uint64_t)(count * switches.process_share);
+        uint64_t of_cgroup = (uint64_t)(count * switches.cgroup_share);
+        uint64_t charges = tally->by_process ? of_process : of_cgroup;
+        tally->work.switches += (uint64_t)count;
+        tally->work.process_changes += of_process;
+        tally->work.cgroup_changes += of_cgroup;
+        tally->work.charges += charges;
+        tally->work.charges_ns += charges * tally->slot_count * bpf_settings.read_cost_ns;
+    }
+}
+
+void bpf_set_switches(double per_second, double process_share, double cgroup_share) {
+    count_switches();
+    switches.per_second = per_second;
+    switches.process_share = process_share;
+    switches.cgroup_share = cgroup_share;
+}
+
+void bpf_write_proc_stat(void) {
+    char text[96];
+    count_switches();
+    snprintf(text, sizeof(text), "cpu  1 2 3 4\nintr 5 6\nctxt %" PRIu64 "\nbtime 7\n", switches.total);
+    files_write("/proc/stat", text);
+}
+
+void bpf_note_occupants(Cpu *cpu) {
+    if ((size_t)cpu->id < loaded.cpu_count)
+        switch_to(cpu, cpu->occupants[cpu->online ? cpu->occupant_count - 1 : 0]);
+}
+
+void bpf_catch_up(Cpu *cpu) {
+    cpu_sync(cpu);
+    for (size_t index = 0; index < cpu->occupant_count; index++) {
+        Occupant *occupant = cpu->occupants[index];
+        uint64_t ran_ns = occupant->unreplayed_ns;
+        occupant->unreplayed_ns = 0;
+        if (ran_ns == 0 || (size_t)cpu->id >= loaded.cpu_count)
+            continue;
+        switch_to(cpu, occupant);
+        replaying->clock_ns += ran_ns;
+        for (size_t slot = 0; slot < TALLY_SLOTS; slot++) {
+            Event *event = replaying->slots[slot];
+            if (!event)
+                continue;
+            event->replayed += event->unreplayed[index];
+            event->unreplayed[index] = 0;
+        }
+    }
+    bpf_note_occupants(cpu);
+}
+
+static bool is_cgroup(const Node *node) {
+    return files_is_within(node->parent, files_find("/sys/fs/cgroup")) ||
+           files_is_within(node->parent, files_find("/host/sys/fs/cgroup"));
+}
+
+void bpf_note_directory(const Node *node, bool removed) {
+    if (!(bpf_use.hooks & BPF_HOOK_CGROUPS) || !is_cgroup(node) || loaded.news_count == MAX_NEWS)
+        return;
+    CgroupNews *news = &loaded.news[loaded.news_count++];
+    *news = (CgroupNews){.id = node->inode, .parent = removed ? 0 : node->parent->inode};
+    snprintf(news->name, sizeof(news->name), "%s", removed ? "" : node->name);
+}
+
+int bpf_loader_load(int fds[BPF_FD_COUNT], BpfStep *ret_failed) {
+    *ret_failed = BPF_STEP_LOAD;
+    if (bpf_settings.load_errno != 0)
+        return -bpf_settings.load_errno;
+    for (size_t i = 0; i < BPF_FD_COUNT; i++)
+        fds[i] = -1;
+    if (loaded.tallies)
+        return 0;
+    for (int id = 0; id < MAX_CPUS; id++)
+        if (cpu_find(id))
+            loaded.cpu_count = (size_t)id + 1;
+    loaded.tallies = own_alloc(loaded.cpu_count * sizeof(Tally));
+    loaded.replays = own_alloc(loaded.cpu_count * sizeof(Replay));
+    loaded.news = own_alloc(MAX_NEWS * sizeof(CgroupNews));
+    return 0;
+}
+
+int bpf_loader_hook(unsigned hooks) {
+    REQUIRE(loaded.tallies, "the BPF program is not loaded");
+    int errnum = hooks & ~bpf_use.hooks ? fault_strikes(FAULT_OS) : 0;
+    if (errnum > 0)
+        return -errnum;
+    count_switches();
+    for (size_t id = 0; id < loaded.cpu_count; id++)
+        if (cpu_find((int)id))
+            bpf_catch_up(cpu_find((int)id));
+    bpf_use.hooks = hooks;
+    return 0;
+}
+
+int os_bpf_new(UNUSED const int fds[BPF_FD_COUNT], OsBpf **ret) {
+    REQUIRE(loaded.tallies, "the BPF program is not loaded");
+    int errnum = fault_strikes(FAULT_OS);
+    if (errnum == 0)
+        *ret = &loaded;
+    return -errnum;
+}
+
+void os_bpf_free(UNUSED OsBpf *bpf) {
+}
+
+/* The real program writes to this memory all the time. Here it is brought up to date when it is asked for. */
+Tally *os_bpf_tallies(const OsBpf *bpf, size_t *ret_count) {
+    count_switches();
+    *ret_count = bpf->cpu_count;
+    return bpf->tallies;
+}
+
+int os_bpf_fill_slot(const OsBpf *bpf, int cpu, size_t slot, int counter_fd) {
+    Event *event = descriptor_get(counter_fd)->event;
+    REQUIRE(event && event->cpu->id == cpu && !event->unreplayed, "descriptor %d does not suit the slot", counter_fd);
+    REQUIRE((size_t)cpu < bpf->cpu_count && slot < TALLY_SLOTS && !bpf->replays[cpu].slots[slot], "no free slot");
+    int errnum = fault_strikes(FAULT_OS);
+    if (errnum > 0)
+        return -errnum;
+    bpf_catch_up(event->cpu);
+    event->replayed = event->count;
+    event->unreplayed = own_alloc(MAX_OCCUPANTS * sizeof(*event->unreplayed));
+    bpf->replays[cpu].slots[slot] = event;
+    bpf_use.filled_slots++;
+    return 0;
+}
+
+void os_bpf_clear_slot(const OsBpf *bpf, int cpu, size_t slot) {
+    Event *event = bpf->replays[cpu].slots[slot];
+    if (!event)
+        return;
+    bpf_catch_up(event->cpu);
+    own_free(TAKE(event->unreplayed));
+    bpf->replays[cpu].slots[slot] = NULL;
+    bpf_use.filled_slots--;
+}
+
+int os_bpf_flush(const OsBpf *bpf, int cpu) {
+    Cpu *found = cpu_find(cpu);
+    if (!found || !found->online)
+        return -ENXIO;
+    int errnum = fault_strikes(FAULT_OS);
+    if (errnum > 0)
+        return -errnum;
+    bpf_catch_up(found);
+    found->disturbances++;
+    bpf_use.flushes++;
+    reading_took_ns = 0;
+    charge_flush(&bpf->tallies[cpu], (__u32)cpu, key_of(found->occupants[found->occupant_count - 1]));
+    return 0;
+}
+
+void os_bpf_read_news(OsBpf *bpf, void (*take)(const CgroupNews *news, void *userdata), void *userdata) {
+    for (size_t i = 0; i < bpf->news_count; i++)
+        take(&bpf->news[i], userdata);
+    bpf->news_count = 0;
+}
+
+int os_bpf_confine(void) {
+    return 0;
+}

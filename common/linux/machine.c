@@ -89,9 +89,9 @@ static int add_pmu(Arena *arena, Machine *machine, const char *name) {
 int machine_read(Arena *arena, Machine *ret, Error *error) {
     Machine machine = {0};
     CpuList online;
-    int r = cpu_list_read(CPU_DIRECTORY "/online", &online);
+    int r = online_cpus_read(&online, error);
     if (r < 0)
-        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+        return r;
     r = cpu_model_read(cpu_list_next(&online, -1), &machine.model);
     if (r < 0)
         return error_set(error, r, "cannot read the CPU's model from /proc/cpuinfo: %m");

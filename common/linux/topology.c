@@ -63,3 +63,8 @@ int topology_read(int cpu, CpuPlace *ret) {
     *ret = place;
     return 0;
 }
+
+int online_cpus_read(CpuList *ret, Error *error) {
+    int r = cpu_list_read(CPU_DIRECTORY "/online", ret);
+    return r < 0 ? error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m") : 0;
+}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/linux/cpu-list.h"
+
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 
 /* Where a CPU sits. */
@@ -14,3 +16,5 @@ typedef struct CpuPlace {
 
 /* The CPU must be online: the kernel removes these files from an offline one. What it does not describe is 0. */
 int topology_read(int cpu, CpuPlace *ret);
+
+int online_cpus_read(CpuList *ret, Error *error);

@@ -11,6 +11,24 @@ static bool is_word(const IniValue *value, const char *word) {
     return strcasecmp(value->text, word) == 0;
 }
 
+static int check_address(const StringList *addresses, size_t index, Error *error) {
+    ListenAddress address, earlier;
+    int r = listen_address_parse(addresses->items[index], &address, error);
+    /* Port 0 is another free port each time. */
+    if (r < 0 || text_equal(address.port, "0"))
+        return r;
+    for (size_t i = 0; i < index; i++) {
+        if (listen_address_parse(addresses->items[i], &earlier, error) < 0 || !text_equal(earlier.port, address.port))
+            continue;
+        if (strcasecmp(earlier.host, address.host) == 0)
+            return error_set(error, EINVAL, "'%s' is given twice", addresses->items[index]);
+        if (!earlier.host[0] || !address.host[0])
+            return error_set(error, EINVAL, "'%s' and '%s' overlap, as :PORT is every address", addresses->items[i],
+                             addresses->items[index]);
+    }
+    return 0;
+}
+
 int config_listen(const IniValue *value, void *field) {
     StringList *addresses = field;
     if (is_word(value, "none")) {
@@ -20,9 +38,8 @@ int config_listen(const IniValue *value, void *field) {
     int r = ini_words(value, addresses);
     if (r >= 0 && (addresses->count == 0 || addresses->count > MAX_LISTENERS))
         return error_set(value->error, EINVAL, "give from 1 to %d addresses as HOST:PORT, or none", MAX_LISTENERS);
-    ListenAddress unused;
     for (size_t i = 0; r >= 0 && i < addresses->count; i++)
-        r = listen_address_parse(addresses->items[i], &unused, value->error);
+        r = check_address(addresses, i, value->error);
     return r;
 }
 

@@ -52,15 +52,16 @@ static int check_group(UNUSED void *config, void *object, Error *error) {
 static int begin_metric(void *root, const IniValue *name, void **ret_object) {
     Config *config = root;
     LIST_EACH(metric, config->metrics) {
-        if (text_equal(metric->name, name->text)) {
-            int r = check_redefinition("metric", metric->origin, name);
+        /* A metric is looked up without regard to case, so a second spelling changes the first one's section. */
+        if (strcasecmp(metric->name, name->text) == 0) {
+            int r = text_equal(metric->name, name->text) ? check_redefinition("metric", metric->origin, name) : 0;
             metric->origin = name->origin;
             *ret_object = metric;
             return r;
         }
     }
-    if (config->metrics.count == MAX_METRICS)
-        return error_set(name->error, E2BIG, "there are more than the limit of %d metrics", MAX_METRICS);
+    if (config->metrics.count == MAX_OWN_METRICS)
+        return error_set(name->error, E2BIG, "there are more than the limit of %d metrics", MAX_OWN_METRICS);
     TableMetric *metric = ARENA_NEW(name->arena, TableMetric);
     if (!metric || !LIST_APPEND(name->arena, config->metrics, metric))
         return error_no_memory(name->error);

@@ -12,7 +12,8 @@
 enum {
     MAX_EVENTS = 256,
     MAX_GROUPS = 64,
-    MAX_METRICS = 128,
+    MAX_OWN_METRICS = 128,
+    MAX_METRICS = 256, /* With those of the tables. */
     MAX_CGROUPS = 4096,
     MAX_CGROUP_PATTERNS = 64,
 };

@@ -21,9 +21,9 @@ static int read_set_aside(CpuList *skipped, Error *error) {
 
 int cpu_census_take(const CpuSelection *selection, CpuCensus *ret, Error *error) {
     *ret = (CpuCensus){0};
-    int r = cpu_list_read(CPU_DIRECTORY "/online", &ret->online);
+    int r = online_cpus_read(&ret->online, error);
     if (r < 0)
-        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+        return r;
     if (selection->list)
         ret->wanted = *selection->list;
     else if ((r = read_set_aside(&ret->skipped, error)) >= 0)

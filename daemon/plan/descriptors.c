@@ -3,14 +3,6 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
-enum {
-    /* Listeners, the loop, the opener, and what a reload or a walk of the cgroups opens for a moment. */
-    FOR_THE_DAEMON = 40,
-    FEWEST_CLIENTS = 8,
-    MOST_HTTP_CLIENTS = 512,
-    MOST_CONTROL_CLIENTS = 128,
-};
-
 uint64_t descriptors_raise_limit(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -36,16 +28,12 @@ uint64_t descriptors_needed(const Setup *setup) {
     return for_counters(&setup->whole_machine) + cgroup_places(setup) * (for_counters(&setup->per_cgroup) + 1);
 }
 
-/* Clients get up to five eighths of what is spare. The rest is for later CPUs and reloads. */
 DescriptorShares descriptors_share(const Setup *setup, uint64_t limit) {
-    uint64_t spare = limit - MIN(descriptors_needed(setup) + FOR_THE_DAEMON, limit);
-    return (DescriptorShares){limit, MIN(MAX(spare / 2, FEWEST_CLIENTS), MOST_HTTP_CLIENTS),
-                              MIN(MAX(spare / 8, FEWEST_CLIENTS), MOST_CONTROL_CLIENTS)};
+    return descriptor_shares_for(descriptors_needed(setup), limit);
 }
 
 int descriptors_budget(const Setup *setup, const DescriptorShares *shares, uint64_t *ret, Error *error) {
-    uint64_t needed = descriptors_needed(setup),
-             reserve = FOR_THE_DAEMON + shares->http_clients + shares->control_clients;
+    uint64_t needed = descriptors_needed(setup), reserve = descriptor_shares_reserve(shares);
     if (needed + reserve > shares->limit)
         return error_set(
             error, EMFILE,

@@ -2,13 +2,8 @@
 
 /* Shares the limit of open descriptors between counters and clients, so that neither can starve the other. */
 
+#include "common/linux/descriptor-shares.h"
 #include "daemon/plan/setup.h"
-
-typedef struct DescriptorShares {
-    uint64_t limit;
-    size_t http_clients;
-    size_t control_clients;
-} DescriptorShares;
 
 /* Raises the soft limit to the hard one, and returns it. */
 uint64_t descriptors_raise_limit(void);

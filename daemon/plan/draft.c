@@ -1,3 +1,4 @@
+#include "common/events/placement.h"
 #include "daemon/plan/planner.h"
 
 static size_t find_slot(const Draft *draft, const Encoding *encoding) {
@@ -33,7 +34,7 @@ static bool leader_is_unclaimed(const Draft *draft) {
     return draft->slot_count > 0;
 }
 
-bool draft_add(Draft *draft, const Planner *planner, const Domain *domain, WantedEvent *wanted, bool share) {
+bool draft_add(Draft *draft, const Domain *domain, WantedEvent *wanted, bool share) {
     const EventCode *code = domain_code(domain, wanted, true);
     if (!code || draft->member_count == GROUP_MAX_EVENTS - 1)
         return false;
@@ -43,8 +44,7 @@ bool draft_add(Draft *draft, const Planner *planner, const Domain *domain, Wante
     }
 
     if (code->needs_slots && draft->slot_count < GROUP_MAX_EVENTS) {
-        Encoding leader = planner->top_down_leader.codes.items[domain->core_type].encoding;
-        leader.exclusions = code->encoding.exclusions;
+        Encoding leader = top_down_leader(code);
         make_leader(draft, &leader);
     }
     size_t slot = share ? find_shared_slot(draft, code) : draft->slot_count;

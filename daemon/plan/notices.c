@@ -67,6 +67,29 @@ static void describe_cgroup_cost(const Layout *layout, Buffer *text) {
                       100 * least);
 }
 
+/* The levels that a match has at least: ** can stand for none. */
+static int glob_depth(const char *glob) {
+    int depth = 0;
+    for (glob += strspn(glob, "/"); *glob; glob += strspn(glob, "/")) {
+        size_t length = strcspn(glob, "/");
+        if (length != strlen("**") || !text_after(glob, "**"))
+            depth++;
+        glob += length;
+    }
+    return depth;
+}
+
+static bool note_deep_globs(Setup *setup, Buffer *text) {
+    bool complete = true;
+    LIST_EACH(glob, setup->config.cgroups.patterns) {
+        if (glob_depth(glob) > CGROUP_MAX_DEPTH)
+            buffer_printf(text, "the glob '%s' can never match: it has %d levels, and pmud looks %d levels down", glob,
+                          glob_depth(glob), CGROUP_MAX_DEPTH);
+        complete &= add_notice(setup, text);
+    }
+    return complete;
+}
+
 static void describe_cpus(const CpuList *cpus, const char *what, Buffer *text) {
     if (cpu_list_count(cpus) == 0)
         return;
@@ -107,6 +130,7 @@ int plan_notices(Setup *setup, Error *error) {
     CLEANUP(buffer_done) Buffer text = {0};
     bool complete = note_layout(setup, &setup->whole_machine, &text);
     complete &= note_layout(setup, &setup->per_cgroup, &text);
+    complete &= note_deep_globs(setup, &text);
     if (setup->cgroup_root.problem)
         buffer_printf(&text, "not counting per cgroup: %s", setup->cgroup_root.problem);
     complete &= add_notice(setup, &text);

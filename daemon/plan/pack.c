@@ -33,13 +33,13 @@ static int try_adding(const Packing *packing, const PlannedGroup *group, const W
     bool has_room = true;
     *draft = (Draft){0};
     for (size_t i = 0; group && i < group->members.count; i++)
-        has_room &= draft_add(draft, planner, packing->domain, group->members.items[i].wanted, true);
+        has_room &= draft_add(draft, packing->domain, group->members.items[i].wanted, true);
     /* Visitors last, so that an event of the PMU leads. */
     for (int visitors = 0; visitors <= 1; visitors++)
         LIST_EACH(wanted, *set)
             if (counts_in(packing->domain, wanted, false) != visitors &&
                 !(group && planned_group_member(group, wanted)))
-                has_room &= draft_add(draft, planner, packing->domain, wanted, true);
+                has_room &= draft_add(draft, packing->domain, wanted, true);
 
     *ret = has_room ? OUTCOME_RUNS : OUTCOME_REFUSED;
     if (!has_room || packing->domain->kind == PMU_SOFTWARE)

@@ -14,7 +14,6 @@ typedef struct Planner {
     LIST(Domain *) domains;
     LIST(Trial *) held; /* The user's pinned groups, which will be in the way of all others. */
     Trial anchor;       /* A core event that is open but off. */
-    Event top_down_leader;
 } Planner;
 
 void planner_done(Planner *planner);
@@ -39,7 +38,7 @@ typedef struct Draft {
 } Draft;
 
 /* Returns false when the draft is full. With `share`, a portable name reads a counter that has its encoding. */
-bool draft_add(Draft *draft, const Planner *planner, const Domain *domain, WantedEvent *wanted, bool share);
+bool draft_add(Draft *draft, const Domain *domain, WantedEvent *wanted, bool share);
 /* Replaces the group's members and slots. */
 int draft_store(const Draft *draft, const Planner *planner, PlannedGroup *group);
 int planner_add_group(const Planner *planner, Layout *layout, const Domain *domain, PlannedGroup **ret);

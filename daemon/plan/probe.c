@@ -1,6 +1,7 @@
 #include "daemon/plan/planner.h"
 
 #include "common/base/text.h"
+#include "common/events/placement.h"
 #include "common/linux/os.h"
 
 void planner_done(Planner *planner) {
@@ -27,18 +28,16 @@ const EventCode *domain_code(const Domain *domain, const WantedEvent *wanted, bo
 }
 
 static int find_trial_cpu(const Planner *planner, Domain *domain) {
-    const Machine *machine = planner->resolver->machine;
-    CpuList of_pmu = planner->cpus->online;
-    int r = 0;
-    if (domain->kind == PMU_UNCORE || (domain->kind == PMU_CORE && machine->core_types.count > 1))
-        r = pmu_read_cpus(domain->pmu, domain->kind == PMU_UNCORE ? "cpumask" : "cpus", &of_pmu);
+    CpuList usable;
+    int r = pmu_usable_cpus(planner->resolver->machine, domain->kind, domain->pmu, &planner->cpus->online, &usable);
     if (r < 0)
-        return r == -ENOENT ? 0 : error_set(planner->error, r, "cannot read the CPUs of the PMU %s: %m", domain->pmu);
-    CPU_LIST_FOREACH(cpu, &of_pmu) {
-        if (cpu_list_has(&planner->cpus->online, cpu) &&
-            (domain->kind == PMU_UNCORE || cpu_list_has(&planner->cpus->wanted, cpu))) {
-            domain->trial_cpu = domain->places++ == 0 ? cpu : domain->trial_cpu;
-        }
+        return error_set(planner->error, r, "cannot read the CPUs of the PMU %s: %m", domain->pmu);
+    CPU_LIST_FOREACH(cpu, &usable) {
+        if (domain->kind != PMU_UNCORE && !cpu_list_has(&planner->cpus->wanted, cpu))
+            continue;
+        if (domain->places == 0)
+            domain->trial_cpu = cpu;
+        domain->places++;
     }
     return 0;
 }
@@ -82,15 +81,10 @@ static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wante
         code->missing = "the cpus setting names no CPU of this type";
         return 0;
     }
-    if (code->needs_slots && !planner->top_down_leader.name) {
-        int r = event_resolve(resolver, "cpu/event=0x00,umask=0x04/", &planner->top_down_leader, planner->error);
-        if (r < 0)
-            return r;
-    }
 
     Draft draft = {0};
     CLEANUP(trial_done) Trial trial = {0};
-    draft_add(&draft, planner, domain, wanted, false);
+    draft_add(&draft, domain, wanted, false);
     int r = trial_run(resolver->access, domain, draft.slots, draft.slot_count, &trial, planner->error);
     if (r >= 0 && trial.outcome == OUTCOME_RUNS && domain->kind == PMU_CORE)
         keep_as_anchor(planner, &trial);

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "common/events/known-model.h"
 #include "daemon/plan/notices.h"
 #include "daemon/plan/planner.h"
 #include "daemon/plan/wants.h"
@@ -22,8 +23,10 @@ int setup_load(const Options *options, const Access *access, Setup **ret, Error 
 int setup_resolve(Setup *setup, const Access *access, Error *error) {
     const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
     int r = machine_read(&setup->arena, &setup->machine, error);
-    if (r >= 0)
-        r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
+    if (r < 0)
+        return r;
+    name_cpu_model(&setup->catalog, &setup->machine);
+    r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
     if (r >= 0)
         r = wants_for_cgroups(&resolver, &setup->config, &setup->per_cgroup, error);
     if (r >= 0 && setup->config.cgroups.patterns.count > 0)

@@ -7,7 +7,7 @@
 
 static bool went_offline(int cpu) {
     CpuList online;
-    return cpu_list_read(CPU_DIRECTORY "/online", &online) < 0 || !cpu_list_has(&online, cpu);
+    return online_cpus_read(&online, &(Error){0}) < 0 || !cpu_list_has(&online, cpu);
 }
 
 static int run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, bool exclusive,

@@ -1,7 +1,10 @@
 #include "daemon/plan/wants.h"
 
+#include <assert.h>
+
 #include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "common/events/metric-text.h"
 
 typedef struct Wants {
     const Resolver *resolver;
@@ -110,17 +113,13 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
     Layout *layout = wants->layout;
     if (layout_metric(layout, meaning->name))
         return 0;
-    if (layout->metrics.count == MAX_METRICS)
-        return error_set(wants->error, E2BIG, "%s: there are more than the limit of %d metrics", meaning->origin,
-                         MAX_METRICS);
+    assert(layout->metrics.count < MAX_METRICS);
     PlannedMetric *metric = ARENA_NEW(arena, PlannedMetric);
     if (!metric || !LIST_APPEND(arena, layout->metrics, metric))
         return error_no_memory(wants->error);
-    const char *unit = definition && definition->unit ? definition->unit : meaning->unit;
-    const char *summary = definition && definition->summary ? definition->summary : meaning->summary;
     *metric = (PlannedMetric){.name = meaning->name,
-                              .unit = unit ? unit : "",
-                              .summary = summary ? summary : "",
+                              .unit = metric_unit(meaning, definition),
+                              .summary = metric_summary(meaning, definition),
                               .scope = layout->for_cgroups ? SCOPE_CGROUP : SCOPE_CPU};
     if (!definition) {
         metric->unavailable =
@@ -161,6 +160,9 @@ static int add_named_metrics(const Wants *wants, const StringList *names, const 
             return error_set(wants->error, EINVAL, "%s: unknown metric '%s'%s", origin, name,
                              suggestion_phrase(&suggestion));
         }
+        if (wants->layout->metrics.count == MAX_METRICS)
+            return error_set(wants->error, E2BIG, "%s: with '%s' there are more than the limit of %d metrics in all",
+                             origin, name, MAX_METRICS);
         int r = add_metric(wants, meaning, catalog_metric_for(catalog, name, wants->resolver->machine));
         if (r < 0)
             return r;

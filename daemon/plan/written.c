@@ -15,7 +15,7 @@ static const WantedEvent *find_host(const WrittenGroup *written) {
 static int draft_written(const Planner *planner, const WrittenGroup *written, const Domain *domain, Draft *draft) {
     LIST_EACH(wanted, written->events) {
         const EventCode *missing = event_missing_everywhere(&wanted->event);
-        if (draft_add(draft, planner, domain, wanted, false))
+        if (draft_add(draft, domain, wanted, false))
             continue;
         if (!missing)
             return error_set(planner->error, EINVAL,

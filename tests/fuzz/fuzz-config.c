@@ -17,7 +17,7 @@ static void check_limits(const Config *config) {
             "an interval out of range");
     REQUIRE(config->max_overhead > 0 && config->max_overhead <= 1, "an overhead of %g", config->max_overhead);
     REQUIRE(config->cgroups.max > 0 && config->cgroups.max <= MAX_CGROUPS, "a cgroup limit out of range");
-    REQUIRE(config->groups.count <= MAX_GROUPS && config->metrics.count <= MAX_METRICS &&
+    REQUIRE(config->groups.count <= MAX_GROUPS && config->metrics.count <= MAX_OWN_METRICS &&
                 config->listen.count <= MAX_LISTENERS,
             "a list past its limit");
     REQUIRE(!config->cpus.list || cpu_list_count(config->cpus.list) > 0, "no CPU");

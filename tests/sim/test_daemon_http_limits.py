@@ -50,7 +50,9 @@ def stall_on_a_scrape(cleanup, daemon):
 
 def start_large(sim):
     machine = machines.sapphire_rapids(machines.layout(2, 128, 2))
-    return sim(machine, "--interval", "10s", config="[export]\nraw = yes")
+    daemon = sim(machine, "--interval", "10s")
+    daemon.advance(25)
+    return daemon
 
 
 def test_a_first_request_has_10_seconds_however_it_trickles(sim, cleanup):
@@ -90,7 +92,7 @@ def test_stalled_readers_keep_64_mib_of_bodies_and_the_oldest_go(sim, cleanup):
     catch_up(daemon)
     cut = [is_cut(connection) for connection in stalled]
     assert cut == sorted(cut, reverse=True)
-    assert cut.count(False) * size == pytest.approx(64 * MIB, abs=2 * size)
+    assert cut.count(False) * size == pytest.approx(64 * MIB, rel=0.05)
 
 
 @pytest.mark.parametrize("header", ["Cookie", "X-Padding"])

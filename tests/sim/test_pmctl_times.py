@@ -29,7 +29,8 @@ def start_with_history(sim, hours, now):
 
 def assert_range(daemon, arguments, start, end, env):
     """To the minute, which is how finely old history is kept."""
-    rows = csv_rows(daemon.pmctl("history", "--csv", "--by", "machine", "-e", "page-faults", *arguments, env=env).stdout)
+    result = daemon.pmctl("history", "--csv", "--by", "machine", "-e", "page-faults", *arguments, env=env)
+    rows = csv_rows(result.stdout)
     for row, expected in (rows[0], start), (rows[-1], end):
         assert abs((datetime.fromisoformat(row["time"][:-1]) - datetime.fromisoformat(expected)).total_seconds()) < 95
 

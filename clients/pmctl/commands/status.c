@@ -35,7 +35,11 @@ static void print_daemon(const DaemonStatus *status) {
                 (intmax_t)status->pid, format_span(status->now_us - status->started_us).text);
     print_field(stdout, LABEL_WIDTH, "Machine", "%s, Linux %s, %s", status->hostname, field_text(machine, "kernel"),
                 buffer_text(&topology));
-    print_field(stdout, LABEL_WIDTH, "CPU", "%s (%s)", status->cpu_name, field_text(machine, "cpu_model"));
+    const char *model = field_text(machine, "cpu_model");
+    if (strstr(status->cpu_name, model))
+        print_field(stdout, LABEL_WIDTH, "CPU", "%s", status->cpu_name);
+    else
+        print_field(stdout, LABEL_WIDTH, "CPU", "%s (%s)", status->cpu_name, model);
 
     int64_t until_us = field_integer(reply, "paused_until_us");
     if (!status->paused)
@@ -57,17 +61,32 @@ static void print_cost(const json_t *cost) {
                 field_integer(cost, "missed_ticks"));
 }
 
+/* Whether another tier has the same steps for longer, as when the samples are themselves a second apart. */
+static bool is_outdone(const json_t *history, const json_t *tier) {
+    bool is_later = false;
+    FIELD_EACH(other, history, "tiers") {
+        int64_t longer_by_us = field_integer(other, "retention_us") - field_integer(tier, "retention_us");
+        if (field_integer(other, "step_us") == field_integer(tier, "step_us") &&
+            (longer_by_us > 0 || (longer_by_us == 0 && is_later)))
+            return true;
+        is_later |= other == tier;
+    }
+    return false;
+}
+
 static void print_history(const DaemonStatus *status) {
     const json_t *history = json_object_get(status->reply, "history");
     CLEANUP(buffer_done) Buffer tiers = {0};
     bool shortened = false;
     FIELD_EACH(tier, history, "tiers") {
         int64_t retention_us = field_integer(tier, "retention_us"), wanted_us = field_integer(tier, "wanted_us");
+        shortened |= retention_us < wanted_us;
+        if (is_outdone(history, tier))
+            continue;
         buffer_printf(&tiers, "%s%s steps for %s", tiers.length > 0 ? ", " : "",
                       format_span(field_integer(tier, "step_us")).text, format_span(retention_us).text);
         if (retention_us < wanted_us)
             buffer_printf(&tiers, " (not %s)", format_span(wanted_us).text);
-        shortened |= retention_us < wanted_us;
     }
     print_field(stdout, LABEL_WIDTH, "History", "%s", buffer_text(&tiers));
     print_field(stdout, LABEL_WIDTH, "", "from %s on; %s of %s%s", format_moment(status->oldest_us).text,

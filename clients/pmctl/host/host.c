@@ -3,11 +3,8 @@
 #include <linux/perf_event.h>
 
 #include "common/base/text.h"
+#include "common/events/placement.h"
 #include "common/linux/topology.h"
-
-enum {
-    INTEL_SLOTS_CONFIG = 0x400
-};
 
 int host_load(const Invocation *call, Host *ret, Error *error) {
     Host host = {.arena = call->arena, .privilege = privilege_of_this_process()};
@@ -21,9 +18,9 @@ int host_load(const Invocation *call, Host *ret, Error *error) {
     r = machine_read(host.arena, &host.machine, error);
     if (r < 0)
         return r;
-    r = cpu_list_read(CPU_DIRECTORY "/online", &host.online);
+    r = online_cpus_read(&host.online, error);
     if (r < 0)
-        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+        return r;
     *ret = host;
     return 0;
 }
@@ -38,25 +35,14 @@ int host_resolve(const Host *host, const char *spelling, Event *ret, Error *erro
     return r == -EINVAL || r == -ERROR_UNKNOWN_EVENT ? -ERROR_USAGE : r;
 }
 
-const CpuSet *known_model(const Catalog *catalog, const CoreType *core_type) {
-    LIST_EACH(set, catalog->cpu_sets) {
-        bool is_vendor = false;
-        LIST_EACH(pattern, set->patterns)
-            is_vendor |= text_ends_with(pattern, "*");
-        if (!is_vendor && cpu_set_matches(set, core_type))
-            return set;
-    }
-    return NULL;
-}
-
 const char *support_name(Support support) {
     static const char *const names[] = {"works", "untried", "denied", "unsupported"};
     return names[support];
 }
 
 int request_add(GroupRequest *request, const EventCode *code) {
-    Encoding slots = {code->encoding.type, code->encoding.exclusions, {INTEL_SLOTS_CONFIG}};
-    bool is_led = request->count > 0 && request->events[0].config[0] == INTEL_SLOTS_CONFIG;
+    Encoding slots = top_down_leader(code);
+    bool is_led = request->count > 0 && request->events[0].config[0] == slots.config[0];
     bool adds_leader = code->needs_slots && !is_led;
     if (request->count + 1 + adds_leader > GROUP_MAX_EVENTS)
         return -E2BIG;
@@ -77,16 +63,6 @@ int request_try(const GroupRequest *request) {
     return r;
 }
 
-/* An online CPU on which the PMU can be opened, or -1. */
-static int cpu_for(const Host *host, PmuKind kind, const char *pmu) {
-    CpuList own;
-    bool has_own = pmu_read_cpus(pmu, kind == PMU_UNCORE ? "cpumask" : "cpus", &own) >= 0;
-    CPU_LIST_FOREACH(cpu, &host->online)
-        if (!has_own || cpu_list_has(&own, cpu))
-            return cpu;
-    return -1;
-}
-
 /* A denial hides whether the event exists. Counting our own user mode takes less privilege, and can still tell. */
 static int try_own_user_mode(GroupRequest *request) {
     request->target = TARGET_TASK;
@@ -101,7 +77,12 @@ int host_try_code(const Host *host, const Event *event, size_t index, SupportTri
         *ret = (SupportTrial){code->denied ? SUPPORT_DENIED : SUPPORT_UNSUPPORTED, code->missing};
         return 0;
     }
-    GroupRequest request = {.target = TARGET_CPU, .cpu = cpu_for(host, event->kind, code->pmu)};
+    CpuList usable;
+    if (pmu_usable_cpus(&host->machine, event->kind, code->pmu, &host->online, &usable) < 0) {
+        *ret = (SupportTrial){SUPPORT_UNTRIED, "the CPUs of its PMU cannot be read"};
+        return 0;
+    }
+    GroupRequest request = {.target = TARGET_CPU, .cpu = cpu_list_next(&usable, -1)};
     if (request.cpu < 0) {
         *ret = (SupportTrial){SUPPORT_UNTRIED, "all CPUs of its PMU are offline"};
         return 0;

@@ -4,6 +4,7 @@
 
 #include "clients/pmctl/cli/command.h"
 #include "common/events/event.h"
+#include "common/events/known-model.h"
 #include "common/linux/open-failure.h"
 
 #define OPTION_TABLES \
@@ -22,9 +23,6 @@ int host_load(const Invocation *call, Host *ret, Error *error);
 Resolver host_resolver(const Host *host);
 /* As event_resolve(), but a mistake is a usage error. */
 int host_resolve(const Host *host, const char *spelling, Event *ret, Error *error);
-
-/* The tables' entry for this very model, as opposed to its vendor; or NULL. */
-const CpuSet *known_model(const Catalog *catalog, const CoreType *core_type);
 
 /* From best to worst. */
 typedef enum Support {

@@ -4,14 +4,14 @@
 
 Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak) {
     if (!cell_is_gap(cell))
-        return mark_estimate(format_metric(cell_height(cell, peak), series->unit), cell_is_estimate(cell));
+        return mark_estimate(format_series_value(series, cell_height(cell, peak)), cell_is_estimate(cell));
     Quantity reason;
     text_format(reason.text, sizeof(reason.text), "%s", gap_name(cell->gap));
     return reason;
 }
 
-Quantity format_peak(const FrameCell *cell) {
-    return mark_estimate(format_number(cell->peak), cell_is_estimate(cell));
+Quantity format_peak(const FrameCell *cell, const SeriesInfo *series) {
+    return mark_estimate(format_series_value(series, cell->peak), cell_is_estimate(cell));
 }
 
 double lowest_coverage(const FrameCell *cells, size_t count) {

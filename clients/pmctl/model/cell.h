@@ -47,7 +47,7 @@ static inline double cell_height(const FrameCell *cell, bool peak) {
 /* "12.3k", "~12.3k" for an estimate, the reason for a gap, or "-". At most CELL_WIDTH columns when not negative. */
 Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak);
 /* Its peak, or "-". */
-Quantity format_peak(const FrameCell *cell);
+Quantity format_peak(const FrameCell *cell, const SeriesInfo *series);
 
 enum {
     CELL_WIDTH = 7

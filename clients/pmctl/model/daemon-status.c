@@ -134,7 +134,15 @@ void describe_topology(const DaemonStatus *status, Buffer *buffer) {
         buffer_puts(buffer, ", virtual machine");
 }
 
+Quantity format_series_value(const SeriesInfo *series, double value) {
+    return series_is_rate(series) ? format_rate(value, series->unit) : format_metric(value, series->unit);
+}
+
 void series_append_unit(const SeriesInfo *series, Buffer *buffer) {
+    if (series_is_rate(series) && unit_is_time(series->unit)) {
+        buffer_puts(buffer, " of a CPU");
+        return;
+    }
     if (series->unit[0] && !text_equal(series->unit, "%"))
         buffer_printf(buffer, "%s%s", series->unit[0] == '/' ? "" : " ", series->unit);
     if (series_is_rate(series))

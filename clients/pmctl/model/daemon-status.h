@@ -3,6 +3,7 @@
 /* The daemon's answer to Status: the machine, and what can be asked of its history. */
 
 #include "clients/pmctl/client/connection.h"
+#include "clients/pmctl/text/number.h"
 #include "common/base/string-list.h"
 #include "common/protocol/terms.h"
 
@@ -64,5 +65,6 @@ static inline bool series_is_rate(const SeriesInfo *series) {
     return !series->formula && !series->snapshot;
 }
 
-/* What to write after a value: "/s", " Joules/s", " W", or nothing. */
+Quantity format_series_value(const SeriesInfo *series, double value);
+/* What to write after that: "/s", " Joules/s", " W", " of a CPU", or nothing. */
 void series_append_unit(const SeriesInfo *series, Buffer *buffer);

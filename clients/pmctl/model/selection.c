@@ -8,10 +8,14 @@
 
 const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
 
-static const char *const LEADING_NAMES[] = {"ipc", "l3-misses", "dtlb-walks", "instructions", "cycles"};
+/* Series are shown in this order, as a narrow screen drops the last: the leading names, the other metrics, the two
+ * counts that say little but as a metric's divisor, and then the other events. */
+static const char *const LEADING_NAMES[] = {"ipc", "l3-misses", "dtlb-walks"};
 
 enum {
     PLACE_METRIC = ELEMENTS(LEADING_NAMES),
+    PLACE_INSTRUCTIONS,
+    PLACE_CYCLES,
     PLACE_HARDWARE,
     PLACE_SOFTWARE,
     PLACE_COUNT,
@@ -21,7 +25,13 @@ static size_t place_of(const SeriesInfo *series) {
     for (size_t i = 0; i < ELEMENTS(LEADING_NAMES); i++)
         if (text_equal(series->name, LEADING_NAMES[i]))
             return i;
-    return series->formula ? PLACE_METRIC : series->hardware ? PLACE_HARDWARE : PLACE_SOFTWARE;
+    if (series->formula)
+        return PLACE_METRIC;
+    if (text_equal(series->name, "instructions"))
+        return PLACE_INSTRUCTIONS;
+    if (text_equal(series->name, "cycles"))
+        return PLACE_CYCLES;
+    return series->hardware ? PLACE_HARDWARE : PLACE_SOFTWARE;
 }
 
 int series_find(const SeriesList *list, const char *name) {

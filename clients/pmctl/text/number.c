@@ -64,15 +64,23 @@ Quantity format_metric(double value, const char *unit) {
     return unit && text_equal(unit, "%") ? format_share(value) : format_number(value);
 }
 
+Quantity format_rate(double per_second, const char *unit) {
+    return unit_is_time(unit) ? format_share(per_second / NS_PER_SECOND) : format_number(per_second);
+}
+
+bool unit_is_time(const char *unit) {
+    return unit && text_equal(unit, "ns");
+}
+
 Quantity format_coverage(double coverage) {
     if (!isfinite(coverage))
         return NO_VALUE;
-    double percent = round(coverage * 100);
+    if (coverage <= 0)
+        return (Quantity){"0%"};
+    if (!is_estimate(coverage))
+        return (Quantity){"100%"};
     Quantity number;
-    text_format(number.text, sizeof(number.text), "%.0f%%",
-                coverage <= 0           ? 0
-                : is_estimate(coverage) ? fmin(fmax(percent, 1), 99)
-                                        : 100);
+    text_format(number.text, sizeof(number.text), "%.0f%%", fmin(fmax(round(coverage * 100), 1), 99));
     return number;
 }
 

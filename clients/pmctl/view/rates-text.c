@@ -46,6 +46,25 @@ static void print_heading(const RatePrinter *printer, int time_width) {
     printf("%s%s\n", buffer_text(&line), query->by == ROLLUP_CGROUP ? "  SHARE  CGROUP" : "");
 }
 
+/* A pipe gets the whole path. On a terminal that has no `room` for it, the container or unit stands for it, or its end.
+ */
+static void append_cgroup(Buffer *line, int room, const FrameColumn *column) {
+    CLEANUP(arena_done) Arena arena = {0};
+    room = MAX(room, CGROUP_WIDTH);
+    if (display_columns(stdout) == 0 || display_width(column->id) <= room) {
+        display_append(line, column->id);
+        return;
+    }
+    const char *title = column_title(column, &arena), *end = title ? title : column->id;
+    if (display_width(end) > room) {
+        buffer_puts(line, "...");
+        /* Starting inside a character shows its bytes as \xNN, which is wider, so this stops between characters. */
+        while (display_width(end) > room - (int)strlen("..."))
+            end++;
+    }
+    display_append(line, end);
+}
+
 static void print_row(const RatePrinter *printer, const char *time, const Row *row) {
     const FrameQuery *query = printer->query;
     CLEANUP(buffer_done) Buffer line = {0};
@@ -54,13 +73,14 @@ static void print_row(const RatePrinter *printer, const char *time, const Row *r
         const SeriesInfo *series = &query->series.items[i];
         append_right(&line, series_width(series), format_cell(&row->cells[i], series, false).text);
         if (query->peaks && series_is_rate(series))
-            append_right(&line, CELL_WIDTH, format_peak(&row->cells[i]).text);
+            append_right(&line, CELL_WIDTH, format_peak(&row->cells[i], series).text);
     }
     append_right(&line, COVERAGE_WIDTH, format_coverage(lowest_coverage(row->cells, query->series.count)).text);
     if (query->by == ROLLUP_CGROUP) {
         append_right(&line, SHARE_WIDTH, format_row_share(row, (size_t)printer->ranked).text);
         buffer_puts(&line, "  ");
-        display_append(&line, row->column->id);
+        append_cgroup(&line, display_columns(stdout) - (int)strlen(time) - display_width(buffer_text(&line)),
+                      row->column);
     }
     printf("%s%s\n", time, buffer_text(&line));
 }

@@ -6,12 +6,8 @@
 
 #include "clients/pmctl/commands/doctor/diagnosis.h"
 #include "common/base/text.h"
+#include "common/linux/descriptor-shares.h"
 #include "common/linux/os.h"
-
-enum {
-    /* About what the daemon keeps for its clients. */
-    CLIENT_DESCRIPTORS = 256
-};
 
 /* The hard limit of the daemon, or without one of this process, which a daemon started from here would inherit. */
 static uint64_t hard_descriptor_limit(const json_t *status, bool *ret_is_daemons) {
@@ -40,15 +36,20 @@ static void check_descriptors(Diagnosis *diagnosis) {
     uint64_t limit = hard_descriptor_limit(diagnosis->status, &is_daemons);
     const json_t *held = json_object_get(json_object_get(diagnosis->status, "cost"), "counter_descriptors");
     uint64_t counters = is_daemons ? (uint64_t)json_integer_value(held) : default_profile_descriptors(&diagnosis->host);
-    bool fits = counters + CLIENT_DESCRIPTORS <= limit;
-    diagnosis_add(diagnosis, "descriptors",
-                  fits               ? SEVERITY_OK
-                  : counters < limit ? SEVERITY_NOTE
-                                     : SEVERITY_PROBLEM,
-                  "%s %" PRIu64 " for counters and about %d for clients; the hard limit %s is %" PRIu64 ".",
-                  is_daemons ? "The daemon needs" : "The default profile needs", counters, CLIENT_DESCRIPTORS,
+    DescriptorShares shares = descriptor_shares_for(counters, limit),
+                     ample = descriptor_shares_for(counters, UINT64_MAX);
+    uint64_t reserve = descriptor_shares_reserve(&shares);
+    Severity severity = SEVERITY_OK;
+    if (counters + reserve > limit)
+        severity = SEVERITY_PROBLEM;
+    else if (shares.http_clients < ample.http_clients / 4)
+        severity = SEVERITY_NOTE;
+    diagnosis_add(diagnosis, "descriptors", severity,
+                  "%s %" PRIu64 " for counters and keeps %" PRIu64
+                  " for clients and itself; the hard limit %s is %" PRIu64 ".",
+                  is_daemons ? "The daemon needs" : "With the default profile, the daemon needs", counters, reserve,
                   is_daemons ? "of its process" : "here", limit);
-    if (!fits)
+    if (severity != SEVERITY_OK)
         diagnosis_fix(diagnosis,
                       "Set LimitNOFILE=524288 in the unit, or start it as:\nsudo prlimit --nofile=524288 pmud");
 }
@@ -103,12 +104,18 @@ static void check_socket(Diagnosis *diagnosis) {
 
 static void check_events_in_state(Diagnosis *diagnosis, const char *state, Severity severity, const char *fix) {
     CLEANUP(buffer_done) Buffer names = {0};
+    StringList named = {0};
     const json_t *events = json_object_get(diagnosis->status, "events");
     for (size_t i = 0; i < json_array_size(events); i++) {
         const char *name = NULL, *its_state = NULL;
-        if (json_unpack(json_array_get(events, i), "{s:s, s:s}", "name", &name, "state", &its_state) == 0 &&
-            text_equal(its_state, state))
-            buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", name);
+        if (json_unpack(json_array_get(events, i), "{s:s, s:s}", "name", &name, "state", &its_state) < 0 ||
+            !text_equal(its_state, state))
+            continue;
+        /* An event is there twice when it is also counted per cgroup. */
+        if (string_list_contains(&named, name))
+            continue;
+        diagnosis->out_of_memory |= !LIST_APPEND(diagnosis->host.arena, named, name);
+        buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", name);
     }
     diagnosis->out_of_memory |= names.failed;
     if (names.length == 0)

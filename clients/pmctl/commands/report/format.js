@@ -54,6 +54,8 @@ function formatShare(share) {
 }
 
 function formatValue(value, info, withUnit = true) {
+    if (info.rate && info.unit === "ns")
+        return formatShare(value / 1e9) + (withUnit ? info.suffix : "");
     return info.unit === "%" ? formatShare(value) : formatNumber(value) + (withUnit ? info.suffix : "");
 }
 

@@ -1,5 +1,6 @@
 #include "clients/pmctl/commands/stat/run-counts.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "clients/pmctl/text/number.h"
@@ -34,6 +35,21 @@ static double coverage_of(const RunEvent *event) {
     return event->enabled_ns > 0 ? (double)event->running_ns / (double)event->enabled_ns : NAN;
 }
 
+bool run_metric_evaluate(RunMetric *metric, const Formula *formula, const RunEvent *inputs, uint64_t elapsed_ns) {
+    double rates[FORMULA_MAX_INPUTS];
+    bool estimated = false;
+    assert(formula->inputs.count <= FORMULA_MAX_INPUTS);
+    for (size_t i = 0; i < formula->inputs.count; i++) {
+        if (isnan(inputs[i].count) || inputs[i].note)
+            return false;
+        rates[i] = inputs[i].count / seconds(elapsed_ns);
+        estimated |= is_estimate(coverage_of(&inputs[i]));
+    }
+    metric->value = formula_evaluate(formula, rates);
+    metric->estimated = estimated;
+    return true;
+}
+
 static double raw_of(const RunEvent *event) {
     return isnan(event->count) ? NAN : event->raw;
 }
@@ -51,7 +67,7 @@ static void add_event_row(Table *table, const RunEvent *event, uint64_t elapsed_
     table_text(table, event->name);
     table_text(table, mark_estimate(format_total(event->count, event->unit), estimated).text);
     table_text(table, event->unit);
-    table_text(table, mark_estimate(format_number(event->count / seconds(elapsed_ns)), estimated).text);
+    table_text(table, mark_estimate(format_rate(event->count / seconds(elapsed_ns), event->unit), estimated).text);
     table_text(table, format_total(raw_of(event), event->unit).text);
     table_text(table, event->enabled_ns > 0 ? format_duration(event->enabled_ns).text : "-");
     table_text(table, event->enabled_ns > 0 ? format_duration(event->running_ns).text : "-");

@@ -6,6 +6,7 @@
 #include "clients/pmctl/text/output.h"
 #include "clients/pmctl/text/pending-file.h"
 #include "common/base/string-list.h"
+#include "common/events/formula.h"
 
 typedef struct RunEvent {
     const char *name;
@@ -22,6 +23,10 @@ typedef struct RunMetric {
     double value;     /* NAN for no value. */
     bool estimated;
 } RunMetric;
+
+/* `inputs` has one event for each input of the formula. Returns false, and leaves `metric` alone, if a count is missing
+ * or only a part. */
+bool run_metric_evaluate(RunMetric *metric, const Formula *formula, const RunEvent *inputs, uint64_t elapsed_ns);
 
 typedef struct RunCounts {
     char **program;

@@ -7,7 +7,6 @@
 #include "clients/pmctl/text/timestamp.h"
 #include "clients/pmctl/view/request.h"
 #include "common/base/text.h"
-#include "common/events/formula.h"
 
 typedef struct DaemonRun {
     Arena *arena;
@@ -122,17 +121,15 @@ static RunMetric compute_metric(const DaemonRun *run, const SeriesInfo *series) 
         formula_parse(run->arena, field_text(after, "formula"), &formula, &ignored) < 0)
         return metric;
 
-    double rates[FORMULA_MAX_INPUTS];
+    RunEvent inputs[FORMULA_MAX_INPUTS];
     for (size_t i = 0; i < formula.inputs.count; i++) {
-        RunEvent input = count_event(run, formula.inputs.items[i]);
+        /* The daemon has counts for the metric itself: from the group that holds all its events. */
         double count = number_or_nan(json_array_get(json_object_get(after, "counts"), i)) -
                        number_or_nan(json_array_get(json_object_get(before, "counts"), i));
-        if (isnan(input.count) || !(count >= 0))
-            return metric;
-        rates[i] = count * NS_PER_SECOND / (double)run->counts.elapsed_ns;
-        metric.estimated |= is_estimate((double)input.running_ns / (double)input.enabled_ns);
+        inputs[i] = count_event(run, formula.inputs.items[i]);
+        inputs[i].count = count >= 0 ? count : NAN;
     }
-    metric.value = formula_evaluate(&formula, rates);
+    run_metric_evaluate(&metric, &formula, inputs, run->counts.elapsed_ns);
     return metric;
 }
 

@@ -6,6 +6,7 @@
 #include "clients/pmctl/commands/stat/task-group.h"
 #include "clients/pmctl/text/number.h"
 #include "common/base/text.h"
+#include "common/events/metric-text.h"
 #include "common/linux/os.h"
 
 typedef LIST(TaskGroup *) GroupList;
@@ -102,25 +103,17 @@ static const RunEvent *find_result(const RunEvent *results, size_t count, const 
     return NULL;
 }
 
-static double coverage_of(const RunEvent *result) {
-    return (double)result->running_ns / (double)result->enabled_ns;
-}
-
 /* Returns false unless every input is among the results, with a value. */
 static bool evaluate(const Formula *formula, const RunEvent *results, size_t count, uint64_t elapsed_ns,
                      RunMetric *ret) {
-    double rates[FORMULA_MAX_INPUTS];
-    bool estimated = false;
+    RunEvent inputs[FORMULA_MAX_INPUTS];
     for (size_t i = 0; i < formula->inputs.count; i++) {
         const RunEvent *result = find_result(results, count, formula->inputs.items[i]);
-        if (!result || isnan(result->count) || result->note)
+        if (!result)
             return false;
-        rates[i] = result->count * NS_PER_SECOND / (double)elapsed_ns;
-        estimated |= is_estimate(coverage_of(result));
+        inputs[i] = *result;
     }
-    ret->value = formula_evaluate(formula, rates);
-    ret->estimated = estimated;
-    return true;
+    return run_metric_evaluate(ret, formula, inputs, elapsed_ns);
 }
 
 /* A ratio takes its parts from one group, or from groups that all ran the whole time. */
@@ -143,7 +136,7 @@ static int gather_metrics(TaskRun *run) {
         if (entry != catalog_metric(&host->catalog, entry->name))
             continue;
         const TableMetric *metric = catalog_metric_for(&host->catalog, entry->name, &host->machine);
-        RunMetric result = {.name = entry->name, .unit = entry->unit, .value = NAN};
+        RunMetric result = {.name = entry->name, .unit = metric_unit(entry, metric), .value = NAN};
         bool shown =
             (metric && compute_metric(run, metric, &result)) || string_list_contains(&run->named_metrics, entry->name);
         if (shown && !LIST_APPEND(host->arena, run->counts.metrics, result))

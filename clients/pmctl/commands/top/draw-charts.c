@@ -13,9 +13,10 @@ static void draw_chart(const Scene *scene, Pen *pen, size_t index, bool chosen) 
     const Grid *grid = &scene->feed->machine_columns.grid;
     CLEANUP(buffer_done) Buffer unit = {0}, label = {0};
     series_append_unit(series, &unit);
-    /* A unit that has no room after the value goes after the name. */
+    /* A unit that has no room after the value goes after the name, but "of a CPU" makes no sense there. */
     bool unit_fits = display_width(buffer_text(&unit)) <= layout->unit_width;
-    buffer_printf(&label, "%s%s", series->name, unit_fits ? "" : buffer_text(&unit));
+    bool unit_follows_name = !unit_fits && !unit_is_time(series->unit);
+    buffer_printf(&label, "%s%s", series->name, unit_follows_name ? buffer_text(&unit) : "");
 
     FrameCell now = scene_machine_cell(scene, series->name);
     pen_field(pen, layout->label_width, ALIGN_LEFT, chosen ? STYLE_STRONG : STYLE_LABEL, buffer_text(&label));

@@ -51,7 +51,7 @@ static void draw_legend(const Scene *scene, double top) {
     pen_text(&pen, STYLE_FAINT, "0 ");
     for (int level = 0; level < HEAT_LEVELS; level++)
         pen_mark(&pen, INK_HEAT, &(FrameCell){.value = level, .coverage = 1}, false, HEAT_LEVELS, false);
-    pen_format(&pen, STYLE_FAINT, " %s%s   ", format_metric(top, series->unit).text, buffer_text(&unit));
+    pen_format(&pen, STYLE_FAINT, " %s%s   ", format_series_value(series, top).text, buffer_text(&unit));
     pen_mark(&pen, INK_HEAT, &(FrameCell){.value = 1, .coverage = 0.5F}, false, 2, false);
     pen_text(&pen, STYLE_FAINT, " estimate   ");
     pen_mark(&pen, INK_HEAT, &(FrameCell){.value = NAN, .gap = GAP_PAUSED}, false, 1, false);

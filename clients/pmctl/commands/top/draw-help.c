@@ -37,6 +37,8 @@ enum {
 };
 
 static int draw_notes(const Scene *scene, int y, int end_y) {
+    if (scene->notice && scene->urgency == URGENCY_ALERT)
+        y = paint_paragraph(y + 1, end_y, STYLE_ALERT, scene->notice);
     LIST_EACH(notice, scene->feed->status.notices)
         y = paint_paragraph(y + 1, end_y, STYLE_NOTE, notice);
     return y;

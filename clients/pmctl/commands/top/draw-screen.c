@@ -84,7 +84,7 @@ static void draw_keys(const Scene *scene) {
     bool sorts = view == VIEW_CPUS || view == VIEW_SERVICES;
     bool filtered = scene->cpus || (scene->by == ROLLUP_CGROUP && choices->services[0]);
     const Hint hints[] = {
-        {"?", "Help"},
+        {"?", scene->feed->status.notices.count > 0 && !scene->notice ? "Help, notes" : "Help"},
         {"Esc", choices->visiting_burst ? "Bursts"
                 : filtered              ? "Show all"
                 : choices->time.frozen  ? "Live"
@@ -137,6 +137,14 @@ void draw_empty_window(const Scene *scene, const Window *window, const char *why
     draw_empty_body(scene, window->fetched_at_us > 0 ? why : "Waiting for pmud...");
 }
 
+static const char *words_before_unit(const SeriesInfo *series) {
+    if (series_is_rate(series) && unit_is_time(series->unit))
+        return "in %";
+    if (series->unit[0])
+        return "in";
+    return series->snapshot ? "a level" : "events";
+}
+
 void draw_series_detail(Pen *pen, const SeriesInfo *series) {
     CLEANUP(buffer_done) Buffer unit = {0};
     series_append_unit(series, &unit);
@@ -146,13 +154,20 @@ void draw_series_detail(Pen *pen, const SeriesInfo *series) {
     else if (series->formula)
         pen_format(pen, STYLE_FAINT, ": %s", series->summary[0] ? series->summary : series->formula);
     else
-        pen_format(pen, STYLE_FAINT, ": %s%s; %s",
-                   series->unit[0]    ? "in"
-                   : series->snapshot ? "a level"
-                                      : "events",
-                   buffer_text(&unit), series->reason[0] ? series->reason : series->state);
+        pen_format(pen, STYLE_FAINT, ": %s%s; %s", words_before_unit(series), buffer_text(&unit),
+                   series->reason[0] ? series->reason : series->state);
     if (series->fallback)
         pen_text(pen, STYLE_NOTE, "; a generic event stands in on this CPU");
+}
+
+static void draw_notice(const Scene *scene) {
+    static const char more[] = " (? shows all)";
+    Pen pen = {.y = scene->layout.notice_y};
+    Style style = scene->urgency == URGENCY_ALERT ? STYLE_ALERT : STYLE_NOTE;
+    bool is_cut = display_width(scene->notice) > pen_room(&pen);
+    pen_field(&pen, pen_room(&pen) - (is_cut ? display_width(more) : 0), ALIGN_LEFT, style, scene->notice);
+    if (is_cut)
+        pen_text(&pen, style, more);
 }
 
 static void draw_view(const Scene *scene) {
@@ -163,8 +178,7 @@ static void draw_view(const Scene *scene) {
     draw_title(scene);
     draw_tabs(scene);
     if (scene->notice)
-        pen_rest(&(Pen){.y = scene->layout.notice_y}, ALIGN_LEFT,
-                 scene->urgency == URGENCY_ALERT ? STYLE_ALERT : STYLE_NOTE, scene->notice);
+        draw_notice(scene);
     draw_charts(scene);
     if (scene->series.count > 0 || scene->count > 0) {
         views[scene->choices->view](scene);

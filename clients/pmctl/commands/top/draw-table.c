@@ -94,7 +94,7 @@ static void draw_row(const Scene *scene, TablePlan *plan, int index) {
         const SeriesInfo *series = &scene->series.items[i];
         pen_value(&pen, series_column_width(series), &row->cells[i], format_cell(&row->cells[i], series, false));
         if (i == scene->chosen && plan->peak)
-            pen_value(&pen, PEAK_WIDTH, chosen, format_peak(chosen));
+            pen_value(&pen, PEAK_WIDTH, chosen, format_peak(chosen, series));
     }
     double coverage = lowest_coverage(row->cells + plan->range.first, plan->range.end - plan->range.first);
     pen_field(&pen, COVERAGE_WIDTH, ALIGN_RIGHT, is_estimate(coverage) ? STYLE_ESTIMATE : STYLE_FAINT,

@@ -46,6 +46,7 @@ static int reconnect(LiveFeed *feed, Error *error) {
 
 int feed_update_status(LiveFeed *feed) {
     int64_t pid = feed->status.pid, started_us = feed->status.started_us;
+    size_t notices = feed->status.notices.count;
     bool was_open = feed->connection.fd >= 0;
     Error error;
     int r = reconnect(feed, &error);
@@ -58,6 +59,8 @@ int feed_update_status(LiveFeed *feed) {
     }
     if (r >= 0)
         feed->lost = false;
+    if (feed->status.notices.count != notices || feed->status.now_us < feed->notices_changed_us)
+        feed->notices_changed_us = feed->status.now_us;
     if (feed->status.pid != pid || llabs(feed->status.started_us - started_us) > CLOCK_STEP_US)
         forget(feed);
     return note_outcome(feed, r, &error);

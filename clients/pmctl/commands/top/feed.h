@@ -17,7 +17,8 @@ typedef struct LiveFeed {
     const char *path;
     int cancel_fd; /* Borrowed. */
     Connection connection;
-    DaemonStatus status; /* The last one seen. */
+    DaemonStatus status;        /* The last one seen. */
+    int64_t notices_changed_us; /* When top began, or the number of the daemon's notices last changed. */
     bool lost;
     bool slow; /* A key ended the last wait. */
     Error trouble;

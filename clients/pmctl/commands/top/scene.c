@@ -8,6 +8,9 @@ enum {
     USUAL_UNIT_WIDTH = 2
 };
 
+/* A note is no emergency, so after this it gives its line back and stays only in the help. */
+static const int64_t NOTE_SHOWN_US = 20 * US_PER_SECOND;
+
 void scene_done(Scene *scene) {
     arena_done(&scene->arena);
     *scene = (Scene){0};
@@ -65,7 +68,7 @@ static int choose_notice(Scene *scene) {
         scene->notice = "pmud is paused, so that another tool can have the counters. 'pmctl resume' ends that.";
     } else if (reload_error) {
         scene->notice = arena_printf(&scene->arena, "The last reload failed: %s", reload_error);
-    } else if (status->notices.count > 0) {
+    } else if (status->notices.count > 0 && status->now_us - feed->notices_changed_us < NOTE_SHOWN_US) {
         scene->urgency = URGENCY_NOTE;
         scene->notice = shorten_note(scene, status->notices.items[0]);
     } else {

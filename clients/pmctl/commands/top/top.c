@@ -155,6 +155,7 @@ static int run_top(const Invocation *call, Error *error) {
     if (r < 0)
         return r;
     paint_setup(option_given(call, "ascii"));
+    top.feed.notices_changed_us = top.feed.status.now_us;
     top.feed.cancel_fd = top.terminal.wake_fd;
     schedule_status(&top);
     return run_screens(&top, error);

@@ -55,6 +55,8 @@ static int act(int argc, char *argv[], Error *error) {
         log_stop_waiting();
         return daemon_run(&options, TAKE(setup), error);
     }
+    if (options.action == ACTION_PRINT_CONFIG)
+        return settings_print(&setup->config.settings, error);
     return options.action == ACTION_CHECK ? check(setup, error) : print_rules(setup, error);
 }
 

@@ -91,10 +91,18 @@ int config_cpus(const IniValue *value, void *field) {
 
 int config_names(const IniValue *value, void *field) {
     NameList *list = field;
-    list->origin = value->origin;
-    if (!is_word(value, "none"))
-        return ini_words(value, &list->names);
-    list->names = (StringList){0};
+    if (!value->appends || is_word(value, "none"))
+        *list = (NameList){0};
+    if (is_word(value, "none"))
+        return 0;
+
+    StringList words = {0};
+    int r = ini_words(value, &words);
+    if (r < 0)
+        return r;
+    LIST_EACH(word, words)
+        if (!LIST_APPEND(value->arena, *list, (ConfigName){word, value->origin}))
+            return error_no_memory(value->error);
     return 0;
 }
 

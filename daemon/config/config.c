@@ -1,5 +1,7 @@
 #include "daemon/config/config.h"
 
+#include <assert.h>
+
 #include "common/base/text.h"
 #include "common/protocol/varlink.h"
 #include "daemon/config/config-values.h"
@@ -11,7 +13,8 @@ static int begin_settings(void *config, UNUSED const IniValue *name, void **ret_
     return 0;
 }
 
-/* A drop-in may change a section of an earlier file. Twice in one file, one of them would be lost unnoticed. */
+/* A drop-in may change a section of an earlier file. The same section twice in one file is a mistake, as the second
+ * would replace the first unnoticed. An origin is FILE:LINE. */
 static int check_redefinition(const char *kind, const char *first_origin, const IniValue *name) {
     size_t file_length = (size_t)(strrchr(first_origin, ':') - first_origin) + 1;
     if (strncmp(first_origin, name->origin, file_length) != 0)
@@ -134,80 +137,136 @@ static const IniSection SECTIONS[] = {
     {0},
 };
 
-static int set_defaults(Arena *arena, const Options *options, Config *config) {
+/* Read like any file, so that --print-config shows them and += adds to them. */
+static const char DEFAULTS[] = "[daemon]\n"
+                               "listen = " DEFAULT_LISTEN "\n"
+                               "socket = " PMUD_DEFAULT_SOCKET "\n"
+                               "interval = auto\n"
+                               "max_overhead = 1%\n"
+                               "cpus = all\n"
+                               "profiles = default\n"
+                               "history_memory = 64M\n"
+                               "history_samples = 1m\n"
+                               "history_seconds = 15m\n"
+                               "history_minutes = 24h\n"
+                               "[export]\n"
+                               "aggregate = cpu\n"
+                               "raw = yes\n"
+                               "node_exporter = no\n"
+                               "[cgroups]\n"
+                               "events = " DEFAULT_CGROUP_EVENTS "\n"
+                               "max = 64\n";
+
+static int note_value(void *root, const IniSection *section, const char *section_name, const IniKey *key,
+                      const IniValue *value) {
+    Config *config = root;
+    return settings_note(&config->settings, section->kind, section_name, key->name, value);
+}
+
+static int note_default(void *root, const IniSection *section, const char *section_name, const IniKey *key,
+                        const IniValue *value) {
+    IniValue without_line = *value;
+    without_line.origin = "default";
+    return note_value(root, section, section_name, key, &without_line);
+}
+
+static int set_defaults(Arena *arena, const Options *options, Config *config, Error *error) {
     const char *path = options->config_path ? options->config_path : DEFAULT_CONFIG_PATH;
     const char *slash = strrchr(path, '/');
+    int directory_length = slash ? (int)(slash - path) + 1 : 0;
     *config = (Config){
         .path = path,
         .drop_in_directory = arena_printf(arena, "%s.d", path),
-        .table_directory = arena_printf(arena, "%.*sevents.d", slash ? (int)(slash - path) + 1 : 0, path),
-        .socket = PMUD_DEFAULT_SOCKET,
-        .max_overhead = 0.01,
-        .profiles.origin = "the default profiles",
-        .history_memory = 64 << 20,
-        .history_ns = {NS_PER_MINUTE, 15 * NS_PER_MINUTE, 24 * NS_PER_HOUR},
-        .export.raw = true,
-        .cgroups.max = 64,
+        .table_directory = arena_printf(arena, "%.*sevents.d", directory_length, path),
     };
-    bool complete = config->drop_in_directory && config->table_directory &&
-                    LIST_APPEND(arena, config->listen, DEFAULT_LISTEN) &&
-                    LIST_APPEND(arena, config->profiles.names, "default");
-    return complete ? 0 : -ENOMEM;
+    if (!config->drop_in_directory || !config->table_directory)
+        return error_no_memory(error);
+    const IniSchema schema = {SECTIONS, config, arena, note_default};
+    return ini_file_parse(&schema, "the defaults", DEFAULTS, strlen(DEFAULTS), error);
 }
 
 static int read_files(Arena *arena, const Options *options, const Access *access, Config *config, Error *error) {
-    IniSchema schema = {.sections = SECTIONS, .root = config, .arena = arena};
-    StringList drop_ins = {0};
+    const IniSchema schema = {SECTIONS, config, arena, note_value};
     int r = ini_file_read(&schema, access, config->path, error);
-    if (r >= 0 || (r == -ENOENT && !options->config_path))
-        r = file_list_drop_ins(access, arena, config->drop_in_directory, &drop_ins, error);
+    bool may_be_absent = !options->config_path;
+    if (r < 0 && !(r == -ENOENT && may_be_absent))
+        return r;
+
+    StringList drop_ins = {0};
+    r = file_list_drop_ins(access, arena, config->drop_in_directory, &drop_ins, error);
     for (size_t i = 0; r >= 0 && i < drop_ins.count; i++)
         r = ini_file_read(&schema, access, drop_ins.items[i], error);
     return r;
 }
 
+/* A flag sets a key of [daemon]. The first time it replaces the files' value, and after that it adds to a list. */
 typedef struct Flag {
     const char *name;
+    const char *key;
     const char *const *texts;
     size_t count;
-    int (*parse)(const IniValue *value, void *field);
-    void *field;
 } Flag;
 
-static int apply_flags(Arena *arena, const Options *options, Config *config, Error *error) {
-    const Flag flags[] = {
-        {"--listen", options->listen.items, options->listen.count, config_listen, &config->listen},
-        {"--socket", &options->socket, options->socket != NULL, config_socket, &config->socket},
-        {"--interval", &options->interval, options->interval != NULL, config_interval, &config->interval_ns},
-        {"--cpus", &options->cpus, options->cpus != NULL, config_cpus, &config->cpus},
-        {"-e", options->events.items, options->events.count, ini_event_list, &config->events},
-    };
-    for (const Flag *flag = flags; flag < flags + ELEMENTS(flags); flag++) {
-        for (size_t i = 0; i < flag->count; i++) {
-            int r =
-                flag->parse(&(IniValue){arena, flag->texts[i], flag->texts[i], flag->name, i > 0, error}, flag->field);
-            if (r < 0)
-                return error_context(error, r, "%s", flag->name);
-        }
+static int apply_flag(Arena *arena, const Flag *flag, Config *config, Error *error) {
+    const IniKey *key = DAEMON_KEYS;
+    while (key->name && !text_equal(key->name, flag->key))
+        key++;
+    assert(key->name);
+
+    for (size_t i = 0; i < flag->count; i++) {
+        const IniValue value = {.arena = arena,
+                                .text = flag->texts[i],
+                                .quoted = flag->texts[i],
+                                .origin = flag->name,
+                                .appends = i > 0,
+                                .error = error};
+        int r = key->parse(&value, (char *)config + key->offset);
+        if (r >= 0)
+            r = settings_note(&config->settings, "daemon", NULL, key->name, &value);
+        if (r < 0)
+            return error_context(error, r, "%s", flag->name);
     }
-    if (options->events.count == 0)
-        return 0;
-    config->profiles.names = (StringList){0};
-    return config->events.count > 0 ? 0 : error_set(error, EINVAL, "-e: the list of events is empty");
+    return 0;
+}
+
+static int apply_flags(Arena *arena, const Options *options, Config *config, Error *error) {
+    static const char *const none = "none";
+    bool has_events = options->events.count > 0;
+    const Flag flags[] = {
+        {"--listen", "listen", options->listen.items, options->listen.count},
+        {"--socket", "socket", &options->socket, options->socket ? 1 : 0},
+        {"--interval", "interval", &options->interval, options->interval ? 1 : 0},
+        {"--cpus", "cpus", &options->cpus, options->cpus ? 1 : 0},
+        {"-e", "events", options->events.items, options->events.count},
+        {"-e", "profiles", &none, has_events ? 1 : 0},
+    };
+    for (size_t i = 0; i < ELEMENTS(flags); i++) {
+        int r = apply_flag(arena, &flags[i], config, error);
+        if (r < 0)
+            return r;
+    }
+    if (has_events && config->events.count == 0)
+        return error_set(error, EINVAL, "-e: the list of events is empty");
+    return 0;
+}
+
+static bool only_one_is_set(const char *a, const char *b) {
+    return (a && !b) || (!a && b);
 }
 
 static int check_http(const HttpConfig *http, Error *error) {
-    if (!http->tls_certificate != !http->tls_key)
+    if (only_one_is_set(http->tls_certificate, http->tls_key))
         return error_set(error, EINVAL, "[http] needs both tls_certificate and tls_key, or neither");
     if (http->tls_client_ca && !http->tls_certificate)
         return error_set(error, EINVAL, "[http] tls_client_ca needs tls_certificate and tls_key");
-    if (!http->basic_auth_user != !http->basic_auth_password_file)
+    if (only_one_is_set(http->basic_auth_user, http->basic_auth_password_file))
         return error_set(error, EINVAL, "[http] needs both basic_auth_user and basic_auth_password_file, or neither");
     if (http->basic_auth_user && strchr(http->basic_auth_user, ':'))
         return error_set(error, EINVAL, "[http] basic_auth_user cannot have a colon");
     return 0;
 }
 
+/* An empty list of events stands for the default one. */
 static int finish_cgroups(Arena *arena, CgroupConfig *cgroups, Error *error) {
     if (cgroups->patterns.count == 0 || cgroups->events.count > 0)
         return 0;
@@ -216,9 +275,9 @@ static int finish_cgroups(Arena *arena, CgroupConfig *cgroups, Error *error) {
 
 int config_load(Arena *arena, const Options *options, const Access *access, Config *ret, Error *error) {
     Config config;
-    if (set_defaults(arena, options, &config) < 0)
-        return error_no_memory(error);
-    int r = read_files(arena, options, access, &config, error);
+    int r = set_defaults(arena, options, &config, error);
+    if (r >= 0)
+        r = read_files(arena, options, access, &config, error);
     if (r >= 0)
         r = apply_flags(arena, options, &config, error);
     if (r < 0)

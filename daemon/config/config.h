@@ -3,6 +3,7 @@
 #include "common/base/string-list.h"
 #include "common/events/catalog.h"
 #include "daemon/config/options.h"
+#include "daemon/config/settings.h"
 #include "daemon/runtime/listeners.h"
 #include "daemon/store/retention.h"
 
@@ -18,11 +19,13 @@ enum {
     MAX_CGROUP_PATTERNS = 64,
 };
 
-/* Names that are looked up later, and where they were written. */
-typedef struct NameList {
-    StringList names;
+/* A name that is looked up later, and where it was written. */
+typedef struct ConfigName {
+    const char *name;
     const char *origin;
-} NameList;
+} ConfigName;
+
+typedef LIST(ConfigName) NameList;
 
 typedef struct CpuSelection {
     const CpuList *list; /* NULL for all. */
@@ -86,7 +89,9 @@ typedef struct Config {
     CgroupConfig cgroups;
     LIST(GroupConfig *) groups;
     LIST(TableMetric *) metrics;
+
+    Settings settings;
 } Config;
 
-/* The file, its drop-ins, then the flags. */
+/* Reads the defaults, the file, its drop-ins and the flags, each over those before it. */
 int config_load(Arena *arena, const Options *options, const Access *access, Config *ret, Error *error);

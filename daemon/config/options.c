@@ -13,6 +13,7 @@ enum {
     OPTION_INTERVAL,
     OPTION_CPUS,
     OPTION_CHECK,
+    OPTION_PRINT_CONFIG,
     OPTION_PRINT_RULES,
 };
 
@@ -24,6 +25,7 @@ static const struct option LONG_OPTIONS[] = {
     {"interval", required_argument, NULL, OPTION_INTERVAL},
     {"cpus", required_argument, NULL, OPTION_CPUS},
     {"check", no_argument, NULL, OPTION_CHECK},
+    {"print-config", no_argument, NULL, OPTION_PRINT_CONFIG},
     {"print-rules", no_argument, NULL, OPTION_PRINT_RULES},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
@@ -41,6 +43,7 @@ void options_print_help(void) {
          "      --interval DUR      sample every DUR, 10ms to 60s, or auto (default)\n"
          "      --cpus LIST         count on these CPUs, as in 0-3,8 (default all)\n"
          "      --check             check the configuration, print the plan and exit\n"
+         "      --print-config      print the settings in force, each with its origin, and exit\n"
          "      --print-rules       print Prometheus recording rules for the derived metrics and exit\n"
          "  -h, --help              print this help\n"
          "  -V, --version           print the version\n"
@@ -88,6 +91,9 @@ int options_parse(Arena *arena, int argc, char *argv[], Options *ret, Error *err
             break;
         case OPTION_CHECK:
             options.action = ACTION_CHECK;
+            break;
+        case OPTION_PRINT_CONFIG:
+            options.action = ACTION_PRINT_CONFIG;
             break;
         case OPTION_PRINT_RULES:
             options.action = ACTION_PRINT_RULES;

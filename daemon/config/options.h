@@ -6,6 +6,7 @@
 typedef enum Action {
     ACTION_RUN,
     ACTION_CHECK,
+    ACTION_PRINT_CONFIG,
     ACTION_PRINT_RULES,
     ACTION_HELP,
     ACTION_VERSION,

@@ -122,8 +122,7 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
                               .summary = metric_summary(meaning, definition),
                               .scope = layout->for_cgroups ? SCOPE_CGROUP : SCOPE_CPU};
     if (!definition) {
-        metric->unavailable =
-            catalog_metric_absence(wants->resolver->catalog, meaning->name, wants->resolver->machine);
+        metric->unavailable = catalog_metric_absence(wants->resolver->catalog, meaning->name, wants->resolver->machine);
         return 0;
     }
 
@@ -147,27 +146,29 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
     return 0;
 }
 
-static int add_named_metrics(const Wants *wants, const StringList *names, const char *origin) {
+static int add_named_metric(const Wants *wants, const char *name, const char *origin) {
     const Catalog *catalog = wants->resolver->catalog;
-    LIST_EACH(name, *names) {
-        if (layout_metric(wants->layout, name))
-            continue;
-        const TableMetric *meaning = catalog_metric(catalog, name);
-        if (!meaning) {
-            Suggestion suggestion = {.typed = name};
-            LIST_EACH(metric, catalog->metrics)
-                suggestion_offer(&suggestion, metric->name);
-            return error_set(wants->error, EINVAL, "%s: unknown metric '%s'%s", origin, name,
-                             suggestion_phrase(&suggestion));
-        }
-        if (wants->layout->metrics.count == MAX_METRICS)
-            return error_set(wants->error, E2BIG, "%s: with '%s' there are more than the limit of %d metrics in all",
-                             origin, name, MAX_METRICS);
-        int r = add_metric(wants, meaning, catalog_metric_for(catalog, name, wants->resolver->machine));
-        if (r < 0)
-            return r;
+    if (layout_metric(wants->layout, name))
+        return 0;
+    const TableMetric *meaning = catalog_metric(catalog, name);
+    if (!meaning) {
+        Suggestion suggestion = {.typed = name};
+        LIST_EACH(metric, catalog->metrics)
+            suggestion_offer(&suggestion, metric->name);
+        return error_set(wants->error, EINVAL, "%s: unknown metric '%s'%s", origin, name,
+                         suggestion_phrase(&suggestion));
     }
-    return 0;
+    if (wants->layout->metrics.count == MAX_METRICS)
+        return error_set(wants->error, E2BIG, "%s: with '%s' there are more than the limit of %d metrics in all",
+                         origin, name, MAX_METRICS);
+    return add_metric(wants, meaning, catalog_metric_for(catalog, name, wants->resolver->machine));
+}
+
+static int add_named_metrics(const Wants *wants, const NameList *names) {
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < names->count; i++)
+        r = add_named_metric(wants, names->items[i].name, names->items[i].origin);
+    return r;
 }
 
 /* Adds a metric that nobody asked for, if its events are counted anyway and it undoes no written group. */
@@ -227,13 +228,21 @@ typedef enum ProfilePart {
     PROFILE_METRICS,
 } ProfilePart;
 
+static int add_profile_part(const Wants *wants, const Profile *profile, ProfilePart part) {
+    if (part != PROFILE_METRICS)
+        return add_list(wants, &profile->events, part == PROFILE_GROUPS);
+    int r = 0;
+    for (size_t i = 0; r >= 0 && i < profile->metrics.count; i++)
+        r = add_named_metric(wants, profile->metrics.items[i], profile->origin);
+    return r;
+}
+
 static int add_profiles(const Wants *wants, const NameList *profiles, ProfilePart part) {
-    LIST_EACH(name, profiles->names) {
+    LIST_EACH(named, *profiles) {
         const Profile *profile;
-        int r = find_profile(wants, name, profiles->origin, &profile);
+        int r = find_profile(wants, named.name, named.origin, &profile);
         if (r >= 0)
-            r = part == PROFILE_METRICS ? add_named_metrics(wants, &profile->metrics, profile->origin)
-                                        : add_list(wants, &profile->events, part == PROFILE_GROUPS);
+            r = add_profile_part(wants, profile, part);
         if (r < 0)
             return r;
     }
@@ -262,7 +271,7 @@ int wants_for_machine(const Resolver *resolver, const Config *config, Layout *la
     if (r >= 0)
         r = add_profiles(&wants, &config->profiles, PROFILE_METRICS);
     if (r >= 0)
-        r = add_named_metrics(&wants, &config->shipped_metrics.names, config->shipped_metrics.origin);
+        r = add_named_metrics(&wants, &config->shipped_metrics);
     return r < 0 ? r : offer_table_metrics(&wants, config);
 }
 

@@ -8,6 +8,9 @@
 #include "common/base/text.h"
 #include "common/linux/os.h"
 
+#define MOST_RETRIES 100
+#define RETRY_AFTER_US 200
+
 EncodingText encoding_format(const Encoding *encoding) {
     char extra[2][32] = {"", ""};
     for (int i = 1; i <= 2; i++)
@@ -80,6 +83,11 @@ void counter_group_close(const int *fds, size_t count) {
 int counter_group_read(int leader_fd, size_t count, GroupReading *reading) {
     size_t size = offsetof(GroupReading, values) + count * sizeof(reading->values[0]);
     ssize_t length = os_perf_read(leader_fd, reading, size);
+    /* An inherited group cannot be read while a descendant's copy of it is half built or half gone. That passes. */
+    for (int retries = 0; length == -ECHILD && retries < MOST_RETRIES; retries++) {
+        usleep(RETRY_AFTER_US);
+        length = os_perf_read(leader_fd, reading, size);
+    }
     if (length <= 0)
         return length == 0 ? -EBUSY : (int)length;
     return (size_t)length == size && reading->count == count ? 0 : -ENODEV;

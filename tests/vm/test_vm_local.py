@@ -107,13 +107,21 @@ def test_stat_task_scales_what_is_multiplexed(guest):
 
 def test_stat_task_splits_only_what_was_not_written_as_a_group(guest):
     guest.write("/etc/pmud/events.d/pair.conf", "[metric pair]\nformula = instructions:u / r8:u\n")
-    crowded = "taskset -c 0 rival 0 flexible 1 5 pmctl stat --task --json -e"
+    crowded = "taskset -c 0 rival 0 pinned 1 5 pmctl stat --task --json -e"
     result = guest.run(f"{crowded} pair -- {LOOP}")
     assert [event["count"] for event in events_of(result).values()] == [pytest.approx(2e8, rel=0.05)] * 2
-    assert json.loads(result.stdout)["metrics"][0]["value"] is None and "Too few counters" in result.stdout
+    [pair] = json.loads(result.stdout)["metrics"]
+    assert pair["value"] == pytest.approx(1, rel=0.1) and pair["estimated"] and "take turns" in result.stdout
 
     event = events_of(guest.run(f"{crowded} '{{instructions:u,r8:u}}' -- {LOOP}"))["r8:u"]
     assert event["count"] is None and "never got a counter" in event["note"]
+
+
+def test_stat_task_pins_what_a_cpus_groups_would_keep_waiting(guest):
+    result = guest.run(f"taskset -c 0 rival 0 flexible 1 5 pmctl stat --task --json -e '{{instructions:u,r8:u}}' "
+                       f"-- {LOOP}")
+    assert [event["count"] for event in events_of(result).values()] == [pytest.approx(2e8, rel=0.001)] * 2
+    assert "pinned" in result.stdout
 
 
 @pytest.mark.parametrize("pmu, cpu", [("arm_n1", "0x410fd0c0"), ("arm_n2", "0x410fd490"), ("arm_v1", "0x410fd400"),

@@ -3,17 +3,17 @@
 #include <math.h>
 
 #include "clients/pmctl/cli/child.h"
-#include "clients/pmctl/commands/stat/task-group.h"
+#include "clients/pmctl/commands/stat/task-room.h"
 #include "clients/pmctl/text/number.h"
 #include "common/base/text.h"
 #include "common/events/metric-text.h"
+#include "common/events/placement.h"
 #include "common/linux/os.h"
-
-typedef LIST(TaskGroup *) GroupList;
 
 typedef struct TaskRun {
     Host host;
-    GroupList groups;
+    TaskGroups groups;
+    Connection pause;         /* Open while the daemon lends its counters. */
     int canary;               /* Owned, or negative. */
     StringList named_metrics; /* These are shown even without a value. */
     RunCounts counts;
@@ -24,6 +24,7 @@ static void task_run_done_cleanup(TaskRun *run) {
         counter_group_close(&run->canary, 1);
     LIST_EACH(group, run->groups)
         task_group_close(group);
+    connection_close(&run->pause);
 }
 
 static int add_group(TaskRun *run, const EventListItem *item, Error *error) {
@@ -116,7 +117,7 @@ static bool evaluate(const Formula *formula, const RunEvent *results, size_t cou
     return run_metric_evaluate(ret, formula, inputs, elapsed_ns);
 }
 
-/* A ratio takes its parts from one group, or from groups that all ran the whole time. */
+/* A metric takes its parts from one group if it can. */
 static bool compute_metric(const TaskRun *run, const TableMetric *metric, RunMetric *ret) {
     const RunCounts *counts = &run->counts;
     LIST_EACH(group, run->groups)
@@ -124,7 +125,7 @@ static bool compute_metric(const TaskRun *run, const TableMetric *metric, RunMet
             return true;
     RunMetric across = *ret;
     if (!evaluate(&metric->formula, counts->events.items, counts->events.count, counts->elapsed_ns, &across) ||
-        across.estimated)
+        (across.estimated && !formula_may_span_groups(&metric->formula)))
         return false;
     *ret = across;
     return true;
@@ -177,17 +178,17 @@ static int split_group(TaskRun *run, TaskGroup *group) {
             !LIST_APPEND(run->host.arena, run->groups, single))
             return -ENOMEM;
     }
-    const char *note = "Too few counters are free to count these events together, so they take turns and give no "
-                       "ratios. To borrow the daemon's counters: pmctl pause -- pmctl stat --task -- CMD";
+    const char *note = "Too few counters are free to count these events together, so they take turns. Their "
+                       "ratios are estimates, and longer formulas have no value. 'pmctl doctor' lists rival users.";
     return string_list_contains(&run->counts.notes, note) || LIST_APPEND(run->host.arena, run->counts.notes, note)
                ? 0
                : -ENOMEM;
 }
 
-/* Groups for whole CPUs always come before a task's, so beside the daemon a large group would never run at all. */
+/* A group that is larger than the free counters would never run at all. */
 static int split_crowded_groups(TaskRun *run, const TaskTarget *target) {
-    GroupList wanted = run->groups;
-    run->groups = (GroupList){0};
+    TaskGroups wanted = run->groups;
+    run->groups = (TaskGroups){0};
     LIST_EACH(group, wanted) {
         int r = group->may_split && group->events.count > 1 ? task_group_fits(&run->host, target, group) : 1;
         if (r == 0)
@@ -200,7 +201,7 @@ static int split_crowded_groups(TaskRun *run, const TaskTarget *target) {
     return 0;
 }
 
-static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
+static int attach_counters(TaskRun *run, pid_t pid, const char *socket, Error *error) {
     TaskTarget target;
     int r = task_target_probe(&run->host, pid, &target, error);
     if (r < 0)
@@ -208,7 +209,10 @@ static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
     run->canary = task_canary_open(pid);
     if (run->canary < 0)
         return error_set(error, run->canary, "cannot count the command: %m");
-    if (split_crowded_groups(run, &target) < 0)
+    int room = task_room_make(&run->host, &target, &run->groups, socket, &run->pause);
+    if (room < 0 || split_crowded_groups(run, &target) < 0)
+        return error_no_memory(error);
+    if (task_room_note(room) && !LIST_APPEND(run->host.arena, run->counts.notes, task_room_note(room)))
         return error_no_memory(error);
     LIST_EACH(group, run->groups)
         if (task_group_open(&run->host, &target, group) < 0)
@@ -224,7 +228,7 @@ static int attach_counters(TaskRun *run, pid_t pid, Error *error) {
 }
 
 int stat_task(const Invocation *call, Error *error) {
-    CLEANUP(task_run_done) TaskRun run = {.canary = -1, .counts.program = call->program};
+    CLEANUP(task_run_done) TaskRun run = {.canary = -1, .pause = CONNECTION_CLOSED, .counts.program = call->program};
     CLEANUP(run_output_close) RunOutput output = {0};
     CLEANUP(child_done) Child child = {0};
     int r = host_load(call, &run.host, error);
@@ -235,7 +239,7 @@ int stat_task(const Invocation *call, Error *error) {
     if (r >= 0)
         r = child_prepare(&child, call->program, error);
     if (r >= 0)
-        r = attach_counters(&run, child.pid, error);
+        r = attach_counters(&run, child.pid, call->socket, error);
     if (r < 0)
         return r;
 
@@ -247,6 +251,7 @@ int stat_task(const Invocation *call, Error *error) {
     run.counts.exit_status = status;
     if (gather_results(&run) < 0)
         return error_no_memory(error);
+    connection_close(&run.pause);
     /* CSV has no place for what qualifies the counts. */
     for (size_t i = 0; output.format == OUTPUT_CSV && i < run.counts.notes.count; i++)
         print_notice("%s", run.counts.notes.items[i]);

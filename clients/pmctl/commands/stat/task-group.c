@@ -159,17 +159,22 @@ int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group
     return r < 0 ? r : 0;
 }
 
-int task_group_fits(const Host *host, const TaskTarget *target, const TaskGroup *group) {
-    TaskGroup trial = {.events = group->events};
-    int r = task_group_open(host, &(TaskTarget){.user_only = target->user_only}, &trial);
+bool task_group_runs(const TaskGroup *group) {
     /* The kernel places a group as it is enabled, so one read tells. */
-    bool runs = trial.open.count == 0;
-    LIST_EACH(open, trial.open) {
+    bool runs = group->open.count == 0;
+    LIST_EACH(open, group->open) {
         GroupReading reading;
         runs |= open->size > 0 && counter_group_read(open->fds[0], open->size, &reading) >= 0 && reading.running_ns > 0;
     }
+    return runs && !group->overflows;
+}
+
+int task_group_fits(const Host *host, const TaskTarget *target, const TaskGroup *group) {
+    TaskGroup trial = {.events = group->events, .pinned = group->pinned};
+    int r = task_group_open(host, &(TaskTarget){.user_only = target->user_only}, &trial);
+    bool runs = r >= 0 && task_group_runs(&trial);
     task_group_close(&trial);
-    return r < 0 ? r : runs && !trial.overflows;
+    return r < 0 ? r : runs;
 }
 
 /* Each core type's group is enabled all the time, and runs while the task is on that type. */

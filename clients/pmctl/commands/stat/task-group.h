@@ -29,6 +29,8 @@ bool task_canary_lived(int fd);
 
 /* An event that cannot be counted gets a note, and the others go on. Returns 0 or -ENOMEM. */
 int task_group_open(const Host *host, const TaskTarget *target, TaskGroup *group);
+/* Whether a group that was just opened on this process has its counters, with no event left out for want of one. */
+bool task_group_runs(const TaskGroup *group);
 /* Tries the group on this process. Returns 1 when it gets its counters beside those that others hold now, such as the
  * daemon and the NMI watchdog; 0 when not; or -ENOMEM. */
 int task_group_fits(const Host *host, const TaskTarget *target, const TaskGroup *group);

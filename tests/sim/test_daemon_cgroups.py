@@ -41,6 +41,7 @@ def test_work_is_charged_to_its_cgroup_and_the_machine_stays_right(sim, machine)
     assert recent(daemon, "l3-mpki", "cgroup")[WEB] == pytest.approx(40, rel=1e-3)
 
 
+@pytest.mark.field_report("twitter/rezolus/issues/55", "Cgroup counting and multiplexing hurt production")
 def test_what_cgroups_cost_the_machines_groups_is_said_and_shown(sim):
     daemon = sim(machines.skylake(), config=CONFIG, cgroups={WEB: {"cpus": [0], "share": 1}})
     daemon.advance(8)
@@ -149,6 +150,7 @@ def test_a_nested_match_names_its_parent_whose_count_includes_it(sim):
                                                                     DB: "/system.slice"}
 
 
+@pytest.mark.field_report("google/cadvisor/issues/2608", "Containers make scrapes huge and slow")
 def test_past_the_limit_it_keeps_what_it_has_and_reports_the_rest(sim):
     daemon = sim(machines.skylake(), config=CONFIG + "max = 2", cgroups={WEB: {}, DB: {}})
     daemon.advance(1)

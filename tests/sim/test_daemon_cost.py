@@ -13,6 +13,7 @@ def descriptor_limit(soft, hard):
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
+@pytest.mark.field_report("iopsystems/rezolus/issues/965", "Reading all counters takes milliseconds")
 def test_a_tick_reads_each_group_once_and_its_time_is_exported(sim):
     daemon = sim(machines.sapphire_rapids(), "--interval", "100ms")
     daemon.advance(1.03)
@@ -42,6 +43,7 @@ def interval(daemon):
 
 
 @pytest.mark.parametrize("sweep_ms, expected", [(0.5, 0.1), (1.5, 0.25), (3, 0.5), (7, 1), (50, 1)])
+@pytest.mark.field_report("Atoptool/atop/pull/61", "Counters slow a guest down")
 def test_auto_takes_the_shortest_interval_that_keeps_sweeps_under_1_percent(sim, sweep_ms, expected):
     daemon = sim(machines.skylake())
     daemon.set_read_cost(sweep_ms / 1000 / 8)
@@ -86,6 +88,7 @@ def test_a_sweep_longer_than_the_interval_still_counts_right(sim):
     assert daemon.scrape().value("pmud_missed_ticks_total") > 600
 
 
+@pytest.mark.field_report("prometheus/node_exporter/issues/2115", "A crash on machines with many CPUs")
 def test_the_soft_limit_is_raised_to_fit_512_cpus_and_clients(sim):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if hard < 8192:
@@ -97,6 +100,7 @@ def test_the_soft_limit_is_raised_to_fit_512_cpus_and_clients(sim):
     assert metrics.value("process_max_fds") > 512 * 7 + 100
 
 
+@pytest.mark.field_report("intel/numatop/issues/62", "Running out of descriptors is blamed on permissions")
 def test_a_hard_limit_that_is_too_low_is_named_with_both_numbers(sim):
     with pytest.raises(StartFailed) as failure:
         sim(machines.sparse_512(), preexec_fn=descriptor_limit(1024, 2048))
@@ -105,6 +109,7 @@ def test_a_hard_limit_that_is_too_low_is_named_with_both_numbers(sim):
     assert "permission" not in failure.value.log
 
 
+@pytest.mark.field_report("DataDog/datadog-agent/pull/54409", "Counting per cgroup takes too many descriptors")
 def test_cgroups_never_take_the_descriptors_that_clients_and_cpus_need(sim):
     def start(most):
         return sim(machines.sparse_512(32), config=f"[cgroups]\nmatch = /*\nmax = {most}",

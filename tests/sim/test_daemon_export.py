@@ -9,6 +9,8 @@ from harness.truth import NeverFalls, counted, exactly, fresh, happened
 
 
 @pytest.mark.parametrize("kind", ["isolated", "nohz_full"])
+@pytest.mark.field_report("iopsystems/rezolus/issues/1055", "Reads interrupt isolated CPUs")
+@pytest.mark.field_report("netdata/netdata/issues/6741", "A thread that moves to an isolated CPU hangs")
 def test_cpus_that_are_set_aside_are_never_touched(sim, kind):
     daemon = sim(machines.skylake(**{kind: (0, 3)}), config="[cgroups]\nmatch = /*", cgroups={"/a": {}})
     daemon.offline(3)
@@ -28,6 +30,7 @@ def test_an_isolated_cpu_counts_when_it_is_named(sim):
     assert counted(daemon, "cycles") == exactly(happened(daemon, "cycles", [1, 2]))
 
 
+@pytest.mark.field_report("parca-dev/parca-agent/issues/2639", "An offline CPU is fatal")
 def test_cpus_that_are_offline_for_good_are_no_error(sim):
     daemon = sim(machines.skylake(offline=(2, 3)))
     daemon.advance(1)
@@ -36,6 +39,7 @@ def test_cpus_that_are_offline_for_good_are_no_error(sim):
 
 
 @pytest.mark.parametrize("aggregate", ["socket", "machine"])
+@pytest.mark.field_report("google/cadvisor/issues/2608", "Containers make scrapes huge and slow")
 def test_aggregated_totals_are_true_and_never_fall(sim, aggregate):
     config = f"[export]\naggregate = {aggregate}\n[daemon]\ninterval = 100ms\n"
     daemon = sim(machines.sapphire_rapids(), config=config)

@@ -77,6 +77,7 @@ def check_metric(daemon, name, formula):
 @pytest.mark.parametrize("profiles",
                          ["+".join(EVENTS), *(pytest.param(name, marks=pytest.mark.once) for name in EVENTS)])
 @pytest.mark.parametrize("build", MACHINES)
+@pytest.mark.field_report("gem5/gem5/issues/1064", "Counters read zero on E-cores")
 def test_a_profile_gives_true_totals_and_derived_values(sim, build, profiles):
     machine, profiles = build(), profiles.split("+")
     daemon = sim(machine, config=f"[daemon]\nprofiles = {', '.join(profiles)}")
@@ -100,6 +101,9 @@ def test_a_profile_gives_true_totals_and_derived_values(sim, build, profiles):
 
 
 @pytest.mark.parametrize("build", MACHINES)
+@pytest.mark.field_report("iopsystems/rezolus/issues/1053", "Pinned events starve other users")
+@pytest.mark.field_report("intel/pcm/issues/182", "A tool turns the watchdog off")
+@pytest.mark.field_report("Atoptool/atop/pull/61", "Counters slow a guest down")
 def test_the_default_profile_is_one_group_that_never_waits_beside_the_watchdog(sim, build):
     daemon = sim(build(watchdog=True))
     daemon.advance(5)
@@ -110,6 +114,7 @@ def test_the_default_profile_is_one_group_that_never_waits_beside_the_watchdog(s
         assert not hardware["pinned"] and not hardware["exclusive"]
 
 
+@pytest.mark.field_report("prometheus/node_exporter/issues/2115", "A crash on machines with many CPUs")
 def test_512_cpus_with_sparse_numbers(sim):
     daemon = sim(machines.sparse_512(), "--interval", "100ms")
     daemon.advance(2)
@@ -125,6 +130,7 @@ def test_512_cpus_with_sparse_numbers(sim):
     assert len(recent(daemon, "ipc", "core")) == 256
 
 
+@pytest.mark.field_report("tud-zih-energy/lo2s/issues/216", "An event exists on one core type only")
 def test_each_core_type_counts_with_its_own_code_and_is_labelled(sim):
     daemon = sim(machines.alder_lake(), "-e", "l3-misses,cycles,cpu_atom/event=0x73,name=wasted/")
     daemon.advance(1)
@@ -185,6 +191,7 @@ def test_an_unknown_cpu_gets_no_guessed_code(sim):
     assert named(daemon.status()["events"], "dtlb-walks")["fallback"]
 
 
+@pytest.mark.field_report("sustainable-computing-io/kepler/issues/289", "A guest without a PMU exports zeros")
 def test_without_a_pmu_hardware_series_are_absent_and_it_says_why_once(sim):
     daemon = sim(machines.no_pmu())
     daemon.advance(120)
@@ -196,6 +203,7 @@ def test_without_a_pmu_hardware_series_are_absent_and_it_says_why_once(sim):
     assert daemon.log.count("virtual machine has no hardware PMU") == 1 and daemon.status()["machine"]["guest"]
 
 
+@pytest.mark.field_report("prometheus/node_exporter/issues/2469", "The whole collector fails on EPYC")
 def test_an_unsupported_event_leaves_the_rest_of_its_group_counting(sim):
     daemon = sim(machines.zen4(), "-e", "{LLC-load-misses,cycles,stalled-cycles-backend,instructions}")
     daemon.advance(1)
@@ -205,12 +213,14 @@ def test_an_unsupported_event_leaves_the_rest_of_its_group_counting(sim):
     assert by_cpu(metrics, "instructions") == exactly(happened(daemon, "instructions"))
 
 
+@pytest.mark.field_report("performancecopilot/pcp/issues/107", "Reading counters crashes a guest's kernel")
 def test_the_software_profile_never_opens_the_pmu(sim):
     daemon = sim(machines.skylake(guest=True), config="[daemon]\nprofiles = software")
     daemon.advance(1)
     assert state(daemon, "page-faults") == "counting" and daemon.use()["hardware_opens"] == 0
 
 
+@pytest.mark.field_report("tud-zih-energy/lo2s/issues/133", "A denial is reported as a missing event")
 def test_a_denial_ends_the_start_and_is_not_called_unsupported(sim):
     with pytest.raises(StartFailed) as failure:
         sim(machines.skylake(paranoid=3), before=[["open_errno", errno.EACCES]])
@@ -219,6 +229,7 @@ def test_a_denial_ends_the_start_and_is_not_called_unsupported(sim):
 
 
 @pytest.mark.parametrize("paranoid", [3, 4])
+@pytest.mark.field_report("luisbocanegra/plasma-intel-gpu-monitor/issues/2", "CAP_PERFMON is not enough on Ubuntu")
 def test_a_kernel_that_wants_more_than_cap_perfmon_is_named(sim, paranoid):
     if Path("/proc/self/uid_map").read_text().split() != ["0", "0", "4294967295"]:
         pytest.skip("inside a user namespace, that is the cause which the daemon names")
@@ -229,6 +240,7 @@ def test_a_kernel_that_wants_more_than_cap_perfmon_is_named(sim, paranoid):
 
 
 @pytest.mark.parametrize("instructions, switches, implausible", [(700, 3000, True), (1e6, 50, False), (0, 0, False)])
+@pytest.mark.field_report("iopsystems/rezolus/issues/1036", "A busy guest counts next to nothing")
 def test_counters_that_count_next_to_nothing_on_a_busy_guest_are_reported(sim, instructions, switches, implausible):
     daemon = sim(machines.skylake(guest=True))
     daemon.set_rate("instructions", instructions)

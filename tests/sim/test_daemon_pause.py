@@ -20,6 +20,7 @@ def holds_counters(daemon):
     return any(daemon.groups(cpu) for cpu in daemon.machine.ids)
 
 
+@pytest.mark.field_report("intel/PerfSpect/issues/363", "A profiler will not start while a counter is held")
 def test_it_frees_every_counter_for_just_that_long(daemon):
     never_falls = NeverFalls(daemon)
     never_falls()
@@ -41,6 +42,7 @@ def test_it_frees_every_counter_for_just_that_long(daemon):
     assert coverage(never_falls(fresh(daemon)), group="hardware") == pytest.approx(1 - lost / 14.23, abs=0.001)
 
 
+@pytest.mark.field_report("netdata/netdata/issues/6312", "A monitor competes with other tools for counters")
 def test_it_ends_when_its_client_goes(daemon):
     with daemon.connect() as connection:
         connection.call("Pause", hold=True)

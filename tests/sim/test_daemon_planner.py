@@ -25,6 +25,7 @@ def check(cleanup):
     return run
 
 
+@pytest.mark.field_report("google/benchmark/issues/1813", "Groups that are not scaled count too little")
 def test_twenty_events_take_the_fewest_groups_and_all_count(sim):
     daemon = sim(machines.neoverse(), "-e", ",".join(TWENTY))
     daemon.advance(8)
@@ -35,6 +36,7 @@ def test_twenty_events_take_the_fewest_groups_and_all_count(sim):
 
 
 @pytest.mark.parametrize("watchdog, groups", [(False, 1), (True, 2)])
+@pytest.mark.field_report("andikleen/pmu-tools/issues/430", "The NMI watchdog holds a counter that a group needs")
 def test_a_set_that_opens_but_would_never_run_beside_the_watchdog_is_split(sim, watchdog, groups):
     daemon = sim(machines.skylake(watchdog=watchdog), "-e", "l3-misses,dtlb-walks,itlb-walks,branches,cycles")
     daemon.advance(8)
@@ -82,6 +84,7 @@ def test_a_written_group_that_arm_accepts_but_never_runs_is_reported(sim):
     assert state(daemon, "r1") == "starved" and "make it smaller" in daemon.log
 
 
+@pytest.mark.field_report("jimblandy/perf-event/issues/2", "Adding cycles turns a group to zeros")
 def test_a_written_group_that_the_watchdog_starves_stays_whole_and_exports_no_zeros(sim):
     daemon = sim(machines.skylake(), "-e", "{cycles,l3-misses,dtlb-walks,itlb-walks,branches}")
     daemon.advance(5)

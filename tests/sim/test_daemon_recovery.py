@@ -35,6 +35,7 @@ def test_a_cpu_that_goes_and_returns(daemon):
 
 @pytest.mark.parametrize("events", ["instructions", "{instructions,cycles}", "instructions,topdown-retiring"])
 @pytest.mark.parametrize("interval", [0.1, 10])
+@pytest.mark.field_report("bpftrace/bpftrace/issues/3125", "An event stays dead when its CPU returns")
 def test_a_cpu_that_goes_and_returns_between_two_ticks(sim, events, interval):
     """A group of one still reads whole afterwards. Only its times have stopped."""
     daemon = sim(machines.sapphire_rapids(), "--interval", f"{interval}s", "-e", events)

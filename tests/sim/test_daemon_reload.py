@@ -95,6 +95,7 @@ def test_cpus_that_are_dropped_and_named_again_keep_their_totals(daemon):
 
 @pytest.mark.parametrize("mistake, words", [("events = l3-mises", "pmud.conf:3"), ("intervall = 1s", "did you mean"),
                                             ("events = {r1,r2,r3,r4,r5}", "does not fit"), ("cpus = 99", "online")])
+@pytest.mark.field_report("collectd/collectd/issues/2675", "An unknown event name crashes the daemon")
 def test_a_bad_file_leaves_the_old_configuration_counting(daemon, mistake, words):
     with pytest.raises(VarlinkError) as refusal:
         daemon.reload(BASE + mistake)

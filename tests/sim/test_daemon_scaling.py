@@ -17,6 +17,7 @@ def daemon(sim):
     return sim(machines.neoverse(), "--interval", "100ms")
 
 
+@pytest.mark.field_report("ceems-dev/ceems/pull/209", "Multiplexed counts are exported unscaled")
 def test_totals_are_scaled_and_raw_counts_are_not(daemon):
     crowd(daemon, 3)
     daemon.advance(8)
@@ -28,6 +29,7 @@ def test_totals_are_scaled_and_raw_counts_are_not(daemon):
     assert (event["state"], event["coverage"]) == ("multiplexed", pytest.approx(0.25, abs=0.02))
 
 
+@pytest.mark.field_report("hodgesds/perf-utils/issues/5", "One event's times scale another, and totals fall")
 def test_each_cpu_and_group_has_its_own_times(daemon):
     crowd(daemon, 1, cpus=[1])
     crowd(daemon, 3, cpus=[2])
@@ -40,6 +42,7 @@ def test_each_cpu_and_group_has_its_own_times(daemon):
 
 @pytest.mark.parametrize("phases", [[(3e9, 0), (1e6, 4)], [(1e6, 0), (3e9, 3)], [(3e9, 3), (1e6, 0)]],
                          ids=["busy-alone-then-idle", "idle-alone-then-busy", "busy-then-idle-alone"])
+@pytest.mark.field_report("hodgesds/perf-utils/issues/5", "One event's times scale another, and totals fall")
 def test_load_that_changes_with_the_competition(daemon, phases):
     """Scaling lifetime totals is some 60% off in each of these, and falls in the last."""
     never_falls = NeverFalls(daemon)
@@ -54,6 +57,7 @@ def test_load_that_changes_with_the_competition(daemon, phases):
     assert counted(daemon, "instructions") == pytest.approx(happened(daemon, "instructions"), rel=1e-4)
 
 
+@pytest.mark.field_report("google/cadvisor/issues/2629", "A running time of zero gives a huge spike")
 def test_intervals_without_a_turn_are_carried_and_leave_neither_hole_nor_spike(sim):
     daemon = sim(machines.neoverse(), "--interval", "10ms")
     crowd(daemon, 9)
@@ -77,6 +81,7 @@ def test_a_wait_of_under_two_seconds_is_estimated(daemon):
     assert gap_seconds(column(daemon, "instructions", cpu=0)) == {}
 
 
+@pytest.mark.field_report("Atoptool/atop/pull/410", "IPC comes from two separate events")
 def test_a_ratio_comes_from_one_group_even_when_its_parts_are_in_others(sim):
     """The load alternates at the pace of the rotation, so two groups see different work."""
     daemon = sim(machines.neoverse(), "--interval", "100ms", "-e", "{cycles,r3,r4,r5,r10},"
@@ -111,6 +116,7 @@ def test_rare_events_are_not_rounded_away(daemon):
                                     {"value": -10**10, "lasting": True}, {"running": 5}, {"enabled": -5},
                                     {"enabled": 5}, {"enabled": -0.5},
                                     {"enabled": 10**6, "lasting": True}], ids=str)
+@pytest.mark.field_report("collectd/collectd/issues/3482", "Counts near 10^18 appear")
 def test_an_impossible_reading_is_a_gap_and_is_counted(daemon, glitch):
     never_falls = NeverFalls(daemon)
     daemon.advance(1)

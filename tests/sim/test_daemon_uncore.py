@@ -84,6 +84,7 @@ def test_choosing_cpus_does_not_hide_a_socket(sim):
 
 
 @pytest.mark.parametrize("event", ["l3-uncore-misses", "amd_l3/event=0x04,umask=0x01/"])
+@pytest.mark.field_report("icl-utk-edu/papi/issues/620", "No L3 counters on Zen 5, although amd_l3 is there")
 def test_the_l3_caches_of_one_socket_add_up_across_hotplug(sim, event):
     daemon = sim(machines.zen4(), "--interval", "100ms", "-e", event)
     for change, cpus in [(daemon.offline, [2]), (daemon.offline, [0, 3]), (daemon.online, [2, 0])]:

@@ -64,6 +64,7 @@ def test_explain_gives_each_core_type_and_each_channel(local):
 
 
 @pytest.mark.parametrize("watchdog", [True, False])
+@pytest.mark.field_report("intel/pcm/issues/182", "A tool turns the watchdog off")
 def test_doctor_notes_the_nmi_watchdog(local, watchdog):
     found = findings(local(machines.skylake(watchdog=watchdog), "doctor", status=None))
     assert found["pmu"][0]["severity"] == "ok"

@@ -167,6 +167,7 @@ def test_alerts_on_what_the_daemon_exports(sim, tmp_path, trouble, alert):
 
 
 @pytest.mark.once
+@pytest.mark.field_report("rfmoz/grafana-dashboards/issues/220", "No dashboard has TLB panels")
 def test_every_query_of_the_dashboard_and_the_manual_has_data(sim, prometheus):
     daemon = sim(machines.sapphire_rapids(), config="""
         [daemon]

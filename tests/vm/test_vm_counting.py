@@ -158,6 +158,7 @@ def test_twenty_events_on_seven_counters_all_count(guest):
     assert sorted(len(group["events"]) for group in groups) == [6, 7, 7]
 
 
+@pytest.mark.field_report("intel/PerfSpect/issues/363", "A profiler will not start while a counter is held")
 def test_perf_stat_gets_all_counters_during_a_pause(guest):
     all_seven = "{" + ",".join(["cycles:u"] + [EVENT] * 6) + "}"
     perf = f"perf stat -x, -C 0 -e '{all_seven}' loop 0 {BILLION}"

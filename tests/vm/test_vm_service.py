@@ -77,6 +77,7 @@ def service(guest):
         """)
 
 
+@pytest.mark.field_report("luisbocanegra/plasma-intel-gpu-monitor/issues/2", "CAP_PERFMON is not enough on Ubuntu")
 def test_counts_hardware_events_as_shipped(guest, service):
     guest.run("systemctl start pmud; loop 0 1000000000; sleep 0.3")
     metrics = guest.scrape()

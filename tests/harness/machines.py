@@ -70,8 +70,8 @@ class Machine:
         else:
             cpuinfo = ("vendor_id\t: {}\ncpu family\t: {}\nmodel\t\t: {}\nstepping\t: {}\n".format(*self.model) +
                        f"model name\t: {self.name} (simulated)\nflags\t\t: fpu tsc{' hypervisor' * self.guest} sse2")
-        return {"/proc/cpuinfo": f"processor\t: {min(online)}\n{cpuinfo}\n", "/proc/sys/kernel/hostname": "simulated",
-                "/proc/sys/kernel/osrelease": "6.12.0-simulated", "/proc/sys/kernel/nmi_watchdog": int(self.watchdog),
+        return {"/proc/cpuinfo": f"processor\t: {min(online)}\n{cpuinfo}\n",
+                "/proc/sys/kernel/nmi_watchdog": int(self.watchdog),
                 "/proc/sys/kernel/perf_event_paranoid": self.paranoid}
 
     def _cgroup_files(self):

@@ -1,8 +1,8 @@
-"""The checks that other tests lean on can fail."""
+"""What other tests take for granted of the harness."""
 
 import pytest
 
-from harness import Metrics
+from harness import Metrics, machines
 from harness.truth import NeverFalls
 
 
@@ -25,3 +25,8 @@ def test_a_series_that_may_vanish_may_not_come_back_lower():
     never_falls(scrape(b=5))
     with pytest.raises(AssertionError, match="fell"):
         never_falls(scrape(a=1, b=5))
+
+
+def test_a_simulated_machine_says_so(sim):
+    machine = sim(machines.skylake()).status()["machine"]
+    assert ["simulated" in machine[field] for field in ("hostname", "kernel", "cpu_name")] == [True] * 3

@@ -127,7 +127,7 @@ static const IniKey METRIC_KEYS[] = {
     {0},
 };
 
-static const IniSection SECTIONS[] = {
+const IniSection CONFIG_SECTIONS[] = {
     {"daemon", false, DAEMON_KEYS, begin_settings, NULL},
     {"http", false, HTTP_KEYS, begin_settings, NULL},
     {"export", false, EXPORT_KEYS, begin_settings, NULL},
@@ -181,12 +181,12 @@ static int set_defaults(Arena *arena, const Options *options, Config *config, Er
     };
     if (!config->drop_in_directory || !config->table_directory)
         return error_no_memory(error);
-    const IniSchema schema = {SECTIONS, config, arena, note_default};
+    const IniSchema schema = {CONFIG_SECTIONS, config, arena, note_default};
     return ini_file_parse(&schema, "the defaults", DEFAULTS, strlen(DEFAULTS), error);
 }
 
 static int read_files(Arena *arena, const Options *options, const Access *access, Config *config, Error *error) {
-    const IniSchema schema = {SECTIONS, config, arena, note_value};
+    const IniSchema schema = {CONFIG_SECTIONS, config, arena, note_value};
     int r = ini_file_read(&schema, access, config->path, error);
     bool may_be_absent = !options->config_path;
     if (r < 0 && !(r == -ENOENT && may_be_absent))

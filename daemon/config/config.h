@@ -93,5 +93,8 @@ typedef struct Config {
     Settings settings;
 } Config;
 
+/* The sections and keys that a file can have, ended by a zeroed entry. */
+extern const IniSection CONFIG_SECTIONS[];
+
 /* Reads the defaults, the file, its drop-ins and the flags, each over those before it. */
 int config_load(Arena *arena, const Options *options, const Access *access, Config *ret, Error *error);

@@ -1,11 +1,12 @@
 """The man pages have every option, command and key of the programs, and no other."""
 
+import json
 import re
 import shutil
 
 import pytest
 
-from harness import ROOT, run
+from harness import ROOT, program, run
 from harness.usage import options_of, pmctl_commands
 
 pytestmark = pytest.mark.once
@@ -24,11 +25,8 @@ def parts_of(page):
 
 
 def keys_by_section():
-    source = (ROOT / "daemon/config/config.c").read_text()
-    tables = {name: set(re.findall(r'\{"(\w+)"', rows))
-              for name, rows in re.findall(r"IniKey (\w+)\[\] = \{(.*?)\n\};", source, re.DOTALL)}
-    return {f"[{kind}{' NAME' * (named == 'true')}]": tables[table]
-            for kind, named, table in re.findall(r'\{"(\w+)", (true|false), (\w+_KEYS)', source)}
+    rows = (line.split("\t") for line in run(program("list-keys")).stdout.splitlines())
+    return {header: set(keys.split()) for header, keys in rows}
 
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="groff is not installed")
@@ -46,8 +44,9 @@ def test_sections_and_keys():
     assert "[daemon]" in documented and documented == keys_by_section()
 
 
-def test_profiles():
-    shipped = re.findall(r"^\[profile (\S+)\]", (ROOT / "conf/events/profiles.conf").read_text(), re.MULTILINE)
+def test_profiles(tmp_path):
+    shipped = [item["name"] for item in json.loads(
+        run(program("pmctl"), "list", "profile", "--tables", tmp_path, "--json").stdout)["items"]]
     listed = re.search(r"Shipped are\n\.BR (.*) \.\n", (FOLDER / "pmud.conf.5").read_text())[1]
     assert set(re.sub(r'"[^"]*"|\\', "", listed).split()) == set(shipped)
 

@@ -20,7 +20,7 @@ int os_bpf_new(UNUSED const int fds[BPF_FD_COUNT], UNUSED OsBpf **ret) {
 void os_bpf_free(UNUSED OsBpf *bpf) {
 }
 
-Tally *os_bpf_tallies(UNUSED const OsBpf *bpf, size_t *ret_count) {
+BpfCpu *os_bpf_cpus(UNUSED const OsBpf *bpf, size_t *ret_count) {
     *ret_count = 0;
     return NULL;
 }

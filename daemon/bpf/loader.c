@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/capability.h>
 
-#include "daemon/bpf/tally.h"
+#include "daemon/bpf/shared.h"
 
 __asm__(".pushsection .rodata\n.balign 8\nprogram_start:\n.incbin \"" BPF_OBJECT "\"\nprogram_end:\n.popsection");
 extern const char program_start[] __attribute__((visibility("hidden")));
@@ -78,14 +78,14 @@ static int load(void) {
         return r;
     CLEANUP(bpf_object__close) struct bpf_object *object = opened;
 
-    r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "tallies"), (__u32)cpus);
+    r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "cpu_states"), (__u32)cpus);
     if (r >= 0)
-        r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "counters"), (__u32)cpus * TALLY_SLOTS);
+        r = bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "counters"), (__u32)cpus * BPF_MAX_SLOTS);
     if (r >= 0)
         r = bpf_object__load(object);
 
     static const char *const maps[] = {
-        [BPF_FD_TALLIES] = "tallies", [BPF_FD_COUNTERS] = "counters", [BPF_FD_NEWS] = "news"};
+        [BPF_FD_CPUS] = "cpu_states", [BPF_FD_COUNTERS] = "counters", [BPF_FD_NEWS] = "news"};
     for (size_t i = 0; r >= 0 && i < ELEMENTS(maps); i++)
         r = keep(bpf_object__find_map_fd_by_name(object, maps[i]), &shared_fds[i]);
     for (size_t i = 0; r >= 0 && i < ELEMENTS(all_hooks); i++)

@@ -6,9 +6,9 @@
 
 #include "common/base/message.h"
 
-/* All that is needed to read the tallies, and nothing that can be attached to the scheduler. */
+/* All that is needed to read the tables, and nothing that can be attached to the scheduler. */
 typedef enum BpfDescriptor {
-    BPF_FD_TALLIES,
+    BPF_FD_CPUS,
     BPF_FD_COUNTERS,
     BPF_FD_NEWS,
     BPF_FD_FLUSH,

@@ -10,8 +10,8 @@
 
 struct OsBpf {
     int fds[BPF_FD_COUNT];
-    Tally *tallies;
-    size_t tally_count;
+    BpfCpu *cpu_states;
+    size_t cpu_count;
     struct ring_buffer *news;
     /* During os_bpf_read_news(). */
     void (*take)(const CgroupNews *news, void *userdata);
@@ -39,14 +39,14 @@ int os_bpf_new(const int fds[BPF_FD_COUNT], OsBpf **ret) {
     memcpy(bpf->fds, fds, sizeof(bpf->fds));
 
     struct bpf_map_info info = {0};
-    if (bpf_obj_get_info_by_fd(fds[BPF_FD_TALLIES], &info, &(__u32){sizeof(info)}) < 0)
+    if (bpf_obj_get_info_by_fd(fds[BPF_FD_CPUS], &info, &(__u32){sizeof(info)}) < 0)
         return -errno;
     void *memory =
-        mmap(NULL, info.max_entries * sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED, fds[BPF_FD_TALLIES], 0);
+        mmap(NULL, info.max_entries * sizeof(BpfCpu), PROT_READ | PROT_WRITE, MAP_SHARED, fds[BPF_FD_CPUS], 0);
     if (memory == MAP_FAILED)
         return -errno;
-    bpf->tallies = memory;
-    bpf->tally_count = info.max_entries;
+    bpf->cpu_states = memory;
+    bpf->cpu_count = info.max_entries;
     bpf->news = ring_buffer__new(fds[BPF_FD_NEWS], hand_on_news, bpf, NULL);
     if (!bpf->news)
         return -errno;
@@ -58,20 +58,20 @@ void os_bpf_free(OsBpf *bpf) {
     if (!bpf)
         return;
     ring_buffer__free(bpf->news);
-    if (bpf->tallies)
-        munmap(bpf->tallies, bpf->tally_count * sizeof(Tally));
+    if (bpf->cpu_states)
+        munmap(bpf->cpu_states, bpf->cpu_count * sizeof(BpfCpu));
     for (size_t i = 0; i < BPF_FD_COUNT; i++)
         close(bpf->fds[i]);
     free(bpf);
 }
 
-Tally *os_bpf_tallies(const OsBpf *bpf, size_t *ret_count) {
-    *ret_count = bpf->tally_count;
-    return bpf->tallies;
+BpfCpu *os_bpf_cpus(const OsBpf *bpf, size_t *ret_count) {
+    *ret_count = bpf->cpu_count;
+    return bpf->cpu_states;
 }
 
 static __u32 slot_key(int cpu, size_t slot) {
-    return (__u32)cpu * TALLY_SLOTS + (__u32)slot;
+    return (__u32)cpu * BPF_MAX_SLOTS + (__u32)slot;
 }
 
 int os_bpf_fill_slot(const OsBpf *bpf, int cpu, size_t slot, int counter_fd) {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "daemon/bpf/loader.h"
-#include "daemon/bpf/tally.h"
+#include "daemon/bpf/shared.h"
 
 typedef struct OsBpf OsBpf;
 
@@ -15,7 +15,7 @@ int os_bpf_new(const int fds[BPF_FD_COUNT], OsBpf **ret);
 void os_bpf_free(OsBpf *bpf);
 
 /* One for each CPU that the machine could ever have. */
-Tally *os_bpf_tallies(const OsBpf *bpf, size_t *ret_count);
+BpfCpu *os_bpf_cpus(const OsBpf *bpf, size_t *ret_count);
 
 /* The kernel keeps the counter alive, and on the PMU, until its slot is cleared. `counter_fd` stays the caller's. */
 int os_bpf_fill_slot(const OsBpf *bpf, int cpu, size_t slot, int counter_fd);

@@ -1,4 +1,4 @@
-/* The one program that pmud loads into the kernel. tally.h says what it is for. */
+/* The one program that pmud loads into the kernel. shared.h says what it is for. */
 
 #include <linux/bpf.h>
 #include <linux/types.h>
@@ -39,7 +39,7 @@ struct css_set {
 
 struct task_struct {
     int tgid;
-    char comm[TALLY_NAME_SIZE];
+    char comm[BPF_NAME_SIZE];
     struct task_struct *group_leader;
     struct css_set *cgroups;
 } KERNEL_TYPE;
@@ -49,8 +49,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(Tally));
-} tallies SEC(".maps");
+    __uint(value_size, sizeof(BpfCpu));
+} cpu_states SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -77,31 +77,31 @@ CHARGE_INLINE struct task_struct *current_task(void) {
 }
 
 /* In each hook, the task that is charged is still the current one. */
-CHARGE_INLINE void charge_name_process(TallyRow *row) {
+CHARGE_INLINE void charge_name_process(BpfRow *row) {
     const __u64 *name = (const __u64 *)current_task()->group_leader->comm;
     row->name[0] = name[0];
     row->name[1] = name[1];
 }
 
-CHARGE_INLINE TallyKey key_of(const struct task_struct *task) {
-    TallyKey key = {TALLY_IDLE, (__u32)task->tgid};
+CHARGE_INLINE BpfKey key_of(const struct task_struct *task) {
+    BpfKey key = {CGROUP_ID_IDLE, (__u32)task->tgid};
     if (key.pid != 0)
         key.cgroup = task->cgroups->dfl_cgrp->kn->id;
     return key;
 }
 
-CHARGE_INLINE Tally *enter(__u32 cpu) {
-    Tally *tally = bpf_map_lookup_elem(&tallies, &cpu);
-    if (!tally || tally->busy)
+CHARGE_INLINE BpfCpu *enter(__u32 cpu) {
+    BpfCpu *state = bpf_map_lookup_elem(&cpu_states, &cpu);
+    if (!state || state->busy)
         return 0;
-    tally->busy = 1;
+    state->busy = 1;
     __asm__ volatile("" ::: "memory");
-    return tally;
+    return state;
 }
 
-CHARGE_INLINE int leave(Tally *tally) {
+CHARGE_INLINE int leave(BpfCpu *state) {
     __asm__ volatile("" ::: "memory");
-    tally->busy = 0;
+    state->busy = 0;
     return 0;
 }
 
@@ -109,33 +109,33 @@ CHARGE_INLINE int leave(Tally *tally) {
 SEC("tp_btf/sched_switch")
 int pmud_switch(void **arguments) {
     __u32 cpu = bpf_get_smp_processor_id();
-    Tally *tally = enter(cpu);
-    if (!tally)
+    BpfCpu *state = enter(cpu);
+    if (!state)
         return 0;
-    charge_switch(tally, cpu, key_of(arguments[2]));
-    return leave(tally);
+    charge_switch(state, cpu, key_of(arguments[2]));
+    return leave(state);
 }
 
 /* A task that moves itself, as a job's first does, would else work for its old cgroup until its next switch. */
 SEC("tp_btf/cgroup_attach_task")
 int pmud_move(void) {
     __u32 cpu = bpf_get_smp_processor_id();
-    Tally *tally = enter(cpu);
-    if (!tally)
+    BpfCpu *state = enter(cpu);
+    if (!state)
         return 0;
-    charge_switch(tally, cpu, key_of(current_task()));
-    return leave(tally);
+    charge_switch(state, cpu, key_of(current_task()));
+    return leave(state);
 }
 
 /* Attached to nothing: the daemon has it run on a CPU. */
 SEC("raw_tp/flush")
 int pmud_flush(void) {
     __u32 cpu = bpf_get_smp_processor_id();
-    Tally *tally = enter(cpu);
-    if (!tally)
+    BpfCpu *state = enter(cpu);
+    if (!state)
         return 1;
-    charge_flush(tally, cpu, key_of(current_task()));
-    return leave(tally);
+    charge_flush(state, cpu, key_of(current_task()));
+    return leave(state);
 }
 
 /* The hierarchies of cgroup v1 have the same tracepoints, and ids that mean nothing to us. */

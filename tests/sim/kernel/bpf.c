@@ -25,13 +25,13 @@ enum {
 
 /* One CPU, as far as the replay has come. */
 typedef struct Replay {
-    Event *slots[TALLY_SLOTS];
+    Event *slots[BPF_MAX_SLOTS];
     uint64_t clock_ns;
-    char name[TALLY_NAME_SIZE]; /* Of the running process. */
+    char name[BPF_NAME_SIZE]; /* Of the running process. */
 } Replay;
 
 struct OsBpf {
-    Tally *tallies;
+    BpfCpu *cpu_states;
     Replay *replays;
     size_t cpu_count;
     CgroupNews *news;
@@ -51,7 +51,7 @@ static struct {
 } switches;
 
 CHARGE_INLINE __u64 charge_read_counter(__u32 index) {
-    const Event *event = replaying->slots[index % TALLY_SLOTS];
+    const Event *event = replaying->slots[index % BPF_MAX_SLOTS];
     if (!event)
         return (__u64)-ENOENT;
     reading_took_ns += bpf_settings.read_cost_ns;
@@ -62,23 +62,23 @@ CHARGE_INLINE __u64 charge_read_clock(void) {
     return replaying->clock_ns + reading_took_ns;
 }
 
-CHARGE_INLINE void charge_name_process(TallyRow *row) {
+CHARGE_INLINE void charge_name_process(BpfRow *row) {
     memcpy(row->name, replaying->name, sizeof(row->name));
 }
 
-static TallyKey key_of(const Occupant *occupant) {
-    return occupant->cgroup ? (TallyKey){occupant->cgroup->inode, occupant->pid} : (TallyKey){TALLY_IDLE, 0};
+static BpfKey key_of(const Occupant *occupant) {
+    return occupant->cgroup ? (BpfKey){occupant->cgroup->inode, occupant->pid} : (BpfKey){CGROUP_ID_IDLE, 0};
 }
 
 static void switch_to(const Cpu *cpu, const Occupant *occupant) {
-    Tally *tally = &loaded.tallies[cpu->id];
+    BpfCpu *state = &loaded.cpu_states[cpu->id];
     replaying = &loaded.replays[cpu->id];
     reading_took_ns = 0;
     /* Only bpf_set_switches() makes work. */
-    const TallyWork work = tally->work;
+    const BpfWork work = state->work;
     if (bpf_use.hooks & BPF_HOOK_SWITCHES)
-        charge_switch(tally, (__u32)cpu->id, key_of(occupant));
-    tally->work = work;
+        charge_switch(state, (__u32)cpu->id, key_of(occupant));
+    state->work = work;
     memcpy(replaying->name, occupant->name, sizeof(replaying->name));
 }
 
@@ -92,15 +92,15 @@ static void count_switches(void) {
         switches.total += (uint64_t)count;
         if (!(bpf_use.hooks & BPF_HOOK_SWITCHES))
             continue;
-        Tally *tally = &loaded.tallies[id];
+        BpfCpu *state = &loaded.cpu_states[id];
         uint64_t of_process = (uint64_t)(count * switches.process_share);
         uint64_t of_cgroup = (uint64_t)(count * switches.cgroup_share);
-        uint64_t charges = tally->by_process ? of_process : of_cgroup;
-        tally->work.switches += (uint64_t)count;
-        tally->work.process_changes += of_process;
-        tally->work.cgroup_changes += of_cgroup;
-        tally->work.charges += charges;
-        tally->work.charges_ns += charges * tally->slot_count * bpf_settings.read_cost_ns;
+        uint64_t charges = state->by_process ? of_process : of_cgroup;
+        state->work.switches += (uint64_t)count;
+        state->work.process_changes += of_process;
+        state->work.cgroup_changes += of_cgroup;
+        state->work.charges += charges;
+        state->work.charges_ns += charges * state->slot_count * bpf_settings.read_cost_ns;
     }
 }
 
@@ -133,7 +133,7 @@ void bpf_catch_up(Cpu *cpu) {
             continue;
         switch_to(cpu, occupant);
         replaying->clock_ns += ran_ns;
-        for (size_t slot = 0; slot < TALLY_SLOTS; slot++) {
+        for (size_t slot = 0; slot < BPF_MAX_SLOTS; slot++) {
             Event *event = replaying->slots[slot];
             if (!event)
                 continue;
@@ -163,19 +163,19 @@ int bpf_loader_load(int fds[BPF_FD_COUNT], BpfStep *ret_failed) {
         return -bpf_settings.load_errno;
     for (size_t i = 0; i < BPF_FD_COUNT; i++)
         fds[i] = -1;
-    if (loaded.tallies)
+    if (loaded.cpu_states)
         return 0;
     for (int id = 0; id < MAX_CPUS; id++)
         if (cpu_find(id))
             loaded.cpu_count = (size_t)id + 1;
-    loaded.tallies = own_alloc(loaded.cpu_count * sizeof(Tally));
+    loaded.cpu_states = own_alloc(loaded.cpu_count * sizeof(BpfCpu));
     loaded.replays = own_alloc(loaded.cpu_count * sizeof(Replay));
     loaded.news = own_alloc(MAX_NEWS * sizeof(CgroupNews));
     return 0;
 }
 
 int bpf_loader_hook(unsigned hooks) {
-    REQUIRE(loaded.tallies, "the BPF program is not loaded");
+    REQUIRE(loaded.cpu_states, "the BPF program is not loaded");
     int errnum = hooks & ~bpf_use.hooks ? fault_strikes(FAULT_OS) : 0;
     if (errnum > 0)
         return -errnum;
@@ -188,7 +188,7 @@ int bpf_loader_hook(unsigned hooks) {
 }
 
 int os_bpf_new(UNUSED const int fds[BPF_FD_COUNT], OsBpf **ret) {
-    REQUIRE(loaded.tallies, "the BPF program is not loaded");
+    REQUIRE(loaded.cpu_states, "the BPF program is not loaded");
     int errnum = fault_strikes(FAULT_OS);
     if (errnum == 0)
         *ret = &loaded;
@@ -199,16 +199,16 @@ void os_bpf_free(UNUSED OsBpf *bpf) {
 }
 
 /* The real program writes to this memory all the time. Here it is brought up to date when it is asked for. */
-Tally *os_bpf_tallies(const OsBpf *bpf, size_t *ret_count) {
+BpfCpu *os_bpf_cpus(const OsBpf *bpf, size_t *ret_count) {
     count_switches();
     *ret_count = bpf->cpu_count;
-    return bpf->tallies;
+    return bpf->cpu_states;
 }
 
 int os_bpf_fill_slot(const OsBpf *bpf, int cpu, size_t slot, int counter_fd) {
     Event *event = descriptor_get(counter_fd)->event;
     REQUIRE(event && event->cpu->id == cpu && !event->unreplayed, "descriptor %d does not suit the slot", counter_fd);
-    REQUIRE((size_t)cpu < bpf->cpu_count && slot < TALLY_SLOTS && !bpf->replays[cpu].slots[slot], "no free slot");
+    REQUIRE((size_t)cpu < bpf->cpu_count && slot < BPF_MAX_SLOTS && !bpf->replays[cpu].slots[slot], "no free slot");
     int errnum = fault_strikes(FAULT_OS);
     if (errnum > 0)
         return -errnum;
@@ -241,7 +241,7 @@ int os_bpf_flush(const OsBpf *bpf, int cpu) {
     found->disturbances++;
     bpf_use.flushes++;
     reading_took_ns = 0;
-    charge_flush(&bpf->tallies[cpu], (__u32)cpu, key_of(found->occupants[found->occupant_count - 1]));
+    charge_flush(&bpf->cpu_states[cpu], (__u32)cpu, key_of(found->occupants[found->occupant_count - 1]));
     return 0;
 }
 

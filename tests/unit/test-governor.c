@@ -1,5 +1,5 @@
 #include "common/base/macros.h"
-#include "daemon/source/bpf/budget.h"
+#include "daemon/source/bpf/governor.h"
 #include "tests/unit/refusal.h"
 
 #define LIMIT 0.005
@@ -10,13 +10,13 @@ typedef struct Load {
 } Load;
 
 static const Load QUIET = {1000, 1, 1}, STORM = {200000, 1, 1};
-static Budget budget;
+static Governor governor;
 static uint64_t now_ns;
 
 static int start(UNUSED void **state) {
-    budget = (Budget){0};
+    governor = (Governor){0};
     now_ns = NS_PER_SECOND;
-    budget_configure(&budget, DETAIL_PROCESSES, LIMIT);
+    governor_configure(&governor, DETAIL_PROCESSES, LIMIT);
     return 0;
 }
 
@@ -25,16 +25,16 @@ static int run(Load load, int seconds) {
     int changes = 0;
     for (int tick = 0; tick < 10 * seconds; tick++) {
         double switches = load.per_second / 10;
-        TallyWork work = {.switches = (uint64_t)switches};
-        Detail before = budget.detail;
+        BpfWork work = {.switches = (uint64_t)switches};
+        Detail before = governor.detail;
         if (before != DETAIL_NONE) {
             work.process_changes = (uint64_t)(switches * load.process_share);
             work.cgroup_changes = (uint64_t)(switches * load.cgroup_share);
             work.charges = before == DETAIL_PROCESSES ? work.process_changes : work.cgroup_changes;
             work.charges_ns = work.charges * NS_PER_US;
         }
-        budget_observe(&budget, &work, 1, TICK_NS, now_ns += TICK_NS);
-        changes += budget.detail != before;
+        governor_observe(&governor, &work, 1, TICK_NS, now_ns += TICK_NS);
+        changes += governor.detail != before;
     }
     return changes;
 }
@@ -46,14 +46,14 @@ static void a_short_burst_is_borne(UNUSED void **state) {
 static void a_storm_turns_it_off_for_as_long_as_it_lasts(UNUSED void **state) {
     run(QUIET, 10);
     assert_int_equal(run(STORM, 3600), 2);
-    assert_int_equal(budget.detail, DETAIL_NONE);
+    assert_int_equal(governor.detail, DETAIL_NONE);
     assert_int_equal(run(QUIET, 20), 1);
-    assert_int_equal(budget.detail, DETAIL_PROCESSES);
+    assert_int_equal(governor.detail, DETAIL_PROCESSES);
 }
 
 static void switches_inside_cgroups_cost_only_the_processes(UNUSED void **state) {
     assert_int_equal(run((Load){20000, 1, 0.01}, 3600), 1);
-    assert_int_equal(budget.detail, DETAIL_CGROUPS);
+    assert_int_equal(governor.detail, DETAIL_CGROUPS);
 }
 
 static void it_returns_to_a_load_that_was_carried_before(UNUSED void **state) {
@@ -61,7 +61,7 @@ static void it_returns_to_a_load_that_was_carried_before(UNUSED void **state) {
     assert_int_equal(run(usual, 300), 0);
     run(STORM, 10);
     run(usual, 30);
-    assert_int_equal(budget.detail, DETAIL_PROCESSES);
+    assert_int_equal(governor.detail, DETAIL_PROCESSES);
 }
 
 static void storms_that_keep_coming_are_waited_out_and_the_mean_holds(UNUSED void **state) {
@@ -69,7 +69,7 @@ static void storms_that_keep_coming_are_waited_out_and_the_mean_holds(UNUSED voi
     for (int minute = 0; minute < 120; minute++)
         changes += run(STORM, 10) + run(QUIET, 50);
     assert_in_range(changes, 2, 12);
-    assert_true((double)budget.spent_ns < LIMIT * 2 * NS_PER_HOUR);
+    assert_true((double)governor.spent_ns < LIMIT * 2 * NS_PER_HOUR);
 }
 
 int main(void) {

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "daemon/bpf/tally.h"
+#include "daemon/bpf/shared.h"
 
 typedef enum Detail {
     DETAIL_NONE,
@@ -18,7 +18,7 @@ typedef enum Detail {
     DETAIL_COUNT,
 } Detail;
 
-typedef struct Budget {
+typedef struct Governor {
     Detail detail;
     Detail wanted;
     double limit;    /* This and the next are shares of all CPUs' time. */
@@ -35,15 +35,15 @@ typedef struct Budget {
     uint64_t patience_ns;
     uint64_t calm_ns; /* For how long more detail would have fitted. */
     uint64_t rose_ns; /* When the detail last rose, or 0. */
-} Budget;
+} Governor;
 
 /* A change of either setting starts afresh, at full detail. */
-void budget_configure(Budget *budget, Detail wanted, double limit);
+void governor_configure(Governor *governor, Detail wanted, double limit);
 
 /* `work` is what all `cpus` did in the last `elapsed_ns`. With DETAIL_NONE only its switches are known. */
-void budget_observe(Budget *budget, const TallyWork *work, uint64_t cpus, uint64_t elapsed_ns, uint64_t now_ns);
+void governor_observe(Governor *governor, const BpfWork *work, uint64_t cpus, uint64_t elapsed_ns, uint64_t now_ns);
 
 /* The time that a switch between two processes takes longer. */
-double budget_switch_ns(const Budget *budget);
+double governor_switch_ns(const Governor *governor);
 /* The overhead that this detail would have now. */
-double budget_predict(const Budget *budget, Detail detail);
+double governor_predict(const Governor *governor, Detail detail);

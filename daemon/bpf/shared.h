@@ -2,7 +2,7 @@
 
 /* The memory that the BPF program shares with the daemon. Both sides are compiled from this file.
  *
- * Each CPU has a Tally. Whenever another cgroup or process gets the CPU, the program reads the counters in the CPU's
+ * Each CPU has a BpfCpu. Whenever another cgroup or process gets the CPU, the program reads the counters in the CPU's
  * slots, and adds what they have gained to the row of the one that ran. That is a charge.
  *
  * The program writes only to the active table, and only on that CPU. A flush runs there too: it charges the running
@@ -12,60 +12,60 @@
 #include <linux/types.h>
 
 enum {
-    TALLY_SLOTS = 20,
-    TALLY_ROWS = 256,
+    BPF_MAX_SLOTS = 20,
+    BPF_MAX_ROWS = 256,
     /* Once this many rows are taken, a new process shares its cgroup's row, so that the cgroups' counts stay whole. */
-    TALLY_PROCESS_ROWS = 160,
-    TALLY_BUCKETS = 2 * TALLY_ROWS,
-    TALLY_NAME_SIZE = 16,
+    BPF_MAX_PROCESS_ROWS = 160,
+    BPF_MAX_BUCKETS = 2 * BPF_MAX_ROWS,
+    BPF_NAME_SIZE = 16,
 };
 
 /* A cgroup's id is the inode number of its directory. No cgroup has these. */
-#define TALLY_IDLE ((__u64)0)
-#define TALLY_OVERFLOW (~(__u64)0) /* The table's last row, for all that found no room. */
+#define CGROUP_ID_IDLE ((__u64)0)
+#define CGROUP_ID_OVERFLOW (~(__u64)0) /* The table's last row, for all that found no room. */
 
-typedef struct TallyKey {
+typedef struct BpfKey {
     __u64 cgroup;
     __u64 pid; /* Of the process, in the first PID namespace. 0 when it is not told apart. */
-} TallyKey;
+} BpfKey;
 
-typedef struct TallyRow {
-    TallyKey key;
+typedef struct BpfRow {
+    BpfKey key;
     __u64 time_ns;
     __u64 last_ns; /* When it was last charged. exec() changes a name, and the newest row has the right one. */
-    __u64 name[TALLY_NAME_SIZE / sizeof(__u64)];
-    __u64 counts[TALLY_SLOTS];
-} TallyRow;
+    __u64 name[BPF_NAME_SIZE / sizeof(__u64)];
+    __u64 counts[BPF_MAX_SLOTS];
+} BpfRow;
 
-typedef struct TallyTable {
+typedef struct BpfTable {
     __u64 used;
-    __u16 buckets[TALLY_BUCKETS]; /* A row's index plus one, or 0. */
-    TallyRow rows[TALLY_ROWS];
-} TallyTable;
+    __u16 buckets[BPF_MAX_BUCKETS]; /* A row's index plus one, or 0. */
+    BpfRow rows[BPF_MAX_ROWS];
+} BpfTable;
 
 /* These only grow. */
-typedef struct TallyWork {
+typedef struct BpfWork {
     __u64 switches;
     __u64 process_changes; /* The switches that cost a charge when processes are told apart, */
     __u64 cgroup_changes;  /* and those that do when they are not. */
     __u64 charges;
     __u64 charges_ns;
-} TallyWork;
+} BpfWork;
 
-typedef struct Tally {
+typedef struct BpfCpu {
     /* The daemon sets these two. */
     __u32 slot_count;
     __u32 by_process;
 
     __u32 active;
-    __u32 busy;       /* Where a flush can interrupt a charge, as with PREEMPT_RT, it gives way. */
-    TallyKey running; /* Noted when it got the CPU, so a task that changes cgroup takes no earlier work along. */
+    __u32 busy;     /* Where a flush can interrupt a charge, as with PREEMPT_RT, it gives way. */
+    BpfKey running; /* Noted when it got the CPU, so a task that changes cgroup takes no earlier work along. */
     __u64 since_ns;
-    __u64 readings[TALLY_SLOTS];
-    TallyWork work;
+    __u64 readings[BPF_MAX_SLOTS];
+    BpfWork work;
     __u64 flush_ns; /* What the last flush's charge took. */
-    TallyTable tables[2];
-} Tally;
+    BpfTable tables[2];
+} BpfCpu;
 
 /* A cgroup was made or removed. A short job's would be gone before any walk of the tree found it. */
 typedef struct CgroupNews {

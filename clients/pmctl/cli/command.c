@@ -7,12 +7,12 @@
 static const Option SHARED_OPTIONS[] = {
     {.name = "socket", .argument = "PATH", .help = "the daemon's socket (or PMUD_SOCKET)"},
     {.name = "help", .letter = 'h', .help = "show this help"},
-    {0},
 };
 
 /* Steps through the command's own options and then the shared ones. Begin with NULL. */
 static const Option *next_option(const Command *command, const Option *option) {
-    if (option == &SHARED_OPTIONS[ELEMENTS(SHARED_OPTIONS) - 2])
+    const Option *last = &SHARED_OPTIONS[ELEMENTS(SHARED_OPTIONS) - 1];
+    if (option == last)
         return NULL;
     option = option ? option + 1 : command->options;
     return option && option->name ? option : SHARED_OPTIONS;
@@ -57,7 +57,9 @@ static int take_option(Invocation *call, char **words, Error *error) {
     bool takes_next = option->argument && !attached;
     if (takes_next && (!words[1] || text_equal(words[1], "--")))
         return usage_error(error, "%s needs a value: %s", words[0], option->argument);
-    const char *value = takes_next ? words[1] : attached ? attached : "";
+    const char *value = attached ? attached : "";
+    if (takes_next)
+        value = words[1];
     if (option->argument && !value[0])
         return usage_error(error, "the value of --%s is empty", option->name);
 
@@ -66,7 +68,7 @@ static int take_option(Invocation *call, char **words, Error *error) {
         value = arena_printf(call->arena, "%s,%s", earlier, value);
     if (!value || !LIST_APPEND(call->arena, call->given, (GivenOption){option, value}))
         return error_no_memory(error);
-    return 1 + takes_next;
+    return takes_next ? 2 : 1;
 }
 
 static int take_operand(Invocation *call, const char *word, Error *error) {
@@ -167,7 +169,11 @@ int option_format(const Invocation *call, OutputFormat *ret, Error *error) {
     bool csv = option_given(call, "csv"), json = option_given(call, "json");
     if (csv && json)
         return usage_error(error, "--csv does not go with --json");
-    *ret = csv ? OUTPUT_CSV : json ? OUTPUT_JSON : OUTPUT_TEXT;
+    *ret = OUTPUT_TEXT;
+    if (csv)
+        *ret = OUTPUT_CSV;
+    if (json)
+        *ret = OUTPUT_JSON;
     return 0;
 }
 

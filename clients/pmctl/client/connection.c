@@ -121,7 +121,8 @@ static int take_reply(Connection *connection, json_t **ret, Error *error) {
     return *ret ? 1 : error_no_memory(error);
 }
 
-/* Returns 0 when it is worth reading. */
+/* Returns 0 once there is input. For the first PATIENCE_MS nothing cancels the wait, so that typing ahead does not
+ * spoil a connection that is merely busy. */
 static int await_input(const Connection *connection, int timeout_ms, Error *error) {
     struct pollfd fds[] = {{.fd = connection->fd, .events = POLLIN}, {.fd = connection->cancel_fd, .events = POLLIN}};
     int ready = poll(fds, 1, PATIENCE_MS);
@@ -150,7 +151,7 @@ int connection_receive(Connection *connection, int timeout_ms, json_t **ret, Err
         if (length < 0 && length != -EINTR)
             return error_set(error, (int)length, "cannot read from %s: %m", connection->path);
     }
-    return MIN(r, 0);
+    return r < 0 ? r : 0;
 }
 
 int connection_call(Connection *connection, const char *method, json_t *parameters, json_t **ret, Error *error) {

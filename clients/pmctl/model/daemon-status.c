@@ -5,7 +5,9 @@
 
 Scope scope_of(const json_t *object) {
     const char *scope = field_text(object, "scope");
-    return text_equal(scope, "uncore") ? SCOPE_UNCORE : text_equal(scope, "cgroup") ? SCOPE_CGROUP : SCOPE_CPU;
+    if (text_equal(scope, "uncore"))
+        return SCOPE_UNCORE;
+    return text_equal(scope, "cgroup") ? SCOPE_CGROUP : SCOPE_CPU;
 }
 
 static SeriesInfo read_event(const json_t *event) {
@@ -83,6 +85,7 @@ static int parse_status(DaemonStatus *status, json_t *reply, Error *error) {
     if (!read_lists(&parsed))
         return error_no_memory(error);
 
+    /* The cleanup then frees the old one. */
     DaemonStatus old = *status;
     *status = parsed;
     parsed = old;
@@ -116,14 +119,20 @@ void daemon_status_done(DaemonStatus *status) {
     *status = (DaemonStatus){0};
 }
 
+static bool is_first_of_its_socket(const DaemonStatus *status, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (status->cpus.items[i].socket == status->cpus.items[index].socket)
+            return false;
+    return true;
+}
+
 void describe_topology(const DaemonStatus *status, Buffer *buffer) {
     size_t online = 0, sockets = 0;
     for (size_t i = 0; i < status->cpus.count; i++) {
-        size_t first = 0;
-        while (status->cpus.items[first].socket != status->cpus.items[i].socket)
-            first++;
-        sockets += first == i;
-        online += status->cpus.items[i].online;
+        if (is_first_of_its_socket(status, i))
+            sockets++;
+        if (status->cpus.items[i].online)
+            online++;
     }
     buffer_printf(buffer, "%zu CPU%s", online, online == 1 ? "" : "s");
     if (online < status->cpus.count)

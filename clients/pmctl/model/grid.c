@@ -27,9 +27,10 @@ static bool add_track(Grid *grid) {
     if (!cells)
         return false;
     grid->cells = cells;
+    size_t track = grid->track_count++;
+    columns[track] = (FrameColumn){0};
     for (size_t i = 0; i < track_length(grid); i++)
-        grid_cells(grid, grid->track_count, 0)[i] = CELL_ABSENT;
-    columns[grid->track_count++] = (FrameColumn){0};
+        grid_cells(grid, track, 0)[i] = CELL_ABSENT;
     return true;
 }
 
@@ -77,11 +78,18 @@ int grid_add_frame(const Frame *frame, void *userdata, Error *error) {
     return 0;
 }
 
+/* A positive `shift` moves the window to later times, and so the cells toward the start. */
 static void shift_cells(FrameCell *cells, size_t count, int64_t shift) {
-    size_t kept = count - MIN((size_t)llabs(shift), count), fresh = count - kept;
-    memmove(cells + (shift < 0 ? fresh : 0), cells + (shift < 0 ? 0 : fresh), kept * sizeof(FrameCell));
+    size_t fresh = MIN((size_t)llabs(shift), count), kept = count - fresh;
+    FrameCell *emptied = cells;
+    if (shift > 0) {
+        memmove(cells, cells + fresh, kept * sizeof(FrameCell));
+        emptied = cells + kept;
+    } else {
+        memmove(cells + fresh, cells, kept * sizeof(FrameCell));
+    }
     for (size_t i = 0; i < fresh; i++)
-        cells[shift < 0 ? i : kept + i] = CELL_ABSENT;
+        emptied[i] = CELL_ABSENT;
 }
 
 void grid_move(Grid *grid, int64_t start_us) {
@@ -119,7 +127,7 @@ int grid_load(Grid *grid, Connection *connection, const FrameQuery *query, int64
 
 int grid_load_whole(Grid *grid, Connection *connection, const FrameQuery *query, Error *error) {
     FrameQuery whole = *query;
-    /* Steps begin at their multiples, so this one's first holds all of time. */
+    /* The daemon cuts steps at multiples of their length, and no multiple of this one is in the range. */
     whole.step_us = MAX(llabs(query->start_us), llabs(query->end_us)) + 2 * US_PER_DAY;
     grid->start_us = query->start_us;
     grid->step_us = MAX(query->end_us - query->start_us, 1);

@@ -2,10 +2,13 @@
 
 /* Frames laid on equal steps of time ("bins"), for charts. A frame longer than a step fills each bin that it covers. */
 
+#include <assert.h>
+
 #include "clients/pmctl/model/frame.h"
 
-/* Set the first four, and leave the rest zero. A track is the cells of one column. */
+/* A track is all the cells of one column, such as one CPU's. An empty grid has a shape, and is otherwise zero. */
 typedef struct Grid {
+    /* The shape. It stays while there are tracks, except through grid_move(). */
     int64_t start_us, step_us;
     size_t bins, series_count;
 
@@ -17,6 +20,7 @@ typedef struct Grid {
 
 /* The cells of one series in time, `bins` of them. */
 static inline FrameCell *grid_cells(const Grid *grid, size_t track, size_t series) {
+    assert(track < grid->track_count && series < grid->series_count);
     return grid->cells + (track * grid->series_count + series) * grid->bins;
 }
 

@@ -76,21 +76,26 @@ static size_t first_name_length(const DaemonStatus *status, const char *names) {
     return length;
 }
 
-/* Returns how many series match, or -ENOMEM. A glob takes what has no values only if it finds nothing else. */
-static int add_matches(const DaemonStatus *status, Rollup by, const char *name, Arena *arena, SeriesList *chosen) {
+/* Takes the series that have values, or with `available` false those that have none. Returns how many, or -ENOMEM. */
+static int add_matches_among(const DaemonStatus *status, Rollup by, const char *name, bool available, Arena *arena,
+                             SeriesList *chosen) {
     bool exact = series_find(&status->series, name) >= 0;
     int matches = 0;
-    for (int available = 1; available >= 0 && matches == 0; available--) {
-        LIST_EACH(series, status->series) {
-            bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
-            if (!match || !scope_fits_rollup(series.scope, by) || series.available != available)
-                continue;
-            if (!add_once(arena, chosen, &series))
-                return -ENOMEM;
-            matches++;
-        }
+    LIST_EACH(series, status->series) {
+        bool match = exact ? text_equal(name, series.name) : fnmatch(name, series.name, FNM_CASEFOLD) == 0;
+        if (!match || !scope_fits_rollup(series.scope, by) || series.available != available)
+            continue;
+        if (!add_once(arena, chosen, &series))
+            return -ENOMEM;
+        matches++;
     }
     return matches;
+}
+
+/* Series with no values are taken only if nothing else matches, so that the user is told why they have none. */
+static int add_matches(const DaemonStatus *status, Rollup by, const char *name, Arena *arena, SeriesList *chosen) {
+    int matches = add_matches_among(status, by, name, true, arena, chosen);
+    return matches != 0 ? matches : add_matches_among(status, by, name, false, arena, chosen);
 }
 
 int select_named(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,

@@ -6,8 +6,11 @@
 
 static const Quantity NO_VALUE = {"-"};
 
+/* For three digits in all, also where rounding carries into a new one. */
 static int decimals_for(double size) {
-    return size < 9.995 ? 2 : size < 99.95 ? 1 : 0;
+    if (size < 9.995)
+        return 2;
+    return size < 99.95 ? 1 : 0;
 }
 
 Quantity format_number(double value) {

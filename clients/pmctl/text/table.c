@@ -35,7 +35,7 @@ void table_cell(Table *table, const char *format, ...) {
     free(text);
 }
 
-/* 0 for a column that is left out. */
+/* 0 for a column whose cells are all empty, which is left out. The first row of `cells` is the headings. */
 static int column_width(const Table *table, size_t column) {
     int width = 0;
     for (size_t i = column + table->columns.count; i < table->cells.count; i += table->columns.count) {
@@ -66,7 +66,8 @@ static void print_row(const Table *table, const char *const *cells, const int *w
         int padding = widths[i] - display_width(cells[i]);
         buffer_printf(&line, "%*s", right ? padding : 0, "");
         display_append(&line, cells[i]);
-        buffer_printf(&line, "%*s", last ? 0 : GUTTER + (right ? 0 : padding), "");
+        if (!last)
+            buffer_printf(&line, "%*s", right ? GUTTER : padding + GUTTER, "");
         position += widths[i] + GUTTER;
     }
     fprintf(stream, "%s\n", buffer_text(&line));

@@ -110,9 +110,10 @@ void rates_fit_terminal(FrameQuery *query, int ranked) {
     if (room == 0)
         return;
     room -= TIME_WIDTH + COVERAGE_WIDTH + 1;
-    room -= query->by == ROLLUP_CGROUP    ? SHARE_WIDTH + 3 + CGROUP_WIDTH
-            : query->by == ROLLUP_MACHINE ? 0
-                                          : CORE_WIDTH + 2;
+    if (query->by == ROLLUP_CGROUP)
+        room -= SHARE_WIDTH + 3 + CGROUP_WIDTH;
+    else if (query->by != ROLLUP_MACHINE)
+        room -= CORE_WIDTH + 2;
     size_t kept = 0;
     LIST_EACH(series, query->series) {
         room -= series_width(&series) + 1 + (query->peaks && series_is_rate(&series) ? CELL_WIDTH + 1 : 0);

@@ -1,5 +1,7 @@
 #include "clients/pmctl/commands/report/grid-json.h"
 
+#include <assert.h>
+
 #include "clients/pmctl/model/ranking.h"
 #include "clients/pmctl/text/output.h"
 
@@ -45,6 +47,16 @@ static bool find_shares(GridWriter *writer, size_t series) {
     return rows.items != NULL;
 }
 
+/* Whether the cell has more for this layer than the page assumes where the layer is left out. */
+static bool layer_tells_of(Layer layer, const FrameCell *cell) {
+    if (layer == LAYER_PEAKS)
+        return !isnan(cell->peak);
+    if (layer == LAYER_COVERAGE)
+        return !isnan(cell->value) && is_estimate(cell->coverage);
+    assert(layer == LAYER_GAPS);
+    return cell_is_gap(cell) || cell_is_partial(cell);
+}
+
 static bool layer_is_needed(const GridWriter *writer, size_t series, Layer layer) {
     const Grid *grid = writer->grid;
     if (layer == LAYER_VALUES)
@@ -54,10 +66,7 @@ static bool layer_is_needed(const GridWriter *writer, size_t series, Layer layer
         return writer->query->by == ROLLUP_CGROUP && series_is_rate(&writer->query->series.items[series]);
     for (size_t track = 0; track < grid->track_count; track++) {
         for (size_t bin = 0; bin < grid->bins; bin++) {
-            const FrameCell *cell = grid_cells(grid, track, series) + bin;
-            if (layer == LAYER_PEAKS      ? !isnan(cell->peak)
-                : layer == LAYER_COVERAGE ? !isnan(cell->value) && is_estimate(cell->coverage)
-                                          : cell_is_gap(cell) || cell_is_partial(cell))
+            if (layer_tells_of(layer, grid_cells(grid, track, series) + bin))
                 return true;
         }
     }

@@ -15,7 +15,10 @@ typedef struct StepPrinter {
 static int print_step(const Frame *frame, void *userdata, Error *error) {
     StepPrinter *steps = userdata;
     int r = rates_print(frame, &steps->printer, error);
-    return r < 0 ? r : steps->printer.frames == steps->wanted;
+    bool is_last = steps->printer.frames == steps->wanted;
+    if (r < 0)
+        return r;
+    return is_last ? 1 : 0;
 }
 
 static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {

@@ -8,9 +8,12 @@ typedef struct BandMember {
     double rank; /* The lower comes first. */
 } BandMember;
 
+/* A value beats a gap. Of two gaps, the graver reason wins. */
 static bool beats(const FrameCell *cell, const FrameCell *other, bool peaks, bool lowest) {
-    if (isnan(cell->value) || isnan(other->value))
-        return !isnan(cell->value) || (isnan(other->value) && cell->gap > other->gap);
+    if (isnan(cell->value))
+        return isnan(other->value) && cell->gap > other->gap;
+    if (isnan(other->value))
+        return true;
     return lowest ? cell->value < other->value : cell_height(cell, peaks) > cell_height(other, peaks);
 }
 
@@ -24,12 +27,16 @@ size_t extreme_cell(const FrameCell *cells, size_t count, bool peaks, bool lowes
 
 static int compare_members(const void *left, const void *right) {
     const BandMember *a = left, *b = right;
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) : strverscmp(a->column->id, b->column->id);
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return strverscmp(a->column->id, b->column->id);
 }
 
 static double rank_of(const FrameCell *cells, size_t bins, const BandRules *rules) {
     double extreme = cell_height(&cells[extreme_cell(cells, bins, rules->peaks, rules->lowest)], rules->peaks);
-    return isnan(extreme) ? INFINITY : rules->lowest ? extreme : -extreme;
+    if (isnan(extreme))
+        return INFINITY;
+    return rules->lowest ? extreme : -extreme;
 }
 
 /* A member that was not measured could have been the extreme, so the band's value is then no more than an estimate. */
@@ -61,6 +68,14 @@ static bool fill_band(Band *band, const BandMember *members, size_t bins, const 
     return true;
 }
 
+/* 1, 2, 4 or a multiple of 8: hardware comes in such sizes, so these bands seldom straddle an L3 or a socket. */
+static size_t band_size(size_t members, size_t max_bands) {
+    size_t least = howmany(members, max_bands);
+    if (least <= 2)
+        return least;
+    return least <= 4 ? 4 : roundup(least, 8);
+}
+
 int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandList *ret) {
     LIST(BandMember) members = {0};
     for (size_t track = 0; track < grid->track_count; track++) {
@@ -76,9 +91,7 @@ int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandLi
         qsort(members.items, members.count, sizeof(BandMember), compare_members);
 
     BandList bands = {0};
-    size_t each = rules->max_bands > 0 ? (members.count + rules->max_bands - 1) / rules->max_bands : 1;
-    /* Hardware comes in powers of two, so bands of such sizes seldom straddle an L3 or a socket. */
-    each = each > 8 ? (each + 7) / 8 * 8 : each > 4 ? 8 : each == 3 ? 4 : each;
+    size_t each = rules->max_bands > 0 ? band_size(members.count, rules->max_bands) : 1;
     for (size_t first = 0; first < members.count; first += each) {
         Band band = {.member_count = MIN(each, members.count - first)};
         if (!fill_band(&band, members.items + first, grid->bins, rules, arena) || !LIST_APPEND(arena, bands, band))

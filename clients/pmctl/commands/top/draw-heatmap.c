@@ -2,6 +2,13 @@
 #include "clients/pmctl/commands/top/scale.h"
 #include "common/base/text.h"
 
+/* The number beside a band is the one under the cursor, or without a cursor its extreme. */
+static const char *value_heading(const Scene *scene) {
+    if (scene->marked_bin >= 0)
+        return scene->band_rules.peaks ? "PEAK" : "MEAN";
+    return scene->band_rules.lowest ? "MIN" : "MAX";
+}
+
 static void draw_heading(const Scene *scene) {
     const ScreenLayout *layout = &scene->layout;
     const BandRules *rules = &scene->band_rules;
@@ -9,8 +16,7 @@ static void draw_heading(const Scene *scene) {
     Pen pen = {.y = layout->heading_y};
     pen_field(&pen, layout->label_width, ALIGN_LEFT, STYLE_HEADING,
               scene->by == ROLLUP_CGROUP ? "SERVICE" : ROLLUP_HEADINGS[scene->by]);
-    pen_field(&pen, VALUE_WIDTH, ALIGN_RIGHT, STYLE_HEADING,
-              scene->marked_bin < 0 ? (rules->lowest ? "MIN" : "MAX") : (rules->peaks ? "PEAK" : "MEAN"));
+    pen_field(&pen, VALUE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, value_heading(scene));
     pen_field(&pen, layout->chart_x - pen.x, ALIGN_LEFT, STYLE_HEADING, "");
     pen_text(&pen, STYLE_CHOSEN, scene_series(scene)->name);
     pen_text(&pen, STYLE_HEADING, rules->peaks ? ": peaks" : ": means");

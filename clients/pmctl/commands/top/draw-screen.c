@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 
 typedef struct Hint {
-    const char *key, *action; /* No action, no hint. */
+    const char *key, *action; /* A hint whose action is NULL is not shown. */
 } Hint;
 
 static void draw_title(const Scene *scene) {
@@ -28,7 +28,8 @@ static void draw_title(const Scene *scene) {
     pen_field(&pen, MIN(display_width(feed->status.hostname), scene->layout.width / 2), ALIGN_LEFT, STYLE_STRONG,
               feed->status.hostname);
     pen_field(&pen, pen_room(&pen) - display_width(state), ALIGN_LEFT, STYLE_FAINT, buffer_text(&machine));
-    pen_text(&pen, feed->lost ? STYLE_ALERT : frozen ? STYLE_FROZEN : STYLE_LIVE, state);
+    Style style = frozen ? STYLE_FROZEN : STYLE_LIVE;
+    pen_text(&pen, feed->lost ? STYLE_ALERT : style, state);
 }
 
 /* The stretch that the numbers really cover, which is longer than the focus where nothing finer is kept. */
@@ -77,24 +78,33 @@ static const char *enter_action(const Scene *scene) {
     }
 }
 
+static const char *escape_action(const Scene *scene) {
+    const Choices *choices = scene->choices;
+    if (choices->visiting_burst)
+        return "Bursts";
+    if (scene->cpus || (scene->by == ROLLUP_CGROUP && choices->services[0]))
+        return "Show all";
+    return choices->time.frozen ? "Live" : NULL;
+}
+
+static const char *tab_action(View view) {
+    if (view == VIEW_CPUS || view == VIEW_SERVICES)
+        return "Sort by";
+    return view == VIEW_HEATMAP ? "Event" : NULL;
+}
+
 /* The most useful first, as a narrow screen drops the last ones. Quit always fits. */
 static void draw_keys(const Scene *scene) {
     const Choices *choices = scene->choices;
     View view = choices->view;
     bool sorts = view == VIEW_CPUS || view == VIEW_SERVICES;
-    bool filtered = scene->cpus || (scene->by == ROLLUP_CGROUP && choices->services[0]);
     const Hint hints[] = {
         {"?", scene->feed->status.notices.count > 0 && !scene->notice ? "Help, notes" : "Help"},
-        {"Esc", choices->visiting_burst ? "Bursts"
-                : filtered              ? "Show all"
-                : choices->time.frozen  ? "Live"
-                                        : NULL},
+        {"Esc", escape_action(scene)},
         {"Enter", enter_action(scene)},
         {glyph(GLYPH_LEFT_RIGHT), "Time"},
         {"+-", "Zoom"},
-        {"Tab", sorts                  ? "Sort by"
-                : view == VIEW_HEATMAP ? "Event"
-                                       : NULL},
+        {"Tab", tab_action(view)},
         {"b", view == VIEW_CPUS || view == VIEW_HEATMAP ? "Roll up" : NULL},
         {"Space", choices->time.frozen ? NULL : "Freeze"},
         {"t", "Go to"},
@@ -104,7 +114,8 @@ static void draw_keys(const Scene *scene) {
     };
     Pen pen = {.y = scene->layout.keys_y};
     for (const Hint *hint = hints; hint < hints + ELEMENTS(hints); hint++) {
-        if (!hint->action || display_width(hint->key) + display_width(hint->action) + 2 + 6 > pen_room(&pen))
+        int room = pen_room(&pen) - display_width("q Quit");
+        if (!hint->action || display_width(hint->key) + 1 + display_width(hint->action) + 1 > room)
             continue;
         pen_text(&pen, STYLE_STRONG, hint->key);
         pen_format(&pen, STYLE_SELECTED, " %s", hint->action);

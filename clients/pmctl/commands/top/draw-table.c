@@ -15,8 +15,8 @@ typedef struct TablePlan {
     Arena arena;
     int name_width;
     ColumnRange range;
-    bool peak, share;
-    bool sorted_by_share; /* With nested cgroups, that is not the order of the values. */
+    int peak_width, share_width; /* 0 for a column that is not shown. */
+    bool sorted_by_share;        /* With nested cgroups, that is not the order of the values. */
     double longest_bar;
 } TablePlan;
 
@@ -43,9 +43,9 @@ static void plan_table(const Scene *scene, TablePlan *plan) {
         plan->longest_bar = fmax(plan->longest_bar, bar_of(scene, &row));
     }
     plan->name_width = MIN(plan->name_width, width * 3 / 10);
-    plan->peak = scene_shows_peaks(scene) && scene->choices->time.frozen;
-    plan->share = series_is_rate(scene_series(scene));
-    int room = width - plan->name_width - plan->peak * PEAK_WIDTH - COVERAGE_WIDTH - plan->share * SHARE_WIDTH;
+    plan->peak_width = scene_shows_peaks(scene) && scene->choices->time.frozen ? PEAK_WIDTH : 0;
+    plan->share_width = series_is_rate(scene_series(scene)) ? SHARE_WIDTH : 0;
+    int room = width - plan->name_width - plan->peak_width - COVERAGE_WIDTH - plan->share_width;
     /* Three columns of numbers matter more than the bar. */
     plan->range = fit_columns(&scene->series, scene->chosen, room - LEAST_BAR_WIDTH);
     if (plan->range.end - plan->range.first < 3)
@@ -72,16 +72,18 @@ static void draw_heading(const Scene *scene, const TablePlan *plan) {
         bool chosen = i == scene->chosen;
         draw_column_heading(&pen, series_column_width(series), series->name, chosen,
                             chosen && !scene->sorted_by_peak && !plan->sorted_by_share ? mark : "");
-        if (chosen && plan->peak)
+        if (chosen && plan->peak_width > 0)
             draw_column_heading(&pen, PEAK_WIDTH, "peak", true, scene->sorted_by_peak ? mark : "");
     }
     pen_field(&pen, COVERAGE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, "COV");
-    if (plan->share)
+    if (plan->share_width > 0)
         draw_column_heading(&pen, SHARE_WIDTH, "SHARE", plan->sorted_by_share, plan->sorted_by_share ? mark : "");
 
     char more[32] = "";
     size_t hidden = scene->series.count - (plan->range.end - plan->range.first);
-    text_format(more, sizeof(more), pen_room(&pen) > 7 + (hidden > 9) ? "+%zu more" : "+%zu", hidden);
+    text_format(more, sizeof(more), "+%zu more", hidden);
+    if (display_width(more) >= pen_room(&pen))
+        text_format(more, sizeof(more), "+%zu", hidden);
     pen_rest(&pen, ALIGN_RIGHT, STYLE_HEADING, hidden > 0 && display_width(more) < pen_room(&pen) ? more : "");
 }
 
@@ -93,13 +95,13 @@ static void draw_row(const Scene *scene, TablePlan *plan, int index) {
     for (size_t i = plan->range.first; i < plan->range.end; i++) {
         const SeriesInfo *series = &scene->series.items[i];
         pen_value(&pen, series_column_width(series), &row->cells[i], format_cell(&row->cells[i], series, false));
-        if (i == scene->chosen && plan->peak)
+        if (i == scene->chosen && plan->peak_width > 0)
             pen_value(&pen, PEAK_WIDTH, chosen, format_peak(chosen, series));
     }
     double coverage = lowest_coverage(row->cells + plan->range.first, plan->range.end - plan->range.first);
     pen_field(&pen, COVERAGE_WIDTH, ALIGN_RIGHT, is_estimate(coverage) ? STYLE_ESTIMATE : STYLE_FAINT,
               format_coverage(coverage).text);
-    pen_value(&pen, plan->share * SHARE_WIDTH, chosen, format_row_share(row, scene->chosen));
+    pen_value(&pen, plan->share_width, chosen, format_row_share(row, scene->chosen));
     pen_text(&pen, STYLE_PLAIN, " ");
     pen_bar(&pen, pen_room(&pen), bar_of(scene, row) / plan->longest_bar, cell_is_estimate(chosen));
 }

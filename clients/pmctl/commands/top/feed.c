@@ -26,6 +26,8 @@ void feed_done(LiveFeed *feed) {
     daemon_status_done(&feed->status);
 }
 
+/* Only a lack of memory ends top. After any other failure the connection is closed, and the next status opens it anew.
+ */
 static int note_outcome(LiveFeed *feed, int r, const Error *error) {
     feed->slow = r == -ECANCELED;
     if (r >= 0 || r == -ENOMEM)

@@ -24,7 +24,7 @@ static void next_series(Choices *choices, const Scene *scene, int direction) {
 }
 
 static void show_view(Choices *choices, const Scene *scene, View view) {
-    /* The list is of the bursts in view, so it comes back as it was left. */
+    /* The list has the bursts of the time in view, which a visit has narrowed. So that time is restored. */
     if (view == VIEW_BURSTS && choices->visiting_burst) {
         choices->time = choices->time_before_visit;
         choices->visiting_burst = false;
@@ -34,12 +34,16 @@ static void show_view(Choices *choices, const Scene *scene, View view) {
     choices->view = view;
 }
 
+static Rollup next_cpu_rollup(Rollup by) {
+    return by < ROLLUP_NODE ? by + 1 : ROLLUP_CPU;
+}
+
 static void next_rollup(Choices *choices) {
     if (choices->view == VIEW_HEATMAP) {
-        Rollup by = choices->heatmap_by;
-        choices->heatmap_by = by == ROLLUP_CGROUP ? ROLLUP_CPU : by == ROLLUP_NODE ? ROLLUP_CGROUP : by + 1;
+        /* Only the heatmap goes on to services, as the table of those is a view of its own. */
+        choices->heatmap_by = choices->heatmap_by == ROLLUP_NODE ? ROLLUP_CGROUP : next_cpu_rollup(choices->heatmap_by);
     } else if (choices->view == VIEW_CPUS) {
-        choices->table_by = choices->table_by == ROLLUP_NODE ? ROLLUP_CPU : choices->table_by + 1;
+        choices->table_by = next_cpu_rollup(choices->table_by);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 enum {
+    /* The title, the tabs, the time axis, the body's heading, the detail and the keys. */
     FIXED_LINES = 6,
     MAX_BINS = 240,
     MAX_CHART_HEIGHT = 3,
@@ -10,14 +11,16 @@ enum {
 
 ScreenLayout layout_for(const LayoutNeeds *needs) {
     int width = MAX(needs->width, MIN_WIDTH), height = MAX(needs->height, MIN_HEIGHT);
+    int notice_lines = needs->notice ? 1 : 0;
     ScreenLayout layout = {.width = width, .height = height, .notice_y = needs->notice ? 2 : -1};
 
     layout.too_small = needs->width < MIN_WIDTH || needs->height < MIN_HEIGHT;
 
     /* Lines that a small machine's CPUs leave free go to more charts, and then to taller ones. */
-    int spare = height - FIXED_LINES - needs->notice - needs->cpus;
-    layout.charts_y = 2 + needs->notice;
-    layout.chart_count = MIN(needs->charts, MIN(MAX(spare, (height + 2) / 6), height / 3));
+    int spare = height - FIXED_LINES - notice_lines - needs->cpus;
+    layout.charts_y = 2 + notice_lines;
+    int fewest_charts = (height + 2) / 6, most_charts = height / 3;
+    layout.chart_count = MIN(needs->charts, MIN(MAX(spare, fewest_charts), most_charts));
     int lines = MIN(spare, height * 3 / 8);
     layout.chart_height = needs->charts > 0 ? MIN(MAX(lines / needs->charts, 1), MAX_CHART_HEIGHT) : 1;
     layout.axis_y = layout.charts_y + layout.chart_count * layout.chart_height;

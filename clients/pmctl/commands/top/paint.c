@@ -119,7 +119,8 @@ int pen_room(const Pen *pen) {
     return MAX(COLS - pen->x, 0);
 }
 
-/* The bytes of the longest start of safe text that fits in `*columns`, which becomes its width. */
+/* How many bytes of `shown` fit in `*columns`. Sets that to the columns that they take. `shown` is from
+ * display_append(). */
 static size_t fitting_start(const char *shown, int *columns) {
     size_t at = 0, end = strlen(shown);
     int used = 0;
@@ -174,6 +175,7 @@ void pen_field(Pen *pen, int width, Alignment alignment, Style style, const char
         pad_to(pen, alignment == ALIGN_RIGHT ? end - needed : 0);
         put(pen, shown, needed);
     } else if (shown[0] == '/' && width > dots) {
+        /* A path says most at its end. */
         int skipped = needed - width + dots;
         put(pen, glyph(GLYPH_ELLIPSIS), dots);
         shown += fitting_start(shown, &skipped);
@@ -189,14 +191,22 @@ void pen_rest(Pen *pen, Alignment alignment, Style style, const char *text) {
     pen_field(pen, pen_room(pen), alignment, style, text);
 }
 
+static Style chart_style(bool estimated) {
+    return estimated ? STYLE_ESTIMATE : STYLE_CHART;
+}
+
 void pen_value(Pen *pen, int width, const FrameCell *cell, Quantity text) {
-    Style style = cell_is_gap(cell) ? STYLE_GAP : cell_is_estimate(cell) ? STYLE_ESTIMATE : STYLE_PLAIN;
+    Style style = STYLE_PLAIN;
+    if (cell_is_gap(cell))
+        style = STYLE_GAP;
+    else if (cell_is_estimate(cell))
+        style = STYLE_ESTIMATE;
     pen_field(pen, width, ALIGN_RIGHT, style, text.text);
 }
 
 void pen_bar(Pen *pen, int width, double share, bool estimated) {
     int end = pen->x + width, filled = share > 0 ? (int)lround(fmin(share, 1) * width) : 0;
-    use_style(pen->selected ? STYLE_SELECTED : estimated ? STYLE_ESTIMATE : STYLE_CHART, A_NORMAL, false);
+    use_style(pen->selected ? STYLE_SELECTED : chart_style(estimated), A_NORMAL, false);
     for (int i = 0; i < filled; i++)
         put(pen, alphabet->meter[estimated], 1);
     pad_to(pen, end);
@@ -205,7 +215,7 @@ void pen_bar(Pen *pen, int width, double share, bool estimated) {
 void pen_mark(Pen *pen, Ink ink, const FrameCell *cell, bool peak, double top, bool under_cursor) {
     bool estimated = cell_is_estimate(cell);
     int level = level_of(cell_height(cell, peak), top, ink == INK_BARS ? BAR_LEVELS : HEAT_LEVELS);
-    Style style = ink == INK_HEAT ? STYLE_HEAT + level : estimated ? STYLE_ESTIMATE : STYLE_CHART;
+    Style style = ink == INK_HEAT ? (Style)(STYLE_HEAT + level) : chart_style(estimated);
     const char *mark = ink == INK_HEAT ? alphabet->heat[estimated][level] : alphabet->bars[estimated][level];
     if (isnan(cell->value)) {
         style = STYLE_GAP;
@@ -227,7 +237,7 @@ void pen_column(Pen *pen, int height, const FrameCell *cell, bool peak, double t
             pen_mark(&part, INK_BARS, &rest, false, per_line, under_cursor);
             continue;
         }
-        use_style(estimated ? STYLE_ESTIMATE : STYLE_CHART, estimated ? alphabet->estimate : A_NORMAL, under_cursor);
+        use_style(chart_style(estimated), estimated ? alphabet->estimate : A_NORMAL, under_cursor);
         put(&part, alphabet->full[estimated], 1);
     }
     pen->x++;

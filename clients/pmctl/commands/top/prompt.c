@@ -1,14 +1,19 @@
 #include "clients/pmctl/commands/top/prompt.h"
 
+#include <assert.h>
 #include <curses.h>
 
 #include "clients/pmctl/text/time-parse.h"
 #include "common/base/text.h"
 
 const char *prompt_question(Prompt prompt) {
-    return prompt == PROMPT_TIME   ? "Go to (10m, or 14:05:30): "
-           : prompt == PROMPT_CPUS ? "Only CPUs (0-3,8; empty for all): "
-                                   : "Only services with: ";
+    static const char *const questions[] = {
+        [PROMPT_TIME] = "Go to (10m, or 14:05:30): ",
+        [PROMPT_CPUS] = "Only CPUs (0-3,8; empty for all): ",
+        [PROMPT_SERVICES] = "Only services with: ",
+    };
+    assert(prompt != PROMPT_NONE);
+    return questions[prompt];
 }
 
 void prompt_open(Choices *choices, Prompt prompt) {
@@ -39,8 +44,12 @@ static void submit(Choices *choices, const Scene *scene) {
 
 static void erase_character(char *text) {
     size_t length = strlen(text);
-    while (length > 0 && (text[--length] & 0xc0) == 0x80)
-        continue;
+    /* In UTF-8, each byte of a character but its first is 10xxxxxx. */
+    while (length > 0) {
+        length--;
+        if ((text[length] & 0xc0) != 0x80)
+            break;
+    }
     text[length] = '\0';
 }
 

@@ -28,7 +28,9 @@ const Burst *scene_burst(const Scene *scene) {
 size_t scene_charted(const Scene *scene, int line) {
     const SeriesInfo *series = scene_series(scene);
     int chosen = series ? series_find(&scene->machine, series->name) : -1;
-    return (size_t)(line + 1 == scene->layout.chart_count && chosen > line ? chosen : line);
+    /* The chosen series always has a chart: it takes the last line if its own is further down. */
+    bool is_last_line = line + 1 == scene->layout.chart_count;
+    return (size_t)(is_last_line && chosen > line ? chosen : line);
 }
 
 FrameCell scene_machine_cell(const Scene *scene, const char *name) {

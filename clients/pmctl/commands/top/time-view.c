@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "clients/pmctl/commands/top/time-view.h"
 
 /* The daemon's last sample ended no earlier than this. */
@@ -16,6 +18,7 @@ static int64_t focus_middle(const TimeView *view) {
 }
 
 Axis time_view_axis(const TimeView *view, const Horizon *horizon, int bins) {
+    assert(bins > 0);
     int64_t step_us = choose_step(view, horizon, bins);
     int64_t end_us = ceil_to(sampled_until(horizon), step_us);
     Axis axis = {.step_us = step_us, .bins = bins, .cursor = -1};
@@ -29,9 +32,11 @@ Axis time_view_axis(const TimeView *view, const Horizon *horizon, int bins) {
 
     int64_t cursor_us = floor_to(focus_middle(view), step_us);
     end_us = MIN(end_us, ceil_to(view->end_us, step_us));
+    /* The columns scroll just far enough to hold the cursor. */
     end_us = MIN(MAX(end_us, cursor_us + step_us), cursor_us + bins * step_us);
     axis.start_us = end_us - bins * step_us;
     axis.cursor = (int)((cursor_us - axis.start_us) / step_us);
+    assert(axis.cursor >= 0 && axis.cursor < bins);
     axis.focus_start_us = view->focus_start_us;
     axis.focus_end_us = view->focus_end_us;
     return axis;

@@ -1,3 +1,13 @@
+/* Each turn of top's loop goes one way:
+ *
+ *   keys -> Choices -> Scene -> the screen
+ *                       | ^
+ *                 aims  v |  cells
+ *                     LiveFeed <- the daemon
+ *
+ * Choices holds what the user chose. A Scene is built anew from that and the feed for each drawing, and points into the
+ * feed's status and windows: so after every call that updates the feed, the scene must be built again. */
+
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/commands/top/draw.h"
 #include "clients/pmctl/commands/top/keys.h"
@@ -33,7 +43,7 @@ static int build_scene(Top *top) {
     return scene_build(&top->scene, &top->choices, &top->feed, width, height);
 }
 
-/* Just after the daemon has a further whole stretch for the live numbers, and at least each second. */
+/* The next status is due just after the daemon has sampled the next refresh period, and within a second. */
 static void schedule_status(Top *top) {
     const DaemonStatus *status = &top->feed.status;
     int64_t period_us = MIN(top->choices.time.refresh_us, US_PER_SECOND), wait_us = period_us;
@@ -98,8 +108,10 @@ static int read_choices(Choices *choices, const Invocation *call, Error *error) 
         return usage_error(error, "--interval must be from 100ms to 1m");
     if (r >= 0)
         r = option_choice(call, "by", ROLLUP_NAMES, &by, error);
-    if (by == ROLLUP_CGROUP || by == ROLLUP_MACHINE)
-        view = by == ROLLUP_CGROUP ? VIEW_SERVICES : VIEW_MACHINE;
+    if (by == ROLLUP_CGROUP)
+        view = VIEW_SERVICES;
+    else if (by == ROLLUP_MACHINE)
+        view = VIEW_MACHINE;
     if (r >= 0)
         r = option_choice(call, "view", VIEW_NAMES, &view, error);
     *choices = (Choices){

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/linux/directory.h"
 #include "common/linux/os.h"
+#include "common/linux/pmu-drivers.h"
 #include "common/linux/topology.h"
 
 ssize_t pmu_read_file(const char *pmu, const char *file, char *buffer, size_t size) {
@@ -65,6 +66,16 @@ static int finish_core_types(Arena *arena, Machine *machine) {
     return 0;
 }
 
+static int all_cpus_are_online(void) {
+    CpuList online, present;
+    int r = cpu_list_read(CPU_DIRECTORY "/online", &online);
+    if (r >= 0)
+        r = cpu_list_read(CPU_DIRECTORY "/present", &present);
+    if (r < 0)
+        return r == -ENOENT ? 0 : r;
+    return cpu_list_count(&online) == cpu_list_count(&present);
+}
+
 static int add_pmu(Arena *arena, Machine *machine, const char *name) {
     Pmu pmu;
     int r = read_pmu(name, &pmu);
@@ -78,12 +89,29 @@ static int add_pmu(Arena *arena, Machine *machine, const char *name) {
     CpuList cpus;
     CpuModel model = machine->model;
     r = pmu_read_cpus(name, "cpus", &cpus);
-    if (r >= 0 && cpu_list_count(&cpus) > 0)
+    if (r >= 0 && cpu_list_count(&cpus) > 0) {
         r = cpu_model_read(cpu_list_next(&cpus, -1), &model);
+    } else if (r >= 0) {
+        /* Intel's driver registers cpu_atom by the model number, also on parts without E-cores. It lists only online
+         * CPUs, so an empty list proves that there are none only while every CPU is online. */
+        r = all_cpus_are_online();
+        if (r > 0)
+            return 0;
+    }
     if (r < 0 && r != -ENOENT)
         return r;
     machine->has_core_pmu = true;
     return add_core_type(arena, machine, &pmu, &model);
+}
+
+static int find_guest_rule(Machine *machine) {
+    int r = kvm_has_mediated_pmu();
+    if (r > 0)
+        machine->guests_left_out = "KVM hands the PMU to its guests (enable_mediated_pmu), and would otherwise refuse "
+                                   "to start them";
+    if (text_after(machine->core_types.items[0].pmu.name, "apple_"))
+        machine->guests_left_out = "the driver of Apple's PMU demands it";
+    return r;
 }
 
 int machine_read(Arena *arena, Machine *ret, Error *error) {
@@ -97,11 +125,15 @@ int machine_read(Arena *arena, Machine *ret, Error *error) {
         return error_set(error, r, "cannot read the CPU's model from /proc/cpuinfo: %m");
 
     StringList names = {0};
-    r = directory_names(arena, PMU_DIRECTORY, &names);
+    r = pmu_drivers_fingerprint(&machine.drivers_fingerprint);
+    if (r >= 0)
+        r = directory_names(arena, PMU_DIRECTORY, &names);
     for (size_t i = 0; r >= 0 && i < names.count; i++)
         r = add_pmu(arena, &machine, names.items[i]);
     if (r >= 0)
         r = finish_core_types(arena, &machine);
+    if (r >= 0)
+        r = find_guest_rule(&machine);
     if (r < 0)
         return error_set(error, r, "cannot read the PMUs in " PMU_DIRECTORY ": %m");
     *ret = machine;

@@ -64,6 +64,45 @@ int topology_read(int cpu, CpuPlace *ret) {
     return 0;
 }
 
+int topology_number_core(CpuPlace *place) {
+    char directory[64];
+    text_format(directory, sizeof(directory), CPU_DIRECTORY "/cpu%d", place->cpu);
+    return read_leading_number(directory, "topology/thread_siblings_list", &place->core);
+}
+
+typedef struct CoreId {
+    int socket;
+    int id;
+    int first_cpu; /* -1 if the kernel does not say. */
+} CoreId;
+
+static int read_core_id(int cpu, CoreId *ret) {
+    char directory[64];
+    text_format(directory, sizeof(directory), CPU_DIRECTORY "/cpu%d/topology", cpu);
+    *ret = (CoreId){.id = cpu, .first_cpu = -1};
+    int r = read_leading_number(directory, "physical_package_id", &ret->socket);
+    if (r >= 0)
+        r = read_leading_number(directory, "core_id", &ret->id);
+    return r < 0 ? r : read_leading_number(directory, "thread_siblings_list", &ret->first_cpu);
+}
+
+int topology_core_ids_repeat(const CpuList *online) {
+    CLEANUP(free) CoreId *cores = calloc(cpu_list_count(online) + 1, sizeof(*cores));
+    if (!cores)
+        return -ENOMEM;
+    size_t count = 0;
+    CPU_LIST_FOREACH(cpu, online) {
+        CoreId *core = &cores[count++];
+        int r = read_core_id(cpu, core);
+        if (r < 0)
+            return r;
+        for (const CoreId *other = cores; other < core; other++)
+            if (other->socket == core->socket && other->id == core->id && other->first_cpu != core->first_cpu)
+                return 1;
+    }
+    return 0;
+}
+
 int online_cpus_read(CpuList *ret, Error *error) {
     int r = cpu_list_read(CPU_DIRECTORY "/online", ret);
     return r < 0 ? error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m") : 0;

@@ -19,22 +19,33 @@ static int read_set_aside(CpuList *skipped, Error *error) {
     return 0;
 }
 
+static int read_wanted(const CpuSelection *selection, CpuCensus *census, Error *error) {
+    if (selection->list) {
+        census->wanted = *selection->list;
+        return 0;
+    }
+    int r = read_set_aside(&census->skipped, error);
+    for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
+        if (!cpu_list_has(&census->skipped, cpu))
+            cpu_list_add(&census->wanted, cpu);
+    return r;
+}
+
 int cpu_census_take(const CpuSelection *selection, CpuCensus *ret, Error *error) {
     *ret = (CpuCensus){0};
     int r = online_cpus_read(&ret->online, error);
+    if (r >= 0)
+        r = read_wanted(selection, ret, error);
     if (r < 0)
         return r;
-    if (selection->list)
-        ret->wanted = *selection->list;
-    else if ((r = read_set_aside(&ret->skipped, error)) >= 0)
-        for (size_t i = 0; i < ELEMENTS(ret->wanted.bits); i++)
-            ret->wanted.bits[i] = ~ret->skipped.bits[i];
+    r = topology_core_ids_repeat(&ret->online);
     if (r < 0)
-        return r;
+        return error_set(error, r, "cannot read the CPUs' topology: %m");
+    ret->core_ids_repeat = r > 0;
 
     CPU_LIST_FOREACH(cpu, &ret->online)
         if (cpu_list_has(&ret->wanted, cpu))
             return 0;
     return error_set(error, EINVAL, "%s: none of these CPUs is online; see " CPU_DIRECTORY "/online",
-                     selection->origin ? selection->origin : "cpus");
+                     selection->list ? selection->origin : "cpus");
 }

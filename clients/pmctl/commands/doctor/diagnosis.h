@@ -38,5 +38,7 @@ void diagnosis_fix(Diagnosis *diagnosis, const char *format, ...) PRINTF_LIKE(2,
 bool diagnose_permission(Diagnosis *diagnosis);
 /* The PMU, the event tables, the NMI watchdog and rival users. */
 void diagnose_counters(Diagnosis *diagnosis, bool may_open);
+/* The counters that the daemon leaves to perf, guests, and modules that are not loaded. */
+void diagnose_sharing(Diagnosis *diagnosis, bool may_open);
 /* The descriptor limit, the socket and the daemon's state. */
 void diagnose_daemon(Diagnosis *diagnosis);

@@ -59,7 +59,9 @@ static int run_doctor(const Invocation *call, Error *error) {
     diagnosis.socket_failure = daemon_call(call->socket, "Status", json_object(), &status, &diagnosis.socket_error);
     diagnosis.status = status;
 
-    diagnose_counters(&diagnosis, diagnose_permission(&diagnosis));
+    bool may_open = diagnose_permission(&diagnosis);
+    diagnose_counters(&diagnosis, may_open);
+    diagnose_sharing(&diagnosis, may_open);
     diagnose_daemon(&diagnosis);
     if (diagnosis.out_of_memory)
         return error_no_memory(error);

@@ -22,11 +22,10 @@ REPLY = re.compile(r"@@stdout\n(.*)@@stderr\n(.*)@@status (\d+)\n", re.DOTALL)
 class Guest:
     """The guest is stopped between scripts. An idle guest skips ahead to its next timer, so `sleep` is nearly free."""
 
-    def __init__(self, root, scratch):
-        self.process = subprocess.Popen([LAB, "boot", root, scratch], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+    def __init__(self, *boot_command):
+        self.process = subprocess.Popen(boot_command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                         stderr=subprocess.STDOUT, bufsize=0)
         self._read_until(rb"@@ready\n", "its boot")
-        os.unlink(scratch)
 
     @property
     def alive(self):
@@ -79,21 +78,27 @@ class Guest:
             : >/tmp/pmud.log
             pmud {shlex.join(arguments)} >/tmp/pmud.log 2>&1 &
             echo $! >/tmp/pmud.pid
-            await grep -q '^pmud: ready' /tmp/pmud.log || {{ cat /tmp/pmud.log; false; }}
+            is_ready_or_gone() {{ [ ! -e /proc/$!/exe ] || wget -qO- http://127.0.0.1:17680/-/ready 2>&1; }}
+            await is_ready_or_gone >/dev/null
+            [ -e /proc/$!/exe ] || {{ rm /tmp/pmud.pid; cat /tmp/pmud.log; false; }}
+        """)
+
+    def stop_daemon(self):
+        """Ends the daemon that start_daemon() started, if there is one. It must still have been running."""
+        self.run("""
+            [ -e /tmp/pmud.pid ] || exit 0
+            read -r pid </tmp/pmud.pid
+            rm /tmp/pmud.pid
+            kill $pid && await test ! -e /proc/$pid || { cat /tmp/pmud.log; false; }
         """)
 
     def reset(self):
-        """Undoes what a test may do, units aside. A daemon that was started by hand must still have been running."""
+        """Undoes what a test may do, units aside."""
+        self.stop_daemon()
         self.run("""
-            status=0
-            if [ -e /tmp/pmud.pid ]; then
-                read -r pid </tmp/pmud.pid
-                kill $pid && await test ! -e /proc/$pid || { cat /tmp/pmud.log; status=1; }
-            fi
             rm -rf /tmp/* /etc/pmud/* /run/pmud
             echo 1 >/sys/devices/system/cpu/cpu1/online
             echo 3 >/proc/sys/kernel/perf_event_paranoid
-            exit $status
         """)
 
 

@@ -35,7 +35,8 @@ def running_guest(tmp_path_factory):
 
     def get():
         if not guests or not guests[-1].alive:
-            guests.append(Guest(root, directory / "initrd"))
+            guests.append(Guest(LAB, "boot", root, directory / "initrd"))
+            os.unlink(directory / "initrd")
         return guests[-1]
 
     yield get

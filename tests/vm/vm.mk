@@ -17,3 +17,22 @@ guest-install: install $(addprefix $(BUILD)/,$(GUEST_PROGRAMS))
 	install tests/vm/inside/init.sh $(DESTDIR)/init
 	install tests/vm/inside/agent.sh $(DESTDIR)/usr/bin/agent
 	install -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system tests/vm/inside/agent.service
+
+# The x86 tier. Its guest runs the host's own build. Each machine's tests go to one worker, which boots it once.
+X86_PROGRAMS := $(patsubst %.c,$(BUILD)/x86/bin/%,rival.c $(notdir $(wildcard tests/vm/x86/inside/*.c)))
+
+$(BUILD)/x86/bin/rival: $(BUILD)/obj/tests/vm/inside/rival.o
+$(filter-out %/rival,$(X86_PROGRAMS)): $(BUILD)/x86/bin/%: $(BUILD)/obj/tests/vm/x86/inside/%.o
+$(X86_PROGRAMS):
+	@mkdir -p $(@D)
+	$(LINK) $^
+
+.PHONY: test-x86 x86-programs
+x86-programs: $(X86_PROGRAMS)
+
+test-x86:
+	+@$(PARALLEL_MAKE) --silent all test-programs x86-programs
+	@rm -rf $(BUILD)/x86/results
+	@tests/vm/x86/kernel.sh build >/dev/null
+	@env -u MAKEFLAGS BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist loadgroup \
+		--junitxml $(BUILD)/x86/results/x86.xml tests/vm/x86 $(PYTEST_FLAGS)

@@ -8,6 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* An event that needs a general counter. Intel has a fixed one for instructions, and QEMU's Arm counts no branches. */
+#ifdef __x86_64__
+#define EVENT PERF_COUNT_HW_BRANCH_MISSES
+#else
+#define EVENT PERF_COUNT_HW_INSTRUCTIONS
+#endif
+
 /* The descriptors stay open on purpose: the command inherits them. */
 static void open_group(long cpu, long size, bool pinned) {
     long leader = -1;
@@ -15,7 +22,7 @@ static void open_group(long cpu, long size, bool pinned) {
         struct perf_event_attr attr = {
             .size = sizeof(attr),
             .type = PERF_TYPE_HARDWARE,
-            .config = PERF_COUNT_HW_INSTRUCTIONS,
+            .config = EVENT,
             .pinned = pinned && i == 0,
         };
         long fd = syscall(SYS_perf_event_open, &attr, -1, cpu, leader, 0);

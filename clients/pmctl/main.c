@@ -9,8 +9,9 @@
 
 /* In the order of the help. */
 static const Command *const COMMANDS[] = {
-    &command_top,     &command_status, &command_stat,     &command_history, &command_report, &command_list,
-    &command_explain, &command_doctor, &command_selftest, &command_pause,   &command_resume, &command_reload,
+    &command_top,   &command_status,  &command_stat,          &command_history, &command_report,
+    &command_list,  &command_explain, &command_import_events, &command_doctor,  &command_selftest,
+    &command_pause, &command_resume,  &command_reload,
 };
 
 static void print_overview(FILE *stream) {
@@ -18,7 +19,7 @@ static void print_overview(FILE *stream) {
           "Shows the CPU performance counters that pmud collects, now and in the past.\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < ELEMENTS(COMMANDS); i++)
-        fprintf(stream, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+        fprintf(stream, "  %-13s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\nOptions:\n"
           "      --socket PATH  the daemon's socket (or PMUD_SOCKET; " PMUD_DEFAULT_SOCKET ")\n"
           "  -h, --help         show this help; after a command, that command's help\n"

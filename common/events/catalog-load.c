@@ -3,6 +3,7 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/catalog.h"
+#include "common/events/vendor-list.h"
 
 static int parse_format(const IniValue *value, UNUSED void *field) {
     if (!text_equal(value->text, "1"))
@@ -148,6 +149,25 @@ static const IniSection SECTIONS[] = {
     {"profile", true, PROFILE_KEYS, begin_profile, NULL},  {0},
 };
 
+static int add_vendor_list(Arena *arena, Catalog *catalog, const char *path, const Buffer *text, Error *error) {
+    VendorReader reader;
+    int r = vendor_list_check(&reader, path, buffer_text(text), text->length, error);
+    if (r < 0)
+        return r;
+    ImportedList list = {path, arena_strdup(arena, reader.models)};
+    return list.models && LIST_APPEND(arena, catalog->imported_lists, list) ? 0 : error_no_memory(error);
+}
+
+static int read_table(const IniSchema *schema, const Access *access, const char *path, Error *error) {
+    CLEANUP(buffer_done) Buffer text = {0};
+    int r = file_read(access, path, &text, error);
+    if (r < 0)
+        return r;
+    if (vendor_list_begins(buffer_text(&text)))
+        return add_vendor_list(schema->arena, schema->root, path, &text, error);
+    return ini_file_parse(schema, path, buffer_text(&text), text.length, error);
+}
+
 int catalog_load(Arena *arena, const Access *access, const char *directory, Catalog *ret, Error *error) {
     Catalog catalog = {0};
     IniSchema schema = {.sections = SECTIONS, .root = &catalog, .arena = arena};
@@ -156,7 +176,7 @@ int catalog_load(Arena *arena, const Access *access, const char *directory, Cata
     for (const ShippedTable *table = shipped_tables; r >= 0 && table->path; table++)
         r = ini_file_parse(&schema, table->path, table->text, strlen(table->text), error);
     for (size_t i = 0; r >= 0 && i < paths.count; i++)
-        r = ini_file_read(&schema, access, paths.items[i], error);
+        r = read_table(&schema, access, paths.items[i], error);
     if (r >= 0)
         *ret = catalog;
     return r;

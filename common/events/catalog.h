@@ -56,12 +56,19 @@ typedef struct Profile {
     StringList metrics;
 } Profile;
 
+/* A vendor's list among a user's tables. Its events stay in the file, which is read again for each name. */
+typedef struct ImportedList {
+    const char *path;
+    const char *models;
+} ImportedList;
+
 /* Lists are in file order, and a later entry wins. */
 typedef struct Catalog {
     LIST(CpuSet *) cpu_sets;
     LIST(TableEvent *) events;
     LIST(TableMetric *) metrics;
     LIST(Profile *) profiles;
+    LIST(ImportedList) imported_lists;
 } Catalog;
 
 typedef struct ShippedTable {

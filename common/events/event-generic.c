@@ -34,8 +34,14 @@ static const NamedEvent NAMED_EVENTS[] = {
     {"cgroup-switches", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
 };
 
+/* perf has these too. They count nothing, so they are not offered. */
+static const NamedEvent UNLISTED_EVENTS[] = {
+    {"dummy", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
+    {"bpf-output", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT},
+};
+
 /* Rows are in the order of the kernel's enums. The first spelling is the usual one. */
-typedef const char *const Spellings[4];
+typedef const char *const Spellings[5];
 
 static Spellings CACHES[] = {
     {"L1-dcache", "l1d", "l1-d", "L1-data"},
@@ -46,8 +52,10 @@ static Spellings CACHES[] = {
     {"branch", "bpu", "btb", "bpc"},
     {"node"},
 };
-static Spellings OPERATIONS[] = {{"load", "loads", "read"}, {"store", "stores", "write"}, {"prefetch", "prefetches"}};
-static Spellings RESULTS[] = {{"refs", "access", "accesses", "ops"}, {"misses", "miss"}};
+static Spellings OPERATIONS[] = {{"load", "loads", "read"},
+                                 {"store", "stores", "write"},
+                                 {"prefetch", "prefetches", "speculative-read", "speculative-load"}};
+static Spellings RESULTS[] = {{"refs", "access", "accesses", "ops", "Reference"}, {"misses", "miss"}};
 
 static Encoding cache_encoding(size_t cache, size_t operation, size_t result) {
     return (Encoding){.type = PERF_TYPE_HW_CACHE, .config = {cache | operation << 8 | result << 16}};
@@ -87,13 +95,20 @@ static bool take_word(const char **cursor, Spellings *rows, size_t count, size_t
     return false;
 }
 
-bool generic_event_find(const char *name, Encoding *ret) {
-    for (const NamedEvent *event = NAMED_EVENTS; event < NAMED_EVENTS + ELEMENTS(NAMED_EVENTS); event++) {
+static bool find_named(const NamedEvent *events, size_t count, const char *name, Encoding *ret) {
+    for (const NamedEvent *event = events; event < events + count; event++) {
         if (name[0] && (strcasecmp(name, event->name) == 0 || strcasecmp(name, event->alias) == 0)) {
             *ret = (Encoding){.type = event->type, .config = {event->config}};
             return true;
         }
     }
+    return false;
+}
+
+bool generic_event_find(const char *name, Encoding *ret) {
+    if (find_named(NAMED_EVENTS, ELEMENTS(NAMED_EVENTS), name, ret) ||
+        find_named(UNLISTED_EVENTS, ELEMENTS(UNLISTED_EVENTS), name, ret))
+        return true;
 
     size_t cache, operation = PERF_COUNT_HW_CACHE_OP_READ, result = PERF_COUNT_HW_CACHE_RESULT_ACCESS;
     if (!take_word(&name, CACHES, ELEMENTS(CACHES), &cache) || !*name)

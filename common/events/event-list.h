@@ -6,7 +6,7 @@
 /* One element of a list in `perf stat` syntax: a lone event, or a {group}. */
 typedef struct EventListItem {
     StringList spellings;
-    bool braced;
+    bool braced;        /* Its events count at the same time. Otherwise it has one. */
     bool pinned;        /* {a,b}:D */
     bool exclusive;     /* {a,b}:e */
     const char *origin; /* Where it was written, for messages. */

@@ -6,11 +6,7 @@
 
 #include "common/base/quantity.h"
 #include "common/base/text.h"
-#include "common/events/event-sysfs.h"
-
-bool pmu_is_arm_v3(const char *pmu) {
-    return text_after(pmu, "armv8_") || text_after(pmu, "armv9_");
-}
+#include "common/events/pmu-names.h"
 
 bool is_topdown_share(const CoreType *type, uint64_t config) {
     return (config & 0x80ff) == 0x8000 && text_after(type->model.id, "GenuineIntel-");

@@ -5,9 +5,6 @@
 #include "common/linux/counter-group.h"
 #include "common/linux/machine.h"
 
-/* Whether the PMU is driven by Arm's PMUv3 driver, which names it after the core where a device tree describes it. */
-bool pmu_is_arm_v3(const char *pmu);
-
 /* Whether `config` is one of the shares in Intel's PERF_METRICS register. */
 bool is_topdown_share(const CoreType *type, uint64_t config);
 

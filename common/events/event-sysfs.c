@@ -1,8 +1,6 @@
 #include "common/events/event-sysfs.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <math.h>
 
@@ -10,77 +8,32 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/event-generic.h"
-#include "common/linux/directory.h"
+#include "common/events/event-spelling.h"
+#include "common/events/pmu-names.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
-
-static bool is_instance_of(const char *typed, const char *pmu) {
-    const char *suffix = text_after(pmu, typed);
-    if (!suffix || !*suffix)
-        return suffix != NULL;
-    /* uncore_imc_10 is no instance of uncore_imc_1. */
-    if (*suffix != '_' && (suffix == pmu || isdigit((unsigned char)suffix[-1])))
-        return false;
-    suffix += *suffix == '_';
-    return isdigit((unsigned char)*suffix) && !suffix[strspn(suffix, HEX_DIGITS "_")];
-}
-
-bool pmu_name_matches(const char *typed, const char *pmu) {
-    const char *short_name = text_after(pmu, "uncore_");
-    return is_instance_of(typed, pmu) || (short_name && is_instance_of(typed, short_name)) ||
-           fnmatch(typed, pmu, 0) == 0;
-}
-
-static ssize_t read_named_file(const char *pmu, const char *directory, const char *name, const char *suffix,
-                               char *buffer, size_t size) {
-    char file[NAME_MAX + 32];
-    if (!name[0] || name[0] == '.' || strchr(name, '/') ||
-        !text_format(file, sizeof(file), "%s/%s%s", directory, name, suffix))
-        return -ENOENT;
-    return pmu_read_file(pmu, file, buffer, size);
-}
-
-static bool is_attribute_file(const char *name) {
-    return text_ends_with(name, ".scale") || text_ends_with(name, ".unit") || text_ends_with(name, ".snapshot") ||
-           text_ends_with(name, ".per-pkg");
-}
-
-int pmu_has_alias(const char *pmu, const char *alias) {
-    char terms[8];
-    ssize_t r = is_attribute_file(alias) ? -ENOENT : read_named_file(pmu, "events", alias, "", terms, sizeof(terms));
-    return r >= 0 ? 1 : r == -ENOENT ? 0 : (int)r;
-}
-
-static int list_pmu_directory(Arena *arena, const char *pmu, const char *directory, StringList *list) {
-    char path[PATH_MAX];
-    StringList names = {0};
-    text_format(path, sizeof(path), PMU_DIRECTORY "/%s/%s", pmu, directory);
-    int r = directory_names(arena, path, &names);
-    for (size_t i = 0; r >= 0 && i < names.count; i++)
-        if (!is_attribute_file(names.items[i]) && !LIST_APPEND(arena, *list, names.items[i]))
-            r = -ENOMEM;
-    return r;
-}
-
-int pmu_aliases(Arena *arena, const char *pmu, StringList *aliases) {
-    return list_pmu_directory(arena, pmu, "events", aliases);
-}
-
-size_t sysfs_terms_label(const char *terms, const char **ret_start) {
-    for (const char *at = terms; *at; at += strcspn(at, ",")) {
-        at += strspn(at, ", ");
-        const char *label = text_after(at, "name=");
-        if (!label)
-            continue;
-        size_t length = strcspn(label, ",");
-        while (length > 0 && label[length - 1] == ' ')
-            length--;
-        bool quoted = length >= 2 && label[0] == '\'' && label[length - 1] == '\'';
-        *ret_start = label + quoted;
-        return quoted ? length - 2 : length;
-    }
-    return 0;
-}
+/* The fields of the core PMUs, by the start of the CPU's ID. */
+static const struct {
+    const char *model;
+    const char *field;
+    const char *format;
+} CORE_FORMATS[] = {
+    {"0x", "event", "config:0-15"},
+    {"GenuineIntel", "event", "config:0-7"},
+    {"GenuineIntel", "umask", "config:8-15,40-47"},
+    {"GenuineIntel", "edge", "config:18"},
+    {"GenuineIntel", "any", "config:21"},
+    {"GenuineIntel", "inv", "config:23"},
+    {"GenuineIntel", "cmask", "config:24-31"},
+    {"GenuineIntel", "eq", "config:36"},
+    {"GenuineIntel", "offcore_rsp", "config1:0-63"},
+    {"GenuineIntel", "ldlat", "config1:0-15"},
+    {"GenuineIntel", "frontend", "config1:0-23"},
+    {"AuthenticAMD", "event", "config:0-7,32-35"},
+    {"AuthenticAMD", "umask", "config:8-15"},
+    {"AuthenticAMD", "edge", "config:18"},
+    {"AuthenticAMD", "inv", "config:23"},
+    {"AuthenticAMD", "cmask", "config:24-31"},
+};
 
 /* "config", "config1" or "config2" as 0 to 2, or -1. */
 static int config_index(const char *name, size_t length) {
@@ -112,130 +65,210 @@ int sysfs_format_apply(const char *format, uint64_t value, uint64_t config[3]) {
 }
 
 typedef struct Encoder {
-    const Pmu *pmu;
+    const SysfsTarget *target;
     const char *typed_terms;
     SysfsEvent event;
+    bool has_named_event;
+    Encoding generic; /* One of perf's names, which is a whole encoding. */
+    bool has_generic;
     Error *error;
 } Encoder;
 
-static int refuse_unknown(const Encoder *encoder, const char *name) {
-    CLEANUP(arena_done) Arena arena = {0};
-    StringList known = {0};
-    Suggestion suggestion = {.typed = name};
-    if (list_pmu_directory(&arena, encoder->pmu->name, "format", &known) >= 0 &&
-        pmu_aliases(&arena, encoder->pmu->name, &known) >= 0)
-        LIST_EACH(candidate, known)
-            suggestion_offer(&suggestion, candidate);
-    return error_set(encoder->error, ENOENT, "the PMU %s has no event or field '%s'%s", encoder->pmu->name, name,
-                     suggestion_phrase(&suggestion));
+/* Who wrote a term. Only the user's can name an event. */
+typedef enum Author {
+    AUTHOR_USER,
+    AUTHOR_KERNEL,
+    AUTHOR_VENDOR,
+} Author;
+
+static ssize_t read_named_file(const Encoder *encoder, const char *directory, const char *name, const char *suffix,
+                               char *buffer, size_t size) {
+    char file[NAME_MAX + 32];
+    if (!name[0] || name[0] == '.' || strchr(name, '/') ||
+        !text_format(file, sizeof(file), "%s/%s%s", directory, name, suffix))
+        return -ENOENT;
+    return pmu_read_file(encoder->target->pmu->name, file, buffer, size);
 }
 
 static int sysfs_failed(const Encoder *encoder, ssize_t r) {
-    return error_set(encoder->error, (int)r, "cannot read the PMU %s in sysfs: %m", encoder->pmu->name);
+    return error_set(encoder->error, r == -ENODEV ? EIO : (int)r, "cannot read the PMU %s in sysfs: %s",
+                     encoder->target->pmu->name, strerror((int)-r));
+}
+
+static int refuse_unknown(const Encoder *encoder, const char *name, Author author) {
+    const char *pmu = encoder->target->pmu->name;
+    if (author == AUTHOR_VENDOR)
+        return error_set(encoder->error, ENODEV, "it needs the field '%s', which the PMU %s lacks here", name, pmu);
+
+    CLEANUP(arena_done) Arena arena = {0};
+    StringList known = {0};
+    Suggestion suggestion = {.typed = name};
+    int r = encoder->target->is_absent ? 0 : pmu_fields(&arena, pmu, &known);
+    if (r >= 0 && !encoder->target->is_absent)
+        r = pmu_aliases(&arena, pmu, &known);
+    if (r < 0)
+        return sysfs_failed(encoder, r);
+    LIST_EACH(candidate, known)
+        suggestion_offer(&suggestion, candidate);
+    return error_set(encoder->error, ENODEV, "the PMU %s has no event or field '%s'%s", pmu, name,
+                     suggestion_phrase(&suggestion));
 }
 
 /* Returns 1 when the PMU has such a field, and 0 when not. */
-static int apply_field(Encoder *encoder, const char *name, const char *value_text) {
-    char format[128];
-    uint64_t value;
-    ssize_t length = read_named_file(encoder->pmu->name, "format", name, "", format, sizeof(format));
-    if (length == -ENOENT && config_index(name, strlen(name)) >= 0)
-        text_format(format, sizeof(format), "%s:0-63", name);
-    else if (length < 0)
-        return length == -ENOENT ? 0 : sysfs_failed(encoder, length);
-
-    if (parse_u64(value_text, &value) < 0)
-        return error_set(encoder->error, EINVAL, "'%s' needs a number, not '%s'", name, value_text);
-    int r = sysfs_format_apply(format, value, encoder->event.encoding.config);
-    if (r == -ERANGE)
-        return error_set(encoder->error, EINVAL, "%s=%s does not fit the field's bits (%s)", name, value_text, format);
-    return r < 0 ? error_set(encoder->error, EINVAL, "the field '%s' has a format that we cannot set: %s", name, format)
-                 : 1;
+static int find_format(const Encoder *encoder, const char *field, char *format, size_t size) {
+    const SysfsTarget *target = encoder->target;
+    if (config_index(field, strlen(field)) >= 0)
+        return text_format(format, size, "%s:0-63", field);
+    if (!target->is_absent) {
+        ssize_t length = read_named_file(encoder, "format", field, "", format, size);
+        return length >= 0 || length == -ENOENT ? length >= 0 : sysfs_failed(encoder, length);
+    }
+    for (size_t i = 0; i < ELEMENTS(CORE_FORMATS); i++)
+        if (text_after(target->model->id, CORE_FORMATS[i].model) && text_equal(field, CORE_FORMATS[i].field))
+            return text_format(format, size, "%s", CORE_FORMATS[i].format);
+    return 0;
 }
 
-static int apply_terms(Encoder *encoder, const char *terms, bool in_alias);
+/* Returns 1 when the PMU has such a field, and 0 when not. */
+static int apply_field(Encoder *encoder, const char *field, uint64_t value) {
+    char format[128];
+    int r = find_format(encoder, field, format, sizeof(format));
+    if (r <= 0)
+        return r;
 
-/* Returns 1 when the PMU has such an alias, and 0 when not. */
-static int apply_alias(Encoder *encoder, const char *alias) {
-    const char *pmu = encoder->pmu->name;
+    uint64_t *config = encoder->event.encoding.config, before[3];
+    memcpy(before, config, sizeof(before));
+    r = sysfs_format_apply(format, value, config);
+    if (r == -ERANGE)
+        return error_set(encoder->error, ENODEV, "%s=0x%" PRIx64 " does not fit the field's bits on the PMU %s (%s)",
+                         field, value, encoder->target->pmu->name, format);
+    if (r < 0)
+        return error_set(encoder->error, ENODEV, "the field '%s' has a format that pmud cannot set: %s", field, format);
+    /* perf joins the two values by OR, though the second is mostly meant to replace the first. Neither guess is safe.
+     */
+    for (size_t i = 0; i < ELEMENTS(before); i++)
+        if (before[i] & ~config[i])
+            return error_set(encoder->error, ENODEV,
+                             "the bits of '%s' are given twice, and perf would mix the two values; write each field "
+                             "once, as in event=0xd1,umask=0x20",
+                             field);
+    return 1;
+}
+
+static int apply_terms(Encoder *encoder, const char *terms, Author author);
+
+/* This and the next two return 1 when `name` is such an event, and 0 when not. */
+static int apply_alias(Encoder *encoder, const char *name) {
     SysfsEvent *event = &encoder->event;
-    char terms[256], scale[64] = "1", snapshot[8] = "0";
-    ssize_t r = read_named_file(pmu, "events", alias, "", terms, sizeof(terms));
-    if (r == -ENOENT || is_attribute_file(alias))
+    char alias[NAME_MAX + 1], terms[256], scale[64] = "1", snapshot[8] = "0";
+    ssize_t r = encoder->target->is_absent ? 0 : pmu_find_alias(encoder->target->pmu->name, name, alias);
+    if (r == 0)
         return 0;
     if (r >= 0)
-        r = read_named_file(pmu, "events", alias, ".scale", scale, sizeof(scale));
+        r = read_named_file(encoder, "events", alias, "", terms, sizeof(terms));
+    if (r < 0)
+        return sysfs_failed(encoder, r);
+    r = read_named_file(encoder, "events", alias, ".scale", scale, sizeof(scale));
     if (r >= 0 || r == -ENOENT)
-        r = read_named_file(pmu, "events", alias, ".unit", event->unit, sizeof(event->unit));
+        r = read_named_file(encoder, "events", alias, ".unit", event->unit, sizeof(event->unit));
     if (r >= 0 || r == -ENOENT)
-        r = read_named_file(pmu, "events", alias, ".snapshot", snapshot, sizeof(snapshot));
+        r = read_named_file(encoder, "events", alias, ".snapshot", snapshot, sizeof(snapshot));
     if (r < 0 && r != -ENOENT)
         return sysfs_failed(encoder, r);
 
     event->snapshot = snapshot[0] == '1';
     event->scale = strtod(scale, NULL);
     if (!isfinite(event->scale) || event->scale <= 0)
-        return error_set(encoder->error, EINVAL, "sysfs gives '%s' as the scale of %s/%s/", scale, pmu, alias);
-    int applied = apply_terms(encoder, terms, true);
+        return error_set(encoder->error, ENODEV, "sysfs gives '%s' as the scale of %s/%s/", scale,
+                         encoder->target->pmu->name, alias);
+    int applied = apply_terms(encoder, terms, AUTHOR_KERNEL);
     return applied < 0 ? applied : 1;
 }
 
-/* A word without a value: an alias, a one-bit field, a raw code, or on a core PMU one of perf's names. */
-static int apply_word(Encoder *encoder, const char *word, bool in_alias) {
-    Encoding *encoding = &encoder->event.encoding, generic;
-    int r = in_alias ? 0 : apply_alias(encoder, word);
-    if (r == 0)
-        r = apply_field(encoder, word, "1");
-    if (r != 0)
-        return r;
-    if (word[0] == 'r' && word[1] && strlen(word) <= 17 && !word[1 + strspn(word + 1, HEX_DIGITS)]) {
-        encoding->config[0] = strtoull(word + 1, NULL, 16);
-        return 1;
-    }
-    if (encoder->pmu->kind != PMU_CORE || !generic_event_find(word, &generic) || generic.type == PERF_TYPE_SOFTWARE)
-        return 0;
-    *encoding = generic;
-    return 1;
+static int apply_generic(Encoder *encoder, const char *name) {
+    encoder->has_generic = encoder->target->pmu->kind == PMU_CORE && generic_event_find(name, &encoder->generic) &&
+                           encoder->generic.type != PERF_TYPE_SOFTWARE;
+    return encoder->has_generic;
 }
 
-static int apply_term(Encoder *encoder, char *term, bool in_alias) {
+static int apply_listed(Encoder *encoder, const char *name) {
+    const SysfsTarget *target = encoder->target;
+    SysfsEvent *event = &encoder->event;
+    int r = vendor_names_find(target->names, target->model, target->pmu, name, &event->listed, encoder->error);
+    if (r <= 0)
+        return r;
+    event->scale = event->listed->event.scale;
+    text_format(event->unit, sizeof(event->unit), "%s", event->listed->event.unit);
+    r = apply_terms(encoder, event->listed->event.terms, AUTHOR_VENDOR);
+    return r < 0 ? r : 1;
+}
+
+/* A word without a value: a field that is set to 1, an event's name, or a raw code. */
+static int apply_word(Encoder *encoder, const char *word, Author author) {
+    int r = apply_field(encoder, word, 1);
+    if (r != 0 || author != AUTHOR_USER)
+        return r;
+
+    uint64_t raw;
+    r = apply_alias(encoder, word);
+    if (r == 0 && spelling_parse_raw(word, &raw))
+        return apply_field(encoder, "config", raw);
+    if (r == 0)
+        r = apply_generic(encoder, word);
+    if (r == 0)
+        r = apply_listed(encoder, word);
+    if (r > 0 && encoder->has_named_event)
+        return error_set(encoder->error, EINVAL, "'%s' is a second event between one pair of slashes", word);
+    encoder->has_named_event |= r > 0;
+    return r;
+}
+
+static bool gives_value(const char *terms, const char *field) {
+    for (const char *at = terms; at; at = strchr(at, ',')) {
+        at += *at == ',';
+        const char *rest = text_after(at, field);
+        if (rest && *rest == '=')
+            return true;
+    }
+    return false;
+}
+
+static int apply_term(Encoder *encoder, char *term, Author author) {
+    uint64_t number;
     char *value = strchr(term, '=');
     if (value)
         *value++ = '\0';
-    if (value && (text_equal(term, "name") || (in_alias && text_equal(term, "period"))))
+    if (value && (text_equal(term, "name") || text_equal(term, "period")))
         return 0;
-    if (value && in_alias && text_equal(value, "?")) {
-        const char *given = strstr(encoder->typed_terms, term);
-        if (given && given[strlen(term)] == '=')
+    if (value && text_equal(value, "?")) {
+        if (gives_value(encoder->typed_terms, term))
             return 0;
         return error_set(encoder->error, EINVAL, "this event needs a value for '%s'", term);
     }
-    int r = value ? apply_field(encoder, term, value) : apply_word(encoder, term, in_alias);
-    return r == 0 ? refuse_unknown(encoder, term) : r;
+    if (value && parse_u64(value, &number) < 0)
+        return error_set(encoder->error, ENODEV, "sysfs gives '%s' as the value of '%s'", value, term);
+    int r = value ? apply_field(encoder, term, number) : apply_word(encoder, term, author);
+    return r == 0 ? refuse_unknown(encoder, term, author) : r;
 }
 
-static int apply_terms(Encoder *encoder, const char *terms, bool in_alias) {
-    for (terms += strspn(terms, ", "); *terms; terms += strspn(terms, ", ")) {
-        char term[256];
-        size_t length = 0;
-        for (; *terms && *terms != ','; terms++) {
-            if (length == sizeof(term) - 1)
-                return error_set(encoder->error, EINVAL, "a term is longer than %zu bytes", length);
-            if (*terms != ' ')
-                term[length++] = *terms;
-        }
-        term[length] = '\0';
-        int r = apply_term(encoder, term, in_alias);
+static int apply_terms(Encoder *encoder, const char *terms, Author author) {
+    char copy[EVENT_MAX_SPELLING + 1], *more;
+    text_format(copy, sizeof(copy), "%s", terms);
+    for (char *term = strtok_r(copy, ", ", &more); term; term = strtok_r(NULL, ", ", &more)) {
+        int r = apply_term(encoder, term, author);
         if (r < 0)
             return r;
     }
     return 0;
 }
 
-int sysfs_event_encode(const Pmu *pmu, const char *terms, SysfsEvent *ret, Error *error) {
-    Encoder encoder = {pmu, terms, {.encoding.type = pmu->type, .scale = 1}, error};
-    int r = apply_terms(&encoder, terms, false);
-    if (r >= 0)
-        *ret = encoder.event;
+int sysfs_event_encode(const SysfsTarget *target, const char *terms, SysfsEvent *ret, Error *error) {
+    Encoder encoder = {target, terms, {.encoding.type = target->pmu->type, .scale = 1}, .error = error};
+    int r = apply_terms(&encoder, terms, AUTHOR_USER);
+    if (r >= 0 && encoder.has_generic && strchr(terms, ','))
+        r = error_set(error, ENODEV, "perf's own names take no fields; write the event's code, or the vendor's name");
+    if (encoder.has_generic)
+        encoder.event.encoding = encoder.generic;
+    *ret = encoder.event;
     return r;
 }

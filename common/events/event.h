@@ -5,10 +5,8 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/events/catalog.h"
-
-enum {
-    EVENT_MAX_SPELLING = 255
-};
+#include "common/events/event-spelling.h"
+#include "common/events/vendor-names.h"
 
 /* What event_resolve() fails with for a name that is no event on any machine that we know. */
 #define ERROR_UNKNOWN_EVENT ENOMSG
@@ -16,13 +14,14 @@ enum {
 /* The event on one PMU. */
 typedef struct EventCode {
     const char *pmu;
-    /* Why this PMU cannot count it, or NULL. When set, the fields below but `entry` mean nothing. */
+    /* Why this PMU cannot count it, or NULL. When set, the fields below but the last two mean nothing. */
     const char *missing;
     bool denied; /* It is missing for want of privilege. */
     Encoding encoding;
     double scale;
-    bool needs_slots;        /* An Intel top-down metric: it counts only in a group that `slots` leads. */
-    const TableEvent *entry; /* For a portable name. */
+    bool needs_slots;          /* An Intel top-down metric: it counts only in a group that `slots` leads. */
+    const TableEvent *entry;   /* For a portable name. */
+    const ListedEvent *listed; /* For a name of the vendor's list. */
 } EventCode;
 
 typedef struct Event {
@@ -47,5 +46,12 @@ typedef struct Resolver {
  * so that the same configuration can be right on another, resolves with `missing` set. So does one that pmud does not
  * open. */
 int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Error *error);
-/* Offers the names of the tables, the kernel's generic ones, and libpfm4's for this CPU. */
-void event_offer_names(const Catalog *catalog, Suggestion *suggestion);
+/* Offers the names of the tables, the kernel's generic ones, and the vendor's and libpfm4's for this CPU. */
+void event_offer_names(const Resolver *resolver, Suggestion *suggestion);
+
+/* Whether some CPU of the tables counts this portable name outside the cores, also if this machine lacks it. Returns 1,
+ * 0 or negative errno. */
+int event_is_uncore_anywhere(const Resolver *resolver, const char *portable_name, Error *error);
+
+/* Gives back the memory that looking up names has taken. No Event points into it. */
+void event_release_names(void);

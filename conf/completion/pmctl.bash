@@ -16,6 +16,16 @@ _pmctl_first_column() {
     "${words[0]}" "$@" 2>/dev/null | sed -n 's/^  \([[:alnum:]][[:alnum:]_./:-]*\)\( .*\)\?$/\1/p'
 }
 
+# The vendor's names are thousands, and each is tried. So they come only after a word with a _, as theirs have.
+_pmctl_offer_event() {
+    local typed=${cur##*,}
+    if [[ $typed == *_* && $typed != */* ]]; then
+        _pmctl_offer_item "$(_pmctl_first_column list "$typed*" | sed 'p; s/.*/\L&/')"
+    else
+        _pmctl_offer_item "$(_pmctl_first_column list)"
+    fi
+}
+
 _pmctl() {
     # shellcheck disable=SC2034 # _init_completion sets them all
     local cur prev words cword split command='' help i
@@ -41,7 +51,7 @@ _pmctl() {
     --tables) _filedir -d ;;
     --by) _pmctl_offer 'cpu core l3 socket node machine cgroup' ;;
     --view) _pmctl_offer 'cpus heatmap services bursts machine' ;;
-    --events | -e | --sort) _pmctl_offer_item "$(_pmctl_first_column list)" ;;
+    --events | -e | --sort) _pmctl_offer_event ;;
     *)
         if [[ $prev == -* && $help =~ \ $prev(,\ --[a-z-]+)?\ [A-Z]+\  ]]; then
             return
@@ -50,8 +60,9 @@ _pmctl() {
         else
             case $command in
             '' | help) _pmctl_offer "$(_pmctl_first_column --help)" ;;
-            explain) _pmctl_offer_item "$(_pmctl_first_column list)" ;;
-            list) _pmctl_offer 'portable hardware software cache pmu libpfm tracepoint metric profile' ;;
+            explain) _pmctl_offer_event ;;
+            import-events) _filedir -d ;;
+            list) _pmctl_offer 'portable hardware software cache pmu vendor libpfm tracepoint metric profile' ;;
             esac
         fi
         ;;

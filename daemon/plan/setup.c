@@ -29,6 +29,7 @@ int setup_resolve(Setup *setup, const Access *access, Error *error) {
     r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
     if (r >= 0)
         r = wants_for_cgroups(&resolver, &setup->config, &setup->per_cgroup, error);
+    event_release_names();
     if (r >= 0 && setup->config.cgroups.patterns.count > 0)
         r = cgroup_root_find(&setup->cgroup_root, error);
     return r < 0 ? r : cpu_census_take(&setup->config.cpus, &setup->cpus, error);

@@ -1,16 +1,34 @@
 #include <math.h>
-#include <perfmon/pfmlib.h>
 
 #include "common/events/event.h"
+#include "common/events/libpfm.h"
 #include "tests/fuzz/fuzz.h"
 
 static Arena lasting;
 static Machine machine;
 static Catalog catalog;
 
-/* Replaces libpfm4's. Each unknown name is looked for among all of its events, which would take most of the time. */
-int pfm_get_event_next(UNUSED int idx) {
-    return -1;
+/* An unknown name is looked for in every list and in all of libpfm4, which would take most of the time. So these take
+ * their places: one small list, and a library that reads a name as a raw code. */
+const ShippedTable shipped_vendor_lists[] = {
+    {"small", "[vendor-list]\nformat = 1\nmodels = *\n[pmu cpu_core]\nA.* event=1\n.B umask=2\n.C ldlat=3\n"
+              "[pmu uncore_imc]\nD event=4 64Bytes\n[pmu amd_l3]\nE event=5\n"},
+    {0},
+};
+
+void shipped_vendor_lists_release(void) {
+}
+
+int libpfm_encode(const char *name, Encoding *ret, UNUSED Error *error) {
+    *ret = (Encoding){.type = name[0] == 'D' ? 20 : 4, .config = {strlen(name)}};
+    return name[0] >= 'A' && name[0] <= 'D' ? 0 : -ENOENT;
+}
+
+void libpfm_each(UNUSED void (*visit)(const char *name, const char *description, void *userdata),
+                 UNUSED void *userdata) {
+}
+
+void libpfm_unload(void) {
 }
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {

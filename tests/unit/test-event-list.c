@@ -39,6 +39,13 @@ static void braces_make_one_group(UNUSED void **state) {
 static void group_modifiers_go_to_the_group_or_its_members(UNUSED void **state) {
     assert_string_equal(parsed("{a,b}:D,c"), "{<a><b>}D<c>");
     assert_string_equal(parsed("{a,b:k}:ueuuuuuuuuuG"), "{<a:uG><b:k:uG>}e");
+    assert_string_equal(parsed("mine{a,b}:pS"), "{<a><b>}");
+    assert_string_equal(parsed("{a,b}:Wu"), "<a:u><b:u>");
+}
+
+static void an_events_own_modifier_pins_its_group(UNUSED void **state) {
+    assert_string_equal(parsed("a:D,cpu/b/ue,{c:D,d}"), "{<a:D>}D{<cpu/b/ue>}e{<c:D><d>}D");
+    assert_string_equal(parsed("UOPS_ISSUED:ANY:c=1:e"), "<UOPS_ISSUED:ANY:c=1:e>");
 }
 
 static void mistakes_are_named(UNUSED void **state) {
@@ -46,7 +53,7 @@ static void mistakes_are_named(UNUSED void **state) {
     assert_refused(parse("a}", &error), "unexpected '}'");
     assert_refused(parse("{a,{b}}", &error), "do not nest");
     assert_refused(parse("{ }", &error), "empty");
-    assert_refused(parse("{a}:S", &error), "unknown group modifier 'S'");
+    assert_refused(parse("{a}:x", &error), "unknown group modifier 'x'");
     assert_refused(parse("cycles,msr/tsc", &error), "'msr/tsc' has no closing /");
 }
 
@@ -79,6 +86,7 @@ int main(void) {
         cmocka_unit_test(terms_keep_their_commas),
         cmocka_unit_test(braces_make_one_group),
         cmocka_unit_test(group_modifiers_go_to_the_group_or_its_members),
+        cmocka_unit_test(an_events_own_modifier_pins_its_group),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(random_lists_come_back_as_written),
     };

@@ -162,12 +162,13 @@ static void a_modifier_leaves_out_the_other_levels_or_the_other_side(UNUSED void
     assert_codes("cpu/event=1/:GH", "cpu type=4,config=0x1");
 }
 
-static void terms_fill_fields_and_override_an_alias(UNUSED void **state) {
+static void terms_fill_fields_and_add_to_an_alias(UNUSED void **state) {
     boot(SKYLAKE);
     assert_codes("cpu/event=0xd1, umask=32,any/", "cpu type=4,config=0x2020d1");
     assert_codes("cpu/needy,umask=1,offcore_rsp=0x10001,config2=7/",
                  "cpu type=4,config=0x1b7,config1=0x10001,config2=0x7");
-    assert_codes("cpu/topdown-total-slots,any=0/", "cpu type=4,config=0x3c*2");
+    assert_codes("cpu/topdown-total-slots,umask=1,period=100003/", "cpu type=4,config=0x20013c*2");
+    assert_missing("cpu/topdown-total-slots,any=0/", "the bits of 'any' are given twice");
     assert_string_equal(event_of("cpu/event=0xd1,name=l3/u").name, "l3");
 }
 
@@ -222,13 +223,61 @@ static void armv8_pmuv3_names_every_arm_core_pmu(UNUSED void **state) {
 
 static void what_only_this_machine_lacks_is_missing_and_no_mistake(UNUSED void **state) {
     boot(NO_PMU);
-    assert_missing("cpu/event=1/", "no hardware PMU");
+    assert_missing("cpu/slots/", "no hardware PMU");
     assert_missing("dram-read-bytes", "no PMU 'uncore_imc'");
     assert_missing("sched:sched_switch", "tracefs is not mounted");
     boot(SKYLAKE);
     assert_missing("dram-energy", "no event or field 'energy-ram'");
     assert_missing("mrs/tsc/", "did you mean 'msr'?");
     assert_missing("armv8_pmuv3/dtlb_walk/", "armv8_pmuv3 only");
+    assert_missing("msr/tcs/", "did you mean 'tsc'?");
+    assert_missing("msr/margin.unit/", "no event or field");
+    assert_missing("cpu/event=0x1a0/", "does not fit");
+    assert_missing("cpu/event=0xcd,ldlat=3/", "no event or field 'ldlat'");
+    assert_missing("kvm:kvm_exit", "no such tracepoint");
+    assert_missing("slots", "on other machines");
+    assert_missing("aperf", "on other machines");
+    assert_missing("99:1", "no PMU of the type 99");
+    assert_missing("ex_ret_instr", "an event of other CPUs");
+    assert_missing("L1D_CACHE_REFILL/cmask=1/", "an event of other CPUs");
+    assert_missing("frontend_retired.l2_miss", "needs the field 'frontend'");
+    assert_missing("unc_cha_clockticks", "no PMU 'uncore_cha'");
+    assert_int_equal(event_of("umc_cas_cmd.rd").kind, PMU_UNCORE);
+    boot(NEOVERSE_N1);
+    assert_missing("MEM_LOAD_RETIRED:L3_MISS", "an event of other CPUs");
+    assert_missing("cpu/event=0xd1,umask=0x20/", "no event or field 'umask'");
+    assert_int_equal(event_of("cpu_atom/event=1/").kind, PMU_CORE);
+    assert_int_equal(event_of("msr/tsc/").kind, PMU_PER_CPU);
+}
+
+static void a_vendors_name_has_the_code_of_this_cpus_list(UNUSED void **state) {
+    boot(SKYLAKE);
+    assert_codes("inst_retired.any", "cpu type=4,config=0xc0");
+    assert_codes("MEM_LOAD_RETIRED:L3_MISS:k", "cpu type=4,config=0x20d1,exclude_user,exclude_hv");
+    assert_codes("cpu/l2_rqsts.miss,any/", "cpu type=4,config=0x203f24");
+    assert_codes("offcore_response.demand_data_rd.any_response", "cpu type=4,config=0x1b7,config1=0x10001");
+    assert_codes("unc_m_cas_count.rd", "uncore_imc_0 type=20,config=0x304; uncore_imc_1 type=21,config=0x304");
+    assert_codes("imc_1/llc_misses.mem_read/", "uncore_imc_1 type=21,config=0x304*64");
+    assert_string_equal(event_of("llc_misses.mem_read").unit, "Bytes");
+    boot(ALDER_LAKE);
+    assert_codes("dtlb_load_misses.walk_completed", "cpu_core type=4,config=0xe12; cpu_atom type=10,config=0xe08");
+    assert_codes("mem_load_uops_retired.dram_hit", "cpu_core missing; cpu_atom type=10,config=0x80d1");
+    assert_codes("10:0x3c", "cpu_core missing; cpu_atom type=10,config=0x3c");
+    boot(NEOVERSE_N1);
+    assert_codes("DTLB_WALK", "armv8_pmuv3_0 type=8,config=0x34");
+    assert_codes("l1d_cache_rd", "armv8_pmuv3_0 type=8,config=0x40");
+    assert_missing("ll_cache_miss_rd", "0x37 is not among those");
+}
+
+static void a_portable_name_is_uncore_if_any_cpus_entry_is(UNUSED void **state) {
+    boot(NO_PMU);
+    Resolver resolver = {&arena, &machine, &catalog, &access_direct};
+    TableEvent own = {.name = "own", .spelling = "software/config=2/", .origin = "here", .scale = 1};
+    Error error;
+    assert_true(LIST_APPEND(&arena, catalog.events, &own));
+    assert_int_equal(event_is_uncore_anywhere(&resolver, "dram-read-bytes", &error), 1);
+    assert_int_equal(event_is_uncore_anywhere(&resolver, "dtlb-walks", &error), 0);
+    assert_int_equal(event_is_uncore_anywhere(&resolver, "own", &error), 0);
 }
 
 static void what_does_more_than_count_is_missing(UNUSED void **state) {
@@ -242,12 +291,15 @@ static void what_does_more_than_count_is_missing(UNUSED void **state) {
 static void mistakes_are_named(UNUSED void **state) {
     boot(SKYLAKE);
     assert_refused(resolve("l3-mises", NULL, &error), "did you mean 'l3-misses'?");
-    assert_refused(resolve("cycles:p", NULL, &error), "unknown modifier ':p'");
-    assert_refused(resolve("sched:nothing", NULL, &error), "unknown event");
+    assert_refused(resolve("mem_load_retired.l3_mis", NULL, &error), "did you mean 'MEM_LOAD_RETIRED.L3_MISS'?");
+    assert_refused(resolve("cycels:pp", NULL, &error), "did you mean 'cycles'?");
+    assert_refused(resolve("cycles:R", NULL, &error), "unknown modifier ':R'");
+    assert_refused(resolve("duration_time", NULL, &error), "a clock of perf's own");
+    assert_refused(resolve("cpu/event=1,freq=99/", NULL, &error), "is for sampling");
+    assert_refused(resolve("cpu/event=1,cpu=0/", NULL, &error), "no CPUs of its own");
+    assert_refused(resolve("absent/event=1,umask=x/", NULL, &error), "needs a number");
+    assert_refused(resolve("msr/tsc,margin/", NULL, &error), "a second event");
     assert_refused(resolve("r12345678901234567", NULL, &error), "unknown event");
-    assert_refused(resolve("msr/tcs/", NULL, &error), "did you mean 'tsc'?");
-    assert_refused(resolve("msr/margin.unit/", NULL, &error), "no event or field");
-    assert_refused(resolve("cpu/event=0x100/", NULL, &error), "does not fit");
     assert_refused(resolve("cpu/event=d1/", NULL, &error), "needs a number");
     assert_refused(resolve("cpu/needy/", NULL, &error), "needs a value for 'umask'");
     assert_refused(resolve("cpu//", NULL, &error), "is not of the form");
@@ -262,7 +314,7 @@ int main(void) {
         cmocka_unit_test(perfs_names_have_the_kernels_numbers),
         cmocka_unit_test(every_listed_generic_name_resolves_to_itself),
         cmocka_unit_test(a_modifier_leaves_out_the_other_levels_or_the_other_side),
-        cmocka_unit_test(terms_fill_fields_and_override_an_alias),
+        cmocka_unit_test(terms_fill_fields_and_add_to_an_alias),
         cmocka_unit_test(scale_unit_and_snapshot_come_from_sysfs_and_the_table),
         cmocka_unit_test(an_uncore_name_covers_each_instance),
         cmocka_unit_test(a_hybrid_resolves_for_each_core_type),
@@ -271,6 +323,8 @@ int main(void) {
         cmocka_unit_test(armv8_pmuv3_names_every_arm_core_pmu),
         cmocka_unit_test(what_only_this_machine_lacks_is_missing_and_no_mistake),
         cmocka_unit_test(what_does_more_than_count_is_missing),
+        cmocka_unit_test(a_vendors_name_has_the_code_of_this_cpus_list),
+        cmocka_unit_test(a_portable_name_is_uncore_if_any_cpus_entry_is),
         cmocka_unit_test(mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

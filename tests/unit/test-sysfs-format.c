@@ -1,5 +1,6 @@
 #include "common/base/text.h"
 #include "common/events/event-sysfs.h"
+#include "common/events/pmu-names.h"
 #include "tests/unit/refusal.h"
 
 static void a_value_is_spread_over_split_ranges(UNUSED void **state) {

@@ -12,5 +12,6 @@ extern const Command command_reload;
 extern const Command command_resume;
 extern const Command command_list;
 extern const Command command_explain;
+extern const Command command_import_events;
 extern const Command command_doctor;
 extern const Command command_selftest;

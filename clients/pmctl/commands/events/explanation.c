@@ -6,9 +6,8 @@
 #include "clients/pmctl/commands/events/generic-meaning.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
-#include "common/events/event-generic.h"
-#include "common/events/event-pfm.h"
 #include "common/events/event-presence.h"
+#include "common/events/libpfm.h"
 #include "common/protocol/varlink.h"
 
 /* The machine that the answer is for. */
@@ -30,13 +29,21 @@ static json_t *texts_json(const StringList *list) {
 }
 
 static json_t *entry_json(const TableEvent *entry) {
-    if (!entry || !entry->spelling)
+    if (!entry->spelling)
         return json_object();
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:f}", "spelling", json_text(entry->spelling),
                      "vendor_name", json_text(entry->vendor_name), "libpfm", json_text(entry->libpfm), "counts",
                      json_text(entry->counts), "omits", json_text(entry->omits), "source", json_text(entry->source),
                      "verified", entry->verified, "fallback", entry->fallback, "table", json_text(entry->origin),
                      "scale", entry->scale);
+}
+
+static json_t *listed_json(const ListedEvent *listed) {
+    if (!listed)
+        return json_object();
+    const VendorEvent *event = &listed->event;
+    return json_pack("{s:o, s:o, s:o, s:f}", "spelling", json_sprintf("%s/%s/", event->pmu, event->terms),
+                     "vendor_name", json_text(event->name), "source", json_text(listed->source), "scale", event->scale);
 }
 
 static json_t *caveat_json(const ExplainedHost *subject, const CoreType *type, const EventCode *code) {
@@ -52,7 +59,8 @@ static json_t *encoding_json(const ExplainedHost *subject, const CoreType *type,
     const Encoding *encoding = &code->encoding;
     EncodingText text = encoding_format(encoding);
     /* An E-core's PMU gets its type at boot, so it is known only on the machine itself. */
-    bool has_type = subject->is_here || encoding->type != PERF_TYPE_RAW || !text_equal(code->pmu, "cpu_atom");
+    bool has_type = subject->is_here || encoding->type != PERF_TYPE_RAW || text_equal(code->pmu, "cpu_core") ||
+                    !text_after(code->pmu, "cpu_");
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:f, s:o}", "encoding",
                      has_type ? text.text : strchr(text.text, ',') + 1, "type",
                      has_type ? json_integer(encoding->type) : json_null(), "config", hex_json(encoding->config[0]),
@@ -75,12 +83,13 @@ static json_t *code_json(const ExplainedHost *subject, const Event *event, size_
     const CpuSet *model = type ? known_model(&subject->host.catalog, type) : NULL;
     /* A table's pmu/terms/ spelling is missing wherever that sysfs is, which says nothing about the CPU. */
     bool cpu_lacks_it = code->missing && code->entry && !code->entry->spelling;
+    bool has_spelling = code->entry || code->listed;
 
     CLEANUP(json_decref)
     json_t *result = json_pack("{s:o, s:o, s:n, s:n, s:o}", "pmu", json_text(code->pmu), "cpu",
                                json_text(model ? model->name : NULL), "encoding", "config", "unavailable",
-                               json_text(cpu_lacks_it || (!code->entry && !subject->is_here) ? code->missing : NULL));
-    if (json_object_update_new(result, entry_json(code->entry)) < 0 ||
+                               json_text(cpu_lacks_it || (!has_spelling && !subject->is_here) ? code->missing : NULL));
+    if (json_object_update_new(result, code->entry ? entry_json(code->entry) : listed_json(code->listed)) < 0 ||
         (!code->missing && json_object_update_new(result, encoding_json(subject, type, code)) < 0) ||
         json_object_update_new(result, trial_json(subject, event, index)) < 0)
         return NULL;
@@ -95,8 +104,9 @@ static const char *event_summary(const Host *host, const Event *event) {
         return meaning->summary;
     if (code->missing)
         return NULL;
-    const char *described = code->encoding.type == PERF_TYPE_RAW ? pfm_event_description(event->spelling) : NULL;
-    if (described)
+    bool may_be_in_libpfm = code->encoding.type == PERF_TYPE_RAW && !host->machine.is_elsewhere;
+    const char *described = may_be_in_libpfm ? libpfm_description(event->spelling) : NULL;
+    if (described || code->listed)
         return described;
     if (code->encoding.type == PERF_TYPE_TRACEPOINT)
         return "Hits of a kernel tracepoint";
@@ -129,26 +139,12 @@ static int add_codes(const ExplainedHost *subject, const char *spelling, Event *
     return 0;
 }
 
-/* libpfm4 names, tracepoints and sysfs events would be encoded for the wrong machine. */
-static bool needs_the_machine(const Host *host, const char *spelling) {
-    char bare[EVENT_MAX_SPELLING + 1];
-    Encoding unused;
-    text_format(bare, sizeof(bare), "%.*s", (int)strcspn(spelling, ":"), spelling);
-    bool is_raw = bare[0] == 'r' && !bare[1 + strspn(bare + 1, "0123456789abcdefABCDEFx")];
-    return !is_raw && !catalog_event(&host->catalog, bare) && !generic_event_find(bare, &unused);
-}
-
 static int explain_event(const ExplainedHost *subject, const char *spelling, json_t **ret, Error *error) {
     Event event = {0};
     CLEANUP(json_decref) json_t *codes = json_array();
     int r = add_codes(subject, spelling, &event, codes, error);
     if (r < 0)
         return r;
-    if (!subject->is_here && needs_the_machine(&subject->host, spelling))
-        return usage_error(error,
-                           "'%s' can be encoded only on the machine itself; --cpu-model takes portable names, "
-                           "perf's generic names and raw codes",
-                           spelling);
     *ret = json_pack("{s:o, s:s, s:o, s:o, s:O}", "name", json_text(event.name), "kind", "event", "summary",
                      json_text(event.codes.count > 0 ? event_summary(&subject->host, &event) : NULL), "unit",
                      json_text(event.unit), "codes", codes);
@@ -214,9 +210,11 @@ static int describe_subject(const Host *host, const CpuModel *model, ExplainedHo
 }
 
 /* An unknown name may have been meant for a metric or a profile, unless an event is nearer. */
-static void suggest_others(const Catalog *catalog, const char *name, Error *error) {
+static void suggest_others(const Host *host, const char *name, Error *error) {
+    const Catalog *catalog = &host->catalog;
+    Resolver resolver = host_resolver(host);
     Suggestion suggestion = {.typed = name}, event = {.typed = name};
-    event_offer_names(catalog, &event);
+    event_offer_names(&resolver, &event);
     LIST_EACH(metric, catalog->metrics)
         suggestion_offer(&suggestion, metric->name);
     LIST_EACH(profile, catalog->profiles)
@@ -241,7 +239,7 @@ int explanation_build(const Host *host, const char *name, const CpuModel *model,
     else
         r = explain_event(&subject, name, &result, error);
     if (r == -ERROR_UNKNOWN_EVENT)
-        suggest_others(&host->catalog, name, error);
+        suggest_others(&subject.host, name, error);
     if (r == -ERROR_UNKNOWN_EVENT || r == -EINVAL)
         return -ERROR_USAGE;
     if (r < 0)

@@ -4,13 +4,11 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 
-#include <perfmon/pfmlib.h>
-
 #include "clients/pmctl/commands/events/generic-meaning.h"
 #include "common/base/text.h"
 #include "common/events/event-generic.h"
-#include "common/events/event-pfm.h"
-#include "common/events/event-sysfs.h"
+#include "common/events/libpfm.h"
+#include "common/events/pmu-names.h"
 
 enum {
     /* Closing a tracepoint waits for an RCU grace period, which takes tens of milliseconds. */
@@ -25,8 +23,8 @@ typedef struct Inventory {
 } Inventory;
 
 const char *item_kind_name(ItemKind kind) {
-    static const char *const names[ITEM_KINDS] = {"portable", "hardware",   "software", "cache",  "pmu",
-                                                  "libpfm",   "tracepoint", "metric",   "profile"};
+    static const char *const names[ITEM_KINDS] = {"portable", "hardware", "software",   "cache",  "pmu",
+                                                  "vendor",   "libpfm",   "tracepoint", "metric", "profile"};
     return names[kind];
 }
 
@@ -69,13 +67,6 @@ static void offer_generic(Inventory *inventory) {
     }
 }
 
-/* The length of the name that all instances of an uncore PMU share: uncore_imc for uncore_imc_3. */
-static int shared_name_length(const Pmu *pmu) {
-    const char *suffix = strrchr(pmu->name, '_');
-    bool is_instance = pmu->kind == PMU_UNCORE && suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
-    return (int)(is_instance ? (size_t)(suffix - pmu->name) : strlen(pmu->name));
-}
-
 static void offer_pmus(Inventory *inventory) {
     LIST_EACH(pmu, inventory->host->machine.pmus) {
         CLEANUP(arena_done) Arena scratch = {0};
@@ -83,26 +74,18 @@ static void offer_pmus(Inventory *inventory) {
         inventory->out_of_memory |= pmu_aliases(&scratch, pmu.name, &aliases) == -ENOMEM;
         LIST_EACH(alias, aliases) {
             char name[EVENT_MAX_SPELLING + 1];
-            if (text_format(name, sizeof(name), "%.*s/%s/", shared_name_length(&pmu), pmu.name, alias))
+            if (text_format(name, sizeof(name), "%.*s/%s/", pmu_shared_name_length(&pmu), pmu.name, alias))
                 offer(inventory, ITEM_PMU, name, NULL);
         }
     }
 }
 
-/* An event with unit masks is listed once for each. */
-static void offer_pfm_event(const char *name, const char *description, void *inventory) {
-    int index = pfm_find_event(name);
-    bool has_masks = false;
-    pfm_event_attr_info_t mask = {.size = sizeof(mask)};
-    for (int i = 0; index >= 0 && pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS; i++) {
-        char spelling[EVENT_MAX_SPELLING + 1];
-        if (mask.type == PFM_ATTR_UMASK && text_format(spelling, sizeof(spelling), "%s:%s", name, mask.name)) {
-            offer(inventory, ITEM_LIBPFM, spelling, mask.desc);
-            has_masks = true;
-        }
-    }
-    if (!has_masks)
-        offer(inventory, ITEM_LIBPFM, name, description);
+static void offer_vendor_event(const char *name, void *inventory) {
+    offer(inventory, ITEM_VENDOR, name, NULL);
+}
+
+static void offer_libpfm_event(const char *name, const char *description, void *inventory) {
+    offer(inventory, ITEM_LIBPFM, name, description);
 }
 
 /* One line for each "subsystem:event". Without the right to read it, there are none to list. */
@@ -134,7 +117,8 @@ static int try_spelling(const Host *host, const char *spelling, SupportTrial *re
 static int try_metric(const Host *host, Item *item) {
     const TableMetric *metric = catalog_metric_for(&host->catalog, item->name, &host->machine);
     if (!metric) {
-        item->trial = (SupportTrial){SUPPORT_UNSUPPORTED, catalog_metric_absence(&host->catalog, item->name, &host->machine)};
+        item->trial =
+            (SupportTrial){SUPPORT_UNSUPPORTED, catalog_metric_absence(&host->catalog, item->name, &host->machine)};
         return 0;
     }
     LIST_EACH(input, metric->formula.inputs) {
@@ -169,7 +153,11 @@ int inventory_take(const Host *host, const char *pattern, ItemList *ret, Error *
     offer_generic(&inventory);
     offer_pmus(&inventory);
     if (pattern) {
-        pfm_event_each(offer_pfm_event, &inventory);
+        VendorNames names = {host->arena, &host->catalog, &access_direct, NULL};
+        int r = vendor_names_each(&names, &host->machine, offer_vendor_event, &inventory, error);
+        if (r < 0)
+            return r;
+        libpfm_each(offer_libpfm_event, &inventory);
         offer_tracepoints(&inventory);
     }
     if (inventory.out_of_memory || try_items(host, &inventory.items) < 0)

@@ -11,6 +11,7 @@ typedef enum ItemKind {
     ITEM_SOFTWARE,
     ITEM_CACHE,
     ITEM_PMU,
+    ITEM_VENDOR,
     ITEM_LIBPFM,
     ITEM_TRACEPOINT,
     ITEM_METRIC,
@@ -30,6 +31,6 @@ typedef struct Item {
 
 typedef LIST(Item) ItemList;
 
-/* `pattern` is a part of a name, a glob, or a kind. Without one (NULL), the thousands of libpfm4 names and tracepoints
- * are left out. */
+/* `pattern` is a part of a name, a glob, or a kind. Without one (NULL), the thousands of vendor's names, libpfm4
+ * names and tracepoints are left out. */
 int inventory_take(const Host *host, const char *pattern, ItemList *ret, Error *error);

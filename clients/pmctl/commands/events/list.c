@@ -11,6 +11,7 @@ static const char *const HEADINGS[ITEM_KINDS] = {
     [ITEM_SOFTWARE] = "Software events",
     [ITEM_CACHE] = "perf's cache events",
     [ITEM_PMU] = "Events of this machine's PMUs",
+    [ITEM_VENDOR] = "The vendor's events for this CPU",
     [ITEM_LIBPFM] = "libpfm4's events",
     [ITEM_TRACEPOINT] = "Tracepoints",
     [ITEM_METRIC] = "Metrics",
@@ -57,7 +58,7 @@ static int print_as_text(Arena *arena, const ItemList *items, const char *patter
     }
     footnotes_print(&footnotes);
     if (!pattern)
-        puts("\nMore: 'pmctl list libpfm', 'pmctl list tracepoint', 'pmctl explain NAME'.");
+        puts("\nMore: 'pmctl list vendor', 'pmctl list tracepoint', 'pmctl explain NAME'.");
     return 0;
 }
 
@@ -102,8 +103,9 @@ const Command command_list = {
     .usage = "[PATTERN] [--json]",
     .description = "Tries each event on a whole CPU, with your own privilege: it works, is\n"
                    "unsupported, or is denied. PATTERN is a part of a name, a glob, or a kind:\n"
-                   "portable, hardware, software, cache, pmu, libpfm, tracepoint, metric, profile.\n"
-                   "libpfm4's names and tracepoints are shown only with a PATTERN. Needs no daemon.",
+                   "portable, hardware, software, cache, pmu, vendor, libpfm, tracepoint, metric,\n"
+                   "profile. The vendor's and libpfm4's names and the tracepoints are shown only\n"
+                   "with a PATTERN. Needs no daemon.",
     .options = (const Option[]){OPTION_TABLES, OPTION_JSON, {0}},
     .max_operands = 1,
     .run = run_list,

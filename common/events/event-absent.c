@@ -1,0 +1,98 @@
+#include "common/events/event-absent.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "common/events/event-generic.h"
+#include "common/events/libpfm.h"
+#include "common/events/pmu-names.h"
+#include "common/linux/open-failure.h"
+
+/* What perf takes and pmud does not, as extended globs. */
+static const struct {
+    const char *pattern;
+    const char *reason;
+} NOT_TAKEN[] = {
+    {"@(duration|user|system)_time",
+     "it is a clock of perf's own and no counter; task-clock and cpu-clock are counted"},
+    {"l2?(-@(load|store|prefetch|read|write|refs|access|miss|ops)*)",
+     "perf means the last-level cache by it; write LLC for that, or l2-misses for L2"},
+    {"@(*[][*?]*:*|*:*[][*?]*)", "each tracepoint must be named; 'pmctl list PATTERN' shows those that match"},
+};
+
+int codes_for_name_elsewhere(const Resolution *resolution, const char *name) {
+    const Machine *machine = resolution->resolver->machine;
+    const ListedEvent *listed = NULL;
+    const char *pmu = pmu_with_alias_elsewhere(name);
+    int r = pmu ? 0 : vendor_names_find_anywhere(resolution->names, name, &listed, resolution->error);
+    if (r < 0 || (!pmu && r == 0))
+        return r;
+
+    if (listed) {
+        error_format(resolution->error, 0, "it is an event of other CPUs, and this one (%s) has no list with it",
+                     machine->model.id[0] ? machine->model.id : "of unknown model");
+        r = codes_add_missing(resolution, listed->event.pmu, NULL);
+    } else if (machine->is_elsewhere) {
+        r = codes_need_the_machine(resolution, pmu);
+    } else {
+        error_format(resolution->error, 0, "the kernel has this event on other machines, and no PMU has it here");
+        r = codes_add_missing(resolution, pmu, NULL);
+    }
+    return r < 0 ? r : 1;
+}
+
+int codes_for_absent_tracepoint(const Resolution *resolution, const char *name, int failure) {
+    /* A name in capitals is more likely a mistyped one of libpfm4's. */
+    if (!tracepoint_name_is_valid(name) || isupper((unsigned char)name[0]))
+        return 0;
+    bool denied = errno_is_denial(failure);
+    if (denied)
+        error_format(resolution->error, 0, "reading tracefs needs root or CAP_DAC_READ_SEARCH");
+    else if (failure == -ENODEV)
+        error_format(resolution->error, 0,
+                     "tracefs is not mounted; run 'mount -t tracefs tracefs /sys/kernel/tracing'");
+    else
+        error_format(resolution->error, 0,
+                     "this kernel has no such tracepoint, or its module is not loaded; see 'pmctl list %.*s:'",
+                     (int)strcspn(name, ":"), name);
+    int r = codes_add_missing(resolution, "tracepoint", NULL);
+    if (r < 0)
+        return r;
+    resolution->event->codes.items[0].denied = denied;
+    return 1;
+}
+
+static void offer_vendor_name(const char *name, void *suggestion) {
+    suggestion_offer(suggestion, name);
+}
+
+static void offer_libpfm_name(const char *name, UNUSED const char *description, void *suggestion) {
+    suggestion_offer(suggestion, name);
+}
+
+void event_offer_names(const Resolver *resolver, Suggestion *suggestion) {
+    GenericEvent generic;
+    Error unused; /* A list that cannot be read offers nothing. */
+    LIST_EACH(entry, resolver->catalog->events)
+        suggestion_offer(suggestion, entry->name);
+    for (size_t i = 0; generic_event_at(i, &generic); i++)
+        suggestion_offer(suggestion, generic.name);
+    vendor_names_each(&(VendorNames){resolver->arena, resolver->catalog, resolver->access, NULL}, resolver->machine,
+                      offer_vendor_name, suggestion, &unused);
+    if (!resolver->machine->is_elsewhere)
+        libpfm_each(offer_libpfm_name, suggestion);
+}
+
+int refuse_unknown_event(const Resolution *resolution, const char *name) {
+    for (size_t i = 0; i < ELEMENTS(NOT_TAKEN); i++)
+        if (fnmatch(NOT_TAKEN[i].pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return error_set(resolution->error, EINVAL, "pmud does not take '%s': %s", name, NOT_TAKEN[i].reason);
+
+    Suggestion suggestion = {.typed = name};
+    event_offer_names(resolution->resolver, &suggestion);
+    const char *advice = suggestion_phrase(&suggestion);
+    if (!advice[0] && resolution->resolver->machine->is_elsewhere)
+        advice = "; a name of libpfm4's can be encoded only on the machine itself";
+    return error_set(resolution->error, ERROR_UNKNOWN_EVENT, "unknown event '%s'%s", name,
+                     advice[0] ? advice : "; see 'pmctl list'");
+}

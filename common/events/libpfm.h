@@ -1,0 +1,20 @@
+#pragma once
+
+/* The only way to libpfm4. It is opened on first use and not by the linker, because its tables take over 1 MB of
+ * private memory, which a daemon needs only while it resolves a name that nothing else knows. */
+
+#include "common/base/error.h"
+#include "common/linux/counter-group.h"
+
+/* Encodes a libpfm4 name. Fails with -ENOENT when libpfm4 has no such event for any CPU, with -ENODEV when it has one
+ * only for other CPUs, with -ELIBACC without the library, and otherwise with -EINVAL. The first leaves no message. */
+int libpfm_encode(const char *name, Encoding *ret, Error *error);
+
+/* libpfm4's words for a vendor's event, whatever its unit masks; or NULL. They last until libpfm_unload(). */
+const char *libpfm_description(const char *name);
+
+/* Calls `visit` for the events of this CPU's PMUs: as EVENT:MASK for each unit mask, or as EVENT without any. */
+void libpfm_each(void (*visit)(const char *name, const char *description, void *userdata), void *userdata);
+
+/* Gives back the library's memory. The next call opens it again. */
+void libpfm_unload(void);

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "common/events/vendor-list.h"
+
+typedef LIST(VendorEvent) VendorEvents;
+
+/* Appends the events as a vendor's list, and leaves them sorted. Fails with -EINVAL where the list would not read back
+ * as given, as when one name has two codes. */
+int vendor_list_write(Buffer *text, const char *models, const char *source, VendorEvents *events, Error *error);

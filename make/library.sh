@@ -68,7 +68,11 @@ check() {
 }
 
 case ${1:-} in
-cflags) flags --cflags ;;
+cflags)
+    flags --cflags
+    # Its headers do not say.
+    echo "-DLIBSYSTEMD_VERSION=$("${pkg_config[@]}" --silence-errors --modversion libsystemd | grep -o '^[0-9]*')"
+    ;;
 libs) flags --libs "$2" ;;
 check) check >&2 ;;
 debian) rows | awk '{ print $4 }' ;;

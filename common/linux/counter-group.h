@@ -1,8 +1,15 @@
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* Both came with Linux 5.13. The kernel that runs the program may be newer than the headers that built it. */
+#ifndef PERF_PMU_TYPE_SHIFT
+#define PERF_PMU_TYPE_SHIFT 32
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11
+#endif
 
 enum {
     GROUP_MAX_EVENTS = 64

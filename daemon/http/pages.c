@@ -39,8 +39,8 @@ typedef struct Body {
     char bytes[];
 } Body;
 
-static void body_free(void *userdata) {
-    Body *body = userdata;
+static void body_free(void *bytes) {
+    Body *body = (void *)((char *)bytes - offsetof(Body, bytes));
     body->pages->body_bytes -= body->size;
     free(body);
 }
@@ -66,9 +66,9 @@ static struct MHD_Response *metrics_response_new(Pages *pages, bool compressed) 
     Body *body = body_new(pages, compressed);
     CLEANUP(MHD_destroy_response)
     struct MHD_Response *response =
-        body ? MHD_create_response_from_buffer_with_free_callback_cls(body->size, body->bytes, body_free, body) : NULL;
+        body ? MHD_create_response_from_buffer_with_free_callback(body->size, body->bytes, body_free) : NULL;
     if (body && !response)
-        body_free(body);
+        body_free(body->bytes);
     bool complete =
         response &&
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8") &&

@@ -134,9 +134,17 @@ static const char *path_of(const char *target) {
     return target;
 }
 
-static bool has_too_many_header_bytes(struct MHD_Connection *connection) {
-    const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
-    return info && info->header_size > MAX_HEADER_BYTES;
+static enum MHD_Result add_field_size(void *total, UNUSED enum MHD_ValueKind kind, UNUSED const char *name,
+                                      size_t name_size, UNUSED const char *value, size_t value_size) {
+    *(size_t *)total += name_size + value_size + strlen(": \r\n");
+    return MHD_YES;
+}
+
+/* Not MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE, which in 0.9.72 is huge for every request. */
+static bool has_too_many_header_bytes(struct MHD_Connection *connection, const char *target) {
+    size_t total = strlen(target);
+    MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, add_field_size, &total);
+    return total > MAX_HEADER_BYTES;
 }
 
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection, const char *target,
@@ -147,7 +155,7 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     /* An answer in the first call closes the connection, which is right for a method that may bring a body. */
     bool is_first_call = !*context;
     *context = peer;
-    if (is_first_call && has_too_many_header_bytes(connection))
+    if (is_first_call && has_too_many_header_bytes(connection, target))
         return pages_refuse_headers(connection);
     if (is_first_call && (text_equal(method, MHD_HTTP_METHOD_GET) || text_equal(method, MHD_HTTP_METHOD_HEAD)))
         return MHD_YES;
@@ -246,7 +254,9 @@ static int engine_start(HttpServer *server, Engine *engine) {
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
+#if MHD_VERSION >= 0x00097300
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
+#endif
         {engine->guard->tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)have_no_certificate},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},

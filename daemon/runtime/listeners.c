@@ -166,5 +166,9 @@ void listener_describe(int fd, char *text, size_t size, bool *ret_is_loopback) {
 
 int listener_watch(sd_event *loop, int fd, sd_event_io_handler_t on_ready, void *userdata, sd_event_source **ret) {
     int r = sd_event_add_io(loop, ret, fd, EPOLLIN, on_ready, userdata);
-    return r < 0 ? r : sd_event_source_set_ratelimit(*ret, 100 * NS_PER_MS / NS_PER_US, 2000);
+#if LIBSYSTEMD_VERSION >= 248
+    if (r >= 0)
+        r = sd_event_source_set_ratelimit(*ret, 100 * NS_PER_MS / NS_PER_US, 2000);
+#endif
+    return r;
 }

@@ -19,6 +19,8 @@ class Type:
 
 class Interface:
     def __init__(self, text):
+        # An array that may hold nulls has its true type in a comment: see docs/socket.md.
+        text = re.sub(r"# Each entry is a (\?\w+)\.\n(.*\[\])object", r"\2\1", text)
         self.tokens = re.findall(r"\[\w*\]|->|[\w.]+|\S", re.sub(r"#.*", "", text))[::-1]
         self.types, self.parameters, self.replies, self.errors = {}, {}, {}, {}
         self._skip("interface")

@@ -7,7 +7,11 @@ DEPS ?= $(sort build \
 	$(call needs,test-x86,test x86) \
 	$(call needs,lint lint-%,lint) \
 	$(call needs,fuzz fuzz-%,fuzz) \
+	$(call needs,test-fleet,test rpm image fleet) \
+	$(call needs,test-kubelet,test deb image fleet kubelet) \
 	$(call needs,deb,deb) \
+	$(call needs,rpm,rpm) \
+	$(call needs,image,image) \
 	$(call needs,bench,bench))
 
 .PHONY: deps

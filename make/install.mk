@@ -1,4 +1,4 @@
-# `make install`, `make uninstall` and `make deb`.
+# `make install` and `make uninstall`.
 
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
@@ -20,7 +20,7 @@ INSTALLED_FILES = \
 		$(file):$(DATADIR)/bash-completion/completions/$(basename $(notdir $(file)))) \
 	$(call into,conf/completion/_*,$(ZSHDIR))
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall
 install: all
 	install -D -t '$(DESTDIR)$(BINDIR)' $(BUILD)/pmud $(BUILD)/pmctl
 	@for pair in $(INSTALLED_FILES); do install -D -m 644 $${pair%%:*} '$(DESTDIR)'$${pair#*:} || exit; done
@@ -37,12 +37,3 @@ uninstall:
 	@for folder in '$(DESTDIR)$(DATADIR)/pmud' '$(DESTDIR)$(dir $(CONFIG))'; do \
 		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; \
 	done
-
-# dpkg-buildpackage writes into the tree and beside it, so it gets a copy. The package is left in $(BUILD).
-deb:
-	@rm -rf $(BUILD)/deb $(BUILD)/pmud*.deb
-	@mkdir -p $(BUILD)/deb/pmud
-	cp -a Makefile LICENSE make common daemon clients conf systemd docs debian $(BUILD)/deb/pmud
-	sed -i "s/^Build-Depends: /&$$($(LIBRARIES) build-depends)/" $(BUILD)/deb/pmud/debian/control
-	cd $(BUILD)/deb/pmud && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign --jobs=$(JOBS)
-	mv $(BUILD)/deb/*.deb $(BUILD)

@@ -1,7 +1,7 @@
 # `make lint` checks the whole tree, `make lint-file FILE='A B'` some files. A stamp remembers a slow check that passed.
 
 LINT := $(BUILD)/lint
-tree = $(sort $(shell find common daemon clients conf tests .ci make -type f \( $(1) \) 2>/dev/null))
+tree = $(sort $(shell find common daemon clients conf tests .ci make packaging -type f \( $(1) \) 2>/dev/null))
 C_FILES := $(call tree,-name '*.[ch]')
 HEADERS := $(filter %.h,$(C_FILES))
 SCRIPTS := $(call tree,-name '*.sh' -o -name '*.bash' -o -path .ci/run)

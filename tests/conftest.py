@@ -19,6 +19,11 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+# The e2e tests also run on Debian 11, whose pytest 6 refuses a hook with that argument.
+if pytest.__version__.startswith("6."):
+    del pytest_collect_file
+
+
 @pytest.fixture
 def cleanup():
     with contextlib.ExitStack() as stack:

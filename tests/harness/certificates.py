@@ -11,7 +11,7 @@ from .process import run
 NEW_KEY = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
 PURPOSES = {"server": "extendedKeyUsage=serverAuth\nsubjectAltName=IP:127.0.0.1\n",
             "client": "extendedKeyUsage=clientAuth\n",
-            "authority": "basicConstraints=critical,CA:true\n"}
+            "authority": "basicConstraints=critical,CA:true\nkeyUsage=keyCertSign\n"}
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Identity:
         extensions.write_text(PURPOSES[purpose])
         request = run("openssl", "req", *NEW_KEY, "-subj", f"/CN={name}", "-keyout", new.key).stdout
         run("openssl", "x509", "-req", "-CA", self.certificate, "-CAkey", self.key, "-days", days,
-            "-extfile", extensions, "-out", new.certificate, input=request)
+            "-CAcreateserial", "-extfile", extensions, "-out", new.certificate, input=request)
         return new
 
 
@@ -36,5 +36,6 @@ def authority(folder):
         pytest.skip("openssl is not installed")
     folder.mkdir()
     root = Identity(folder / "ca.pem", folder / "ca.key")
-    run("openssl", "req", "-x509", *NEW_KEY, "-subj", "/CN=Test CA", "-keyout", root.key, "-out", root.certificate)
+    run("openssl", "req", "-x509", *NEW_KEY, "-subj", "/CN=Test CA", "-addext", "keyUsage=keyCertSign",
+        "-keyout", root.key, "-out", root.certificate)
     return root

@@ -15,6 +15,8 @@ from .process import run
 
 FOLDER = ROOT / "tests/vm/x86"
 CPUS = (0, 1)
+# The clock's rate is known, and to measure it takes seconds under emulation. Fixed addresses spare QEMU translations.
+KERNEL_OPTIONS = "console=ttyS0 loglevel=1 panic=-1 tsc=reliable tsc_early_khz=1000000 no_timer_check norandmaps"
 CGROUP_ROOT = "/sys/fs/cgroup"
 
 # What the model counts in a second. Any other event counts 1000 times its code: see rate_of().
@@ -59,10 +61,11 @@ class X86Machine:
 
     def boot_command(self, kernel, initrd):
         leaves = "level=0x1f" if self.vendor == INTEL else "xlevel=0x80000022"
-        cpu = (f"qemu64,vendor={self.vendor},family={self.family},model={self.model},stepping={self.stepping},"
+        # Without RDRAND, the first program that wants random bytes would spin for a second.
+        cpu = (f"qemu64,+rdrand,vendor={self.vendor},family={self.family},model={self.model},stepping={self.stepping},"
                f"{leaves},hypervisor={'on' if self.guest else 'off'}")
         pmu = (self.version, self.general, self.fixed, self.perf_metrics, self.hybrid, self.filtered)
-        options = f"console=ttyS0 loglevel=1 panic=-1 tsc=reliable norandmaps labpmu={','.join(f'{n:d}' for n in pmu)}"
+        options = f"{KERNEL_OPTIONS} labpmu={','.join(f'{number:d}' for number in pmu)}"
         return ["qemu-system-x86_64", "-accel", "tcg", "-cpu", cpu, "-smp", f"{len(CPUS)},threads={self.threads}",
                 "-m", "512", "-icount", "shift=0,sleep=off", "-nodefaults", "-nic", "none", "-display", "none",
                 "-no-reboot", "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",

@@ -27,7 +27,7 @@ def describe_pmu(pmu):
              for config in pmu.codes]
     return {"type": pmu.type, "kind": pmu.kind, "unknown_errno": pmu.unknown_errno, "no_exclude": pmu.no_exclude,
             "arm": pmu.arm, "perf_metrics": pmu.perf_metrics, "generic": list(pmu.generic_rows()), "codes": codes,
-            "constraints": pmu.constraints, "domains": pmu.domains}
+            "offcore": pmu.offcore, "constraints": pmu.constraints, "domains": pmu.domains}
 
 
 def write_command(path, text):

@@ -1,7 +1,8 @@
 """The PMUs of the simulated machines: what each code counts, and on which counters.
 
 Generic events and constraints follow Linux 6.12's drivers (arch/x86/events/, drivers/perf/arm_pmuv3.c), and raw codes
-its tools/perf/pmu-events. A raw code that is not listed opens and counts nothing, as on the real thing."""
+its tools/perf/pmu-events. A raw code that is not listed opens and counts nothing, as on the real thing.
+tests/vm/x86/test_x86_simulator.py compares the x86 ones with those drivers."""
 
 import errno
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class Pmu:
     unknown_errno: int = 0
     no_exclude: bool = False
     perf_metrics: bool = False
+    # The code of Intel's offcore event, which also needs one of two registers for the responses that it counts.
+    offcore: int = 0
     arm: bool = False
     has_cpus_file: bool = False
 
@@ -86,13 +89,23 @@ def msr(cpus):
                        "cpu_thermal_margin.unit": "C"}, snapshots=(7,), unknown_errno=errno.EINVAL, no_exclude=True)
 
 
+def refused(*operations):
+    """The drivers give EINVAL for an operation that makes no sense on a cache, and ENOENT for one that they lack."""
+    return {f"{operation} {result}": -errno.EINVAL for operation in operations for result in ("access", "miss")}
+
+
+def by_offcore(code, *operations):
+    return {f"{operation} {result}": code for operation in operations for result in ("access", "miss")}
+
+
+X86_REFUSED = refused("L1I write", "ITLB write", "ITLB prefetch", "BPU write", "BPU prefetch")
 INTEL_CODES = {0x003c: "cycles", 0x00c0: "instructions", 0x0300: "awake-tsc", 0x013c: ("tsc", 1 / 128),
                0x00c4: "branches", 0x00c5: "branch-misses", 0x4f2e: "all-l3-accesses", 0x412e: "all-l3-misses",
                0x81d0: "loads", 0x82d0: "stores", 0x10d1: "l3-accesses"}
 INTEL_GENERIC = {"cycles": 0x003c, "instructions": 0x00c0, "cache-references": 0x4f2e, "cache-misses": 0x412e,
                  "branches": 0x00c4, "branch-misses": 0x00c5, "bus-cycles": 0x013c, "ref-cycles": 0x0300,
                  "L1D read access": 0x81d0, "L1D write access": 0x82d0, "DTLB read access": 0x81d0,
-                 "DTLB write access": 0x82d0, "BPU read access": 0x00c4, "BPU read miss": 0x00c5}
+                 "DTLB write access": 0x82d0, "BPU read access": 0x00c4, "BPU read miss": 0x00c5, **X86_REFUSED}
 INTEL_EVENTS = {"cpu-cycles": "event=0x3c", "instructions": "event=0xc0", "ref-cycles": "event=0x00,umask=0x03"}
 WHOLE_CODE = 0xffffffff
 
@@ -108,13 +121,16 @@ def skylake(cpus):
              0x0e08: "dtlb-walks", 0x0e49: "dtlb-store-walks", 0x0e85: "itlb-walks", 0x20003c: "cycles",
              0x02c2: ("retiring", 2), 0x010e: ("issued", 2), 0x019c: ("frontend-bound", 2), 0x120010d: "recovering",
              0x20010d: "recovering", 0x1001008: "dtlb-walk-cycles", 0x60006a3: "memory-stall-cycles",
-             0x1060: "l3-miss-wait-cycles", 0x10b0: "l3-miss-reads", 0x400019c: ("fetch-latency", 0.5)}
+             0x1060: "l3-miss-wait-cycles", 0x10b0: "l3-miss-reads", 0x400019c: ("fetch-latency", 0.5),
+             0x01b7: "all-l3-accesses", 0x0283: ("itlb-walks", 90), 0x2085: ("itlb-walks", 20)}
     generic = {**INTEL_GENERIC, "L1D read miss": 0x0151, "DTLB read miss": 0x0e08, "DTLB write miss": 0x0e49,
-               "ITLB read miss": 0x0e85, "ITLB write access": -errno.EINVAL}
+               "ITLB read miss": 0x0e85, "ITLB read access": 0x2085, "L1I read miss": 0x0283,
+               **by_offcore(0x01b7, "LL read", "LL write", "NODE read", "NODE write")}
     events = {**INTEL_EVENTS, "topdown-total-slots": "event=0x3c,umask=0x0,any=1", "topdown-total-slots.scale": "2",
               "topdown-recovery-bubbles": "event=0xd,umask=0x1,cmask=1,any=1", "topdown-recovery-bubbles.scale": "2"}
-    return Pmu("cpu", TYPE_RAW, CORE, codes, each(cpus), generic, [*intel_fixed(4), (0, 0, general(4))],
-               {**X86_FORMAT, "any": "config:21"}, events)
+    constraints = [*intel_fixed(4), (WHOLE_CODE, 0x20003c, fixed(1) | general(4)), (0, 0, general(4))]
+    return Pmu("cpu", TYPE_RAW, CORE, codes, each(cpus), generic, constraints, {**X86_FORMAT, "any": "config:21"},
+               events, offcore=0x01b7)
 
 
 def golden_cove(cpus, name="cpu"):
@@ -123,11 +139,14 @@ def golden_cove(cpus, name="cpu"):
     codes = {**INTEL_CODES, 0x20d1: "l3-misses", 0x02d3: "remote-dram-accesses", 0xe124: "l1d-misses",
              0x0e12: "dtlb-walks", 0x0e13: "dtlb-store-walks", 0x0e11: "itlb-walks", 0x0400: ("cycles", 6),
              0x1001012: "dtlb-walk-cycles", 0x9000947: "memory-stall-cycles", 0x1020: "l3-miss-wait-cycles",
-             0x1021: "l3-miss-reads",
+             0x1021: "l3-miss-reads", 0x013c: "awake-tsc", 0x012a: "all-l3-accesses", 0xe424: ("itlb-walks", 90),
+             0x04c4: "branches", 0x04c5: "branch-misses",
              **{0x8000 + (index << 8): (share, 6) for index, share in enumerate(shares)}}
     generic = {**INTEL_GENERIC, "L1D read miss": 0xe124, "DTLB read miss": 0x0e12, "DTLB write miss": 0x0e13,
-               "ITLB read miss": 0x0e11, "ITLB read access": -errno.EINVAL}
-    constraints = [*intel_fixed(8), (WHOLE_CODE, 0x0400, fixed(3)),
+               "ITLB read miss": 0x0e11, "ITLB read access": -errno.EINVAL, "L1I read miss": 0xe424,
+               "ref-cycles": 0x013c, "BPU read access": 0x04c4, "BPU read miss": 0x04c5,
+               **by_offcore(0x012a, "LL read", "LL write", "NODE read")}
+    constraints = [*intel_fixed(8), (WHOLE_CODE, 0x013c, fixed(2) | general(8)), (WHOLE_CODE, 0x0400, fixed(3)),
                    *((WHOLE_CODE, 0x8000 + (index << 8), fixed(16 + index)) for index in range(8)),
                    (0xff, 0x2e, general(8)), (0xff, 0x3c, general(8)),
                    (0x80, 0x00, general(4)), (0xf0, 0x80, general(4)), (0xf0, 0xd0, general(4)), (0, 0, general(8))]
@@ -135,17 +154,22 @@ def golden_cove(cpus, name="cpu"):
               "topdown-bad-spec": "event=0x00,umask=0x81", "topdown-fe-bound": "event=0x00,umask=0x82",
               "topdown-be-bound": "event=0x00,umask=0x83"}
     return Pmu(name, TYPE_RAW, CORE, codes, each(cpus), generic, constraints, X86_FORMAT, events, perf_metrics=True,
-               has_cpus_file=name != "cpu")
+               offcore=0x012a, has_cpus_file=name != "cpu")
 
 
 def gracemont(cpus):
     codes = {**INTEL_CODES, 0x80d1: "l3-misses", 0x0e08: "dtlb-walks", 0x0e49: "dtlb-store-walks",
              0x0e85: "itlb-walks", 0x00c2: ("retiring", 5), 0x0073: ("bad-speculation", 5),
              0x0071: ("frontend-bound", 5), 0x0074: ("backend-bound", 5), 0x0473: ("mispredict", 5),
-             0x7271: ("fetch-latency", 5), 0xa005: "dtlb-walk-cycles", 0x0434: "memory-stall-cycles"}
-    generic = {**INTEL_GENERIC, "DTLB read miss": 0x0e08, "DTLB write miss": 0x0e49}
-    return Pmu("cpu_atom", 10, CORE, codes, each(cpus), generic, [*intel_fixed(6), (0, 0, general(6))], X86_FORMAT,
-               INTEL_EVENTS, has_cpus_file=True)
+             0x7271: ("fetch-latency", 5), 0xa005: "dtlb-walk-cycles", 0x0434: "memory-stall-cycles",
+             0x013c: "awake-tsc", 0x01b7: "all-l3-accesses", 0x0380: ("instructions", 0.25),
+             0x0280: ("itlb-walks", 90), 0x0481: ("itlb-walks", 20)}
+    generic = {**INTEL_GENERIC, "DTLB read miss": 0x0e08, "DTLB write miss": 0x0e49, "ref-cycles": 0x013c,
+               "L1I read access": 0x0380, "L1I read miss": 0x0280, "ITLB read access": -errno.EINVAL,
+               "ITLB read miss": 0x0481, **by_offcore(0x01b7, "LL read", "LL write")}
+    constraints = [*intel_fixed(6), (WHOLE_CODE, 0x013c, fixed(2) | general(6)), (0, 0, general(6))]
+    return Pmu("cpu_atom", 10, CORE, codes, each(cpus), generic, constraints, X86_FORMAT, INTEL_EVENTS,
+               offcore=0x01b7, has_cpus_file=True)
 
 
 def zen4(cpus):
@@ -156,11 +180,16 @@ def zen4(cpus):
              0xf045: "dtlb-walks", 0xff45: "l1-dtlb-misses", 0x0f85: "itlb-walks", 0xff85: "itlb-walks",
              0x00c1: ("retiring", 6), 0x07aa: ("speculated", 6), 0x1000001a0: ("frontend-bound", 6),
              0x100001ea0: ("backend-bound", 6), 0xa2d6: "memory-stall-cycles", 0x02d6: "incomplete-cycles",
-             0x1060001a0: "fetch-latency", 0x1000000c2: ("heavy-ops", 6), 0x0096: "machine-clears"}
+             0x1060001a0: "fetch-latency", 0x1000000c2: ("heavy-ops", 6), 0x0096: "machine-clears",
+             0x00a9: "frontend-bound", 0x100000120: "awake-tsc", 0xff5a: ("l1d-misses", 0.5),
+             0x0080: ("instructions", 0.25), 0x0081: ("itlb-walks", 90), 0x0084: ("itlb-walks", 20)}
     generic = {"cycles": 0x0076, "instructions": 0x00c0, "cache-references": 0xff60, "cache-misses": 0x0964,
                "branches": 0x00c2, "branch-misses": 0x00c3, "L1D read access": 0x0040, "L1D read miss": 0xc860,
                "DTLB read access": 0xff45, "DTLB read miss": 0xf045, "ITLB read miss": 0xff85,
-               "BPU read access": 0x00c2, "BPU read miss": 0x00c3, "NODE read miss": -errno.EINVAL}
+               "BPU read access": 0x00c2, "BPU read miss": 0x00c3, "stalled-cycles-frontend": 0x00a9,
+               "ref-cycles": 0x100000120, "L1D prefetch access": 0xff5a, "L1I read access": 0x0080,
+               "L1I read miss": 0x0081, "ITLB read access": 0x0084, **X86_REFUSED,
+               **refused("NODE write", "NODE prefetch")}
     return Pmu("cpu", TYPE_RAW, CORE, codes, each(cpus), generic, [(0, 0, general(6))],
                {**X86_FORMAT, "event": "config:0-7,32-35"}, {"cpu-cycles": "event=0x76", "instructions": "event=0xc0"})
 

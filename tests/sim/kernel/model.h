@@ -87,6 +87,8 @@ typedef struct Event {
     uint64_t config;
     /* The counters that can count it: general ones from bit 0, fixed ones from bit 32. None for a software event. */
     uint64_t counters;
+    /* What it needs in one of Intel's offcore response registers, or 0. */
+    uint64_t response;
     uint64_t read_format;
     bool pinned, exclusive, needs_leader, rival;
     Cpu *cpu;

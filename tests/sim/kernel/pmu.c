@@ -41,10 +41,10 @@ void pmu_add(json_t *description) {
     json_t *domains = NULL;
     int type = 0;
     int kind = 0;
-    REQUIRE(json_unpack(description, "{si si si sb sb sb sO sO sO so !}", "type", &type, "kind", &kind, "unknown_errno",
-                        &pmu->unknown_errno, "no_exclude", &pmu->no_exclude, "arm", &pmu->arm, "perf_metrics",
-                        &pmu->perf_metrics, "generic", &pmu->generic, "codes", &pmu->codes, "constraints",
-                        &pmu->constraints, "domains", &domains) == 0,
+    REQUIRE(json_unpack(description, "{si si si sb sb sb si sO sO sO so !}", "type", &type, "kind", &kind,
+                        "unknown_errno", &pmu->unknown_errno, "no_exclude", &pmu->no_exclude, "arm", &pmu->arm,
+                        "perf_metrics", &pmu->perf_metrics, "offcore", &pmu->offcore, "generic", &pmu->generic, "codes",
+                        &pmu->codes, "constraints", &pmu->constraints, "domains", &domains) == 0,
             "bad PMU");
     pmu->type = (uint32_t)type;
     pmu->kind = (PmuKind)kind;
@@ -138,14 +138,18 @@ static uint64_t find_counters(const Event *event) {
 static bool group_is_valid(const Event *event) {
     uint64_t constraints[MAX_VALIDATED];
     size_t count = 0;
+    Responses responses = {0};
     for (const Event *member = event->leader; member && count < MAX_VALIDATED - 1; member = member->next_member) {
         bool passed_over = member->state != EVENT_ON && (event->pmu->arm || member != event->leader);
-        if (member->pmu == event->pmu && !passed_over)
-            constraints[count++] = member->counters;
+        if (member->pmu != event->pmu || passed_over)
+            continue;
+        if (!responses_add(&responses, member))
+            return false;
+        constraints[count++] = member->counters;
     }
     if (event->state == EVENT_ON || !event->pmu->arm)
         constraints[count++] = event->counters;
-    return counters_suffice(constraints, count);
+    return responses_add(&responses, event) && counters_suffice(constraints, count);
 }
 
 /* intel_pmu_hw_config() */
@@ -169,6 +173,9 @@ int pmu_init_event(Event *event, const struct perf_event_attr *attr) {
     if (event->pmu->kind == PMU_SOFTWARE)
         return 0;
     event->counters = find_counters(event);
+    /* Each generic event selects other responses, so its own number can stand for them. */
+    if (event->pmu->offcore != 0 && event->config == (uint64_t)event->pmu->offcore)
+        event->response = is_generic(attr) ? ~attr->config : attr->config1;
     event->needs_leader = event->pmu->perf_metrics && (event->config & ~UINT64_C(0x0700)) == INTEL_FIRST_METRIC;
     if (lacks_slots_leader(event) || (event->leader != event && !group_is_valid(event)))
         return -EINVAL;

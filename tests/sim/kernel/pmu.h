@@ -17,6 +17,7 @@ typedef struct Pmu {
     uint32_t type;
     PmuKind kind;
     /* For a config that is not in `codes`. With 0, it opens and counts nothing. */
+    int offcore; /* The config of the event that needs a response register, or 0. */
     int unknown_errno;
     int no_exclude, arm, perf_metrics;
     json_t *generic;     /* [[type, config, the raw config or a negative errno], ...] */

@@ -38,6 +38,19 @@ bool counters_suffice(const uint64_t *constraints, size_t count) {
     return true;
 }
 
+/* __intel_shared_reg_get_constraints() */
+bool responses_add(Responses *responses, const Event *event) {
+    if (event->response == 0)
+        return true;
+    for (size_t i = 0; i < ELEMENTS(responses->values); i++) {
+        if (responses->values[i] == 0 || responses->values[i] == event->response) {
+            responses->values[i] = event->response;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_uncore(const Context *context) {
     return context->pmu && context->pmu->kind == PMU_UNCORE;
 }
@@ -53,22 +66,25 @@ static bool wants_to_run(const Event *leader, const Occupant *occupant) {
 typedef struct Counters {
     uint64_t constraints[MAX_COUNTERS];
     size_t count;
+    Responses responses;
     bool exclusive;
 } Counters;
 
 static bool counters_add_group(Counters *counters, const Event *leader) {
     size_t count = counters->count;
+    Responses responses = counters->responses;
     bool exclusive = leader->exclusive;
     for (const Event *event = leader; event; event = event->next_member) {
         if (event->state != EVENT_ON || event->pmu->kind == PMU_SOFTWARE)
             continue;
-        if (count == MAX_COUNTERS)
+        if (count == MAX_COUNTERS || !responses_add(&responses, event))
             return false;
         counters->constraints[count++] = event->counters;
     }
     if (!counters_suffice(counters->constraints, count))
         return false;
     counters->count = count;
+    counters->responses = responses;
     counters->exclusive = exclusive;
     return true;
 }
@@ -99,6 +115,7 @@ void context_schedule(Context *context) {
     for (size_t occupant = 0; occupant < occupant_count(context); occupant++) {
         Counters counters;
         counters.count = 0;
+        counters.responses = (Responses){0};
         counters.exclusive = false;
         schedule_class(context, occupant, true, &counters);
         schedule_class(context, occupant, false, &counters);

@@ -90,9 +90,14 @@ int refuse_unknown_event(const Resolution *resolution, const char *name) {
 
     Suggestion suggestion = {.typed = name};
     event_offer_names(resolution->resolver, &suggestion);
-    const char *advice = suggestion_phrase(&suggestion);
-    if (!advice[0] && resolution->resolver->machine->is_elsewhere)
-        advice = "; a name of libpfm4's can be encoded only on the machine itself";
-    return error_set(resolution->error, ERROR_UNKNOWN_EVENT, "unknown event '%s'%s", name,
-                     advice[0] ? advice : "; see 'pmctl list'");
+    const char *phrase = suggestion_phrase(&suggestion);
+    Error *error = resolution->error;
+    if (phrase[0])
+        return error_set(error, ERROR_UNKNOWN_EVENT, "unknown event '%s'%s", name, phrase);
+    if (resolution->resolver->machine->is_elsewhere)
+        return error_set(error, ERROR_UNKNOWN_EVENT,
+                         "unknown event '%s'; a name of libpfm4's can be encoded only on the machine itself", name);
+    if (libpfm_load(error) < 0)
+        return error_context(error, ERROR_UNKNOWN_EVENT, "unknown event '%s', unless it is one of libpfm4's", name);
+    return error_set(error, ERROR_UNKNOWN_EVENT, "unknown event '%s'; see 'pmctl list'", name);
 }

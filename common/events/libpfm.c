@@ -27,7 +27,7 @@ static struct {
 
 #define LOOK_UP(name) (pfm.name = (__typeof__(pfm.name))dlsym(library, "pfm_" #name))
 
-static int load(Error *error) {
+int libpfm_load(Error *error) {
     if (pfm.library)
         return 0;
     void *library = dlopen(LIBRARY, RTLD_NOW);
@@ -118,7 +118,7 @@ static int explain_refusal(const char *name, int status, Error *error) {
 int libpfm_encode(const char *name, Encoding *ret, Error *error) {
     struct perf_event_attr attr = {.size = sizeof(attr)};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof(argument)};
-    int r = load(error);
+    int r = libpfm_load(error);
     if (r < 0)
         return r;
     int status = pfm.status;
@@ -140,7 +140,7 @@ int libpfm_encode(const char *name, Encoding *ret, Error *error) {
 
 static bool is_usable(void) {
     Error unused;
-    return load(&unused) >= 0 && pfm.status == PFM_SUCCESS;
+    return libpfm_load(&unused) >= 0 && pfm.status == PFM_SUCCESS;
 }
 
 const char *libpfm_description(const char *name) {

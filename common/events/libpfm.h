@@ -6,6 +6,9 @@
 #include "common/base/error.h"
 #include "common/linux/counter-group.h"
 
+/* The other calls do this by themselves. Fails with -ELIBACC. */
+int libpfm_load(Error *error);
+
 /* Encodes a libpfm4 name. Fails with -ENOENT when libpfm4 has no such event for any CPU, with -ENODEV when it has one
  * only for other CPUs, with -ELIBACC without the library, and otherwise with -EINVAL. The first leaves no message. */
 int libpfm_encode(const char *name, Encoding *ret, Error *error);

@@ -216,6 +216,19 @@ static int read_entry(const json_t *entry, const VendorEvents *standard, VendorE
     return r < 0 ? r : 1;
 }
 
+/* Returns 1 for an event that is not among `events` yet, and 0 for one that is. */
+static int check_for_repeat(const VendorEvents *events, const VendorEvent *event, Error *error) {
+    for (size_t i = 0; i < events->count; i++) {
+        const VendorEvent *earlier = &events->items[i];
+        if (strcasecmp(earlier->name, event->name) != 0 || !text_equal(earlier->pmu, event->pmu))
+            continue;
+        if (!text_equal(earlier->terms, event->terms))
+            return error_set(error, EINVAL, "it has a second code: %s after %s", event->terms, earlier->terms);
+        return 0;
+    }
+    return 1;
+}
+
 int perf_json_events(Arena *arena, const json_t *document, const VendorEvents *standard, VendorEvents *events,
                      Error *error) {
     if (!json_is_array(document))
@@ -225,6 +238,8 @@ int perf_json_events(Arena *arena, const json_t *document, const VendorEvents *s
         const char *name = json_string_value(json_object_get(entry, "EventName"));
         VendorEvent event;
         int r = read_entry(entry, standard, &event, error);
+        if (r > 0)
+            r = check_for_repeat(events, &event, error);
         if (r < 0)
             return name ? error_context(error, r, "%.200s", name) : error_context(error, r, "entry %zu", i + 1);
         if (r > 0 && !LIST_APPEND(arena, *events, event))

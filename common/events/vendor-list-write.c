@@ -42,27 +42,11 @@ static void write_event(Buffer *text, const VendorEvent *event, const VendorEven
     buffer_puts(text, "\n");
 }
 
-static int sort_without_repeats(VendorEvents *events, Error *error) {
-    size_t kept = 0;
-    if (events->count > 0)
-        qsort(events->items, events->count, sizeof(*events->items), compare_events);
-    LIST_EACH(event, *events) {
-        const VendorEvent *last = kept > 0 ? &events->items[kept - 1] : NULL;
-        if (!last || compare_events(last, &event) != 0)
-            events->items[kept++] = event;
-        else if (!text_equal(last->terms, event.terms))
-            return error_set(error, EINVAL, "%s has two codes: %s and %s", event.name, last->terms, event.terms);
-    }
-    events->count = kept;
-    return 0;
-}
-
 int vendor_list_write(Buffer *text, const char *models, const char *source, VendorEvents *events, Error *error) {
     if (!text_is_printable(models) || !text_is_printable(source))
         return error_set(error, EINVAL, "the models or the source have control characters, or are not UTF-8");
-    int r = sort_without_repeats(events, error);
-    if (r < 0)
-        return r;
+    if (events->count > 0)
+        qsort(events->items, events->count, sizeof(*events->items), compare_events);
 
     buffer_printf(text,
                   "# Written by `pmctl import-events`: the names and codes of a vendor's list.\n"

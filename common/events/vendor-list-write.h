@@ -4,6 +4,6 @@
 
 typedef LIST(VendorEvent) VendorEvents;
 
-/* Appends the events as a vendor's list, and leaves them sorted. Fails with -EINVAL where the list would not read back
- * as given, as when one name has two codes. */
+/* Appends the events as a vendor's list, and leaves them sorted. Fails with -EINVAL for `models` or a `source` that
+ * a list cannot hold. */
 int vendor_list_write(Buffer *text, const char *models, const char *source, VendorEvents *events, Error *error);

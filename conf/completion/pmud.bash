@@ -3,7 +3,7 @@
 
 _pmud() {
     # shellcheck disable=SC2034 # _init_completion sets them all
-    local cur prev words cword split head='' choices=''
+    local cur prev words cword split head='' choices='' pattern=''
     _init_completion -s -n : || return
 
     case $prev in
@@ -13,7 +13,11 @@ _pmud() {
         ;;
     --events | -e)
         head=${cur%"${cur##*,}"}
-        choices=$(pmctl list 2>/dev/null | sed -n '/^Metrics/q; s/^  \([[:alnum:]][[:alnum:]_./:-]*\) .*/\1/p')
+        # The vendor's names come only after a word with a _, as theirs have.
+        [[ ${cur#"$head"} != *_* || ${cur#"$head"} == */* ]] || pattern="${cur#"$head"}*"
+        choices=$(pmctl list ${pattern:+"$pattern"} 2>/dev/null |
+            sed -n '/^Metrics/q; s/^  \([[:alnum:]][[:alnum:]_./:-]*\) .*/\1/p')
+        [ -z "$pattern" ] || choices+=" ${choices,,}"
         ;;
     --interval) choices='auto 10ms 100ms 1s' ;;
     --cpus) choices=all ;;

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import contenders
 import nuisance
+import resolving
 from contenders import Contender
 from harness import BUILD, Daemon, machines, may_count, run, wait_for
 from harness.simulator import SimulatedDaemon
@@ -183,7 +184,7 @@ def bad_clients() -> None:
 
 def main(names: list[str]) -> int:
     parts = {part.__name__.replace("_", "-"): part
-             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work, bad_clients)}
+             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work, resolving.names, bad_clients)}
     if not set(names) <= set(parts):
         print("bench: the parts are", ", ".join(parts), file=sys.stderr)
         return 2

@@ -91,3 +91,12 @@ def test_every_command_and_long_option(shell):
 ])
 def test_values(shell, typed, completed):
     assert shell.complete(typed) in (completed, f"{completed} ", f"{completed},")
+
+
+@pytest.mark.parametrize("command", ["pmctl explain ", "pmud -e cycles,"])
+def test_a_vendors_name(shell, pmctl, command):
+    names = re.findall(r"^  (\w+_\S+) ", pmctl("list", "vendor", status=None).stdout, re.MULTILINE)
+    if not names:
+        pytest.skip("no vendor's list is for this CPU")
+    name = max(names, key=len).lower()
+    assert shell.complete(command + name[:-1]).lower().rstrip(" ,") == command + name

@@ -18,6 +18,6 @@ def options_of(name, *command):
 
 
 def pmctl_commands():
-    commands = re.findall(r"^  ([a-z]+) ", help_of("pmctl"), re.MULTILINE)
+    commands = re.findall(r"^  ([a-z][a-z-]*) ", help_of("pmctl"), re.MULTILINE)
     assert "reload" in commands
     return commands

@@ -149,12 +149,6 @@ def reload(daemon):
     daemon.reload(OTHER)
 
 
-def load_libpfm(daemon):
-    """A failed look-up of a tracepoint loads it too, and it stays, which is no leak."""
-    with pytest.raises(VarlinkError, match="unknown event"):
-        daemon.reload("[daemon]\nevents = NO_SUCH_EVENT")
-
-
 @functools.cache
 def description_of(config):
     """From a daemon that started with this configuration, and met no fault."""
@@ -189,12 +183,10 @@ def test_request(action, kind, lasting):
             return report
 
     with new_daemon() as daemon:
-        load_libpfm(daemon)
         daemon.advance(1)
         report = run(daemon, NeverFalls(daemon), 0)
         bar = blocks_left(daemon)
     with new_daemon() as daemon:
-        load_libpfm(daemon)
         daemon.advance(1)
         never_falls = NeverFalls(daemon)
         assert sum(run(daemon, never_falls, nth)["struck"] for nth in calls_to_fail(report)) > 0

@@ -1,5 +1,7 @@
 #include "clients/pmctl/view/request.h"
 
+#include <fnmatch.h>
+
 #include "clients/pmctl/text/time-parse.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
@@ -44,6 +46,11 @@ static int check_cpus(const Request *request, Error *error) {
 
 static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, Error *error) {
     int known = series_find(&status->series, name);
+    for (size_t i = 0; known < 0 && i < status->series.count; i++)
+        if (fnmatch(name, status->series.items[i].name, FNM_CASEFOLD) == 0)
+            known = (int)i;
+    if (known >= 0)
+        name = status->series.items[known].name;
     if (known >= 0 && by == ROLLUP_CGROUP)
         return usage_error(error, "%s is not counted per cgroup: see 'events' under [cgroups] in pmud.conf", name);
     if (known >= 0 && status->series.items[known].scope == SCOPE_CGROUP)

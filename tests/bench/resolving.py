@@ -1,0 +1,38 @@
+"""What a vendor's name costs at the start, beside perf."""
+
+import contextlib
+import statistics
+import subprocess
+import time
+
+from harness import program
+
+
+def milliseconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, capture_output=True, check=False)
+    return (time.perf_counter() - start) * 1000
+
+
+def name_of_this_cpu() -> str | None:
+    listing = subprocess.run([program("pmctl"), "list", "vendor"], capture_output=True, text=True).stdout.splitlines()
+    return listing[1].split()[0] if len(listing) > 1 else None
+
+
+def names() -> None:
+    """Another CPU's name is the dearest: libpfm4 is loaded for it, and then every list is searched."""
+    own = name_of_this_cpu()
+    check = [str(program("pmud")), "--check", "-c", "/dev/null", "-e"]
+    commands = {"pmud, raw code": [*check, "rc0"], "pmud, foreign": [*check, "unc_q_txl_flits_g0.data"],
+                "perf, raw code": ["perf", "stat", "-e", "rc0", "true"]}
+    if own:
+        commands |= {"pmud, own name": [*check, own], "perf, own name": ["perf", "stat", "-e", own, "true"]}
+    figures: dict[str, list[float]] = {title: [] for title in sorted(commands)}
+    for _ in range(21):
+        for title, command in commands.items():
+            with contextlib.suppress(FileNotFoundError):
+                figures[title].append(milliseconds(command))
+    print("Time to start and resolve one event")
+    for title, values in figures.items():
+        if values:
+            print(f"  {title:<14} {statistics.median(values):8.1f} ms  ({min(values):.1f} to {max(values):.1f})")

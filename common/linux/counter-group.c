@@ -27,28 +27,31 @@ EncodingText encoding_format(const Encoding *encoding) {
     return result;
 }
 
-static int open_member(const GroupRequest *request, const Encoding *encoding, int leader_fd) {
-    bool leads = leader_fd < 0;
-    struct perf_event_attr attr = {
-        .size = sizeof(attr),
+struct perf_event_attr encoding_attributes(const Encoding *encoding) {
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
         .type = encoding->type,
         .config = encoding->config[0],
         .config1 = encoding->config[1],
         .config2 = encoding->config[2],
-        .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        /* Siblings open enabled, as the kernel leaves disabled ones out when it checks that a group fits. */
-        .disabled = leads,
-        .pinned = leads && request->pinned,
-        .exclusive = leads && request->exclusive,
-        .enable_on_exec = leads && request->start_on_exec,
-        .inherit = request->inherit,
         .exclude_user = !!(encoding->exclusions & EXCLUDE_USER),
         .exclude_kernel = !!(encoding->exclusions & EXCLUDE_KERNEL),
         .exclude_hv = !!(encoding->exclusions & EXCLUDE_HYPERVISOR),
         .exclude_guest = !!(encoding->exclusions & EXCLUDE_GUEST),
         .exclude_host = !!(encoding->exclusions & EXCLUDE_HOST),
-        .exclude_idle = !!(encoding->exclusions & EXCLUDE_IDLE),
     };
+}
+
+static int open_member(const GroupRequest *request, const Encoding *encoding, int leader_fd) {
+    bool leads = leader_fd < 0;
+    struct perf_event_attr attr = encoding_attributes(encoding);
+    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    /* Siblings open enabled, as the kernel leaves disabled ones out when it checks that a group fits. */
+    attr.disabled = leads;
+    attr.pinned = leads && request->pinned;
+    attr.exclusive = leads && request->exclusive;
+    attr.enable_on_exec = leads && request->start_on_exec;
+    attr.inherit = request->inherit;
     if (request->target == TARGET_CGROUP)
         return os_perf_open(&attr, request->cgroup_fd, request->cpu, leader_fd, PERF_FLAG_PID_CGROUP);
     return os_perf_open(&attr, request->target == TARGET_TASK ? request->pid : -1, request->cpu, leader_fd, 0);

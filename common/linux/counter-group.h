@@ -38,6 +38,8 @@ typedef struct EncodingText {
 
 /* "type=4,config=0x20d1", then whatever else is set. */
 EncodingText encoding_format(const Encoding *encoding);
+/* For perf_event_open(), with nothing but the event set. */
+struct perf_event_attr encoding_attributes(const Encoding *encoding);
 
 typedef enum GroupTarget {
     TARGET_CPU,    /* All work on `cpu`. */

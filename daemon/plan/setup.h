@@ -2,8 +2,8 @@
 
 /* All that follows from one reading of the configuration. A reload makes a new one. */
 
+#include "common/cgroup/tree.h"
 #include "common/linux/open-failure.h"
-#include "daemon/cgroup/tree.h"
 #include "daemon/config/cpu-selection.h"
 #include "daemon/plan/layout.h"
 

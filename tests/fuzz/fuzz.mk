@@ -18,8 +18,15 @@ $(FUZZ_RUNS): fuzz-run-%: $(BUILD)/fuzz-% $(BUILD)/machine.json
 	tests/fuzz/run.sh $(BUILD) $* $(FUZZ_SECONDS)
 
 $(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS)): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/fuzz-%.o \
-		$(call objects,$(filter-out %/ticker.c %/opener.c,$(FUZZ_KERNEL_SOURCES))) $(BUILD)/libdaemon.a $(BUILD)/libcommon.a
-	$(LINK) -fsanitize=fuzzer -rdynamic $^ $(DAEMON_LIBS)
+		$(call objects,$(filter-out %/ticker.c %/opener.c,$(FUZZ_KERNEL_SOURCES))) \
+		$(call objects,$(wildcard clients/pmctl/symbols/*.c)) $(BUILD)/libdaemon.a $(BUILD)/libcommon.a
+	$(LINK) -fsanitize=fuzzer -rdynamic $^ $(DAEMON_LIBS) $(CLIENT_LIBS)
+
+fuzz-run-elf: $(BUILD)/corpus/elf/library
+$(BUILD)/corpus/elf/library: tests/fuzz/seeds/elf-library.c
+	@mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wl,--build-id,-z,noseparate-code,-z,norelro $< -o $@
+	objcopy --add-gnu-debuglink=$< $@
 
 $(BUILD)/machine.json: tests/fuzz/machine.py $(wildcard tests/harness/*.py)
 	@mkdir -p $(@D)

@@ -7,6 +7,7 @@ extern const Command command_status;
 extern const Command command_stat;
 extern const Command command_history;
 extern const Command command_report;
+extern const Command command_hotspots;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;

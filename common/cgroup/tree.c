@@ -1,4 +1,4 @@
-#include "daemon/cgroup/tree.h"
+#include "common/cgroup/tree.h"
 
 #include <fnmatch.h>
 #include <limits.h>

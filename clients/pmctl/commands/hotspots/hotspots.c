@@ -1,0 +1,126 @@
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/commands/hotspots/output.h"
+#include "clients/pmctl/commands/hotspots/sampled-event.h"
+#include "common/base/quantity.h"
+
+enum {
+    FUNCTIONS_SHOWN = 20,
+    PID_LIMIT = 1 << 22,
+};
+
+static const uint64_t DEFAULT_DURATION_NS = 5 * NS_PER_SECOND;
+
+static int read_duration(const Invocation *call, uint64_t *ret_ns, Error *error) {
+    *ret_ns = DEFAULT_DURATION_NS;
+    if (call->operands.count > 0 && parse_duration(call->operands.items[0], ret_ns, error) < 0)
+        return -ERROR_USAGE;
+    if (*ret_ns < 100 * NS_PER_MS || *ret_ns > 10 * NS_PER_MINUTE)
+        return usage_error(error, "hotspots samples for 100ms to 10m");
+    return 0;
+}
+
+static int open_target(const Invocation *call, SampleTarget *target, Error *error) {
+    const char *cgroup = option_text(call, "cgroup");
+    uint64_t pid = 0;
+    int r = option_count(call, "pid", 1, PID_LIMIT, &pid, error);
+    if (r < 0)
+        return r;
+    if (cgroup && pid > 0)
+        return usage_error(error, "--pid does not go with --cgroup");
+    if (cgroup)
+        return target_open_cgroup(target, call->arena, cgroup, error);
+    return pid > 0 ? target_open_process(target, call->arena, (pid_t)pid, error) : 0;
+}
+
+/* Ctrl-C ends the sampling, and what was taken is still shown. The caller owns the descriptor. */
+static int watch_for_stop(Error *error) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    int fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (fd < 0)
+        return error_set(error, errno, "cannot watch for signals: %m");
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return fd;
+}
+
+/* There is a descriptor for each CPU, and one for each file that code runs from. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int sample_once(const Invocation *call, HotspotsRequest request, Error *error) {
+    bool as_json = option_given(call, "json");
+    uint64_t top = as_json ? SIZE_MAX : FUNCTIONS_SHOWN;
+    Event event;
+    CLEANUP(target_done) SampleTarget target = TARGET_MACHINE;
+    int r = option_count(call, "top", 1, UINT32_MAX, &top, error);
+    if (r >= 0)
+        r = option_count(call, "period", 1, INT64_MAX, &request.period, error);
+    if (r >= 0)
+        r = sampled_event_choose(request.host, option_text(call, "event"), &event, error);
+    if (r >= 0)
+        r = open_target(call, &target, error);
+    if (r < 0)
+        return r;
+
+    request.event = &event;
+    request.target = &target;
+    request.with_stacks = option_given(call, "stacks");
+    CLEANUP(hotspots_run_done) HotspotsRun run = {.request = request};
+    r = hotspots_run(&run, error);
+    if (r < 0)
+        return r;
+    if (as_json)
+        return print_json(stdout, hotspots_json(&run, (size_t)top), error);
+    return request.with_stacks ? hotspots_print_stacks(&run, error) : hotspots_print_text(&run, (size_t)top, error);
+}
+
+static int run_hotspots(const Invocation *call, Error *error) {
+    Host host;
+    HotspotsRequest request = {.socket = call->socket, .host = &host};
+    int r = read_duration(call, &request.duration_ns, error);
+    if (r >= 0)
+        r = host_load(call, &host, error);
+    if (r < 0)
+        return r;
+    CLEANUP(close) int stop_fd = watch_for_stop(error);
+    if (stop_fd < 0)
+        return stop_fd;
+    request.stop_fd = stop_fd;
+    raise_descriptor_limit();
+    return sample_once(call, request, error);
+}
+
+const Command command_hotspots = {
+    .name = "hotspots",
+    .summary = "Find the functions that cause an event",
+    .usage = "[-e EVENT] [--cgroup NAME | -p PID] [--stacks] [DUR]",
+    .description = "Samples one event for DUR (5s unless given) or until Ctrl-C, and prints the\n"
+                   "functions that cause it. Without a target it takes the whole machine.\n"
+                   "It needs root, and no daemon.",
+    .options =
+        (const Option[]){
+            {.name = "event",
+             .letter = 'e',
+             .argument = "EVENT",
+             .help = "what to sample (l3-misses, else cycles, else cpu-clock)",
+             .is_list = true},
+            {.name = "cgroup", .argument = "NAME", .help = "only this unit, pod, container or cgroup path"},
+            {.name = "pid", .letter = 'p', .argument = "PID", .help = "only this process and its new children"},
+            {.name = "stacks", .help = "print folded stacks, for a flame graph"},
+            {.name = "top", .argument = "N", .help = "show so many functions (20; in JSON, all)"},
+            {.name = "period", .argument = "N", .help = "take one sample every N events"},
+            OPTION_TABLES,
+            OPTION_JSON,
+            {0},
+        },
+    .max_operands = 1,
+    .run = run_hotspots,
+};

@@ -17,6 +17,7 @@ static const struct {
      "it is a clock of perf's own and no counter; task-clock and cpu-clock are counted"},
     {"l2?(-@(load|store|prefetch|read|write|refs|access|miss|ops)*)",
      "perf means the last-level cache by it; write LLC for that, or l2-misses for L2"},
+    {"@(l1-[di]cache|l1[di]|llc|[di]tlb)", "it names a cache; add what to count, as in LLC-loads or LLC-load-misses"},
     {"@(*[][*?]*:*|*:*[][*?]*)", "each tracepoint must be named; 'pmctl list PATTERN' shows those that match"},
 };
 
@@ -41,10 +42,18 @@ int codes_for_name_elsewhere(const Resolution *resolution, const char *name) {
     return r < 0 ? r : 1;
 }
 
+/* No tracepoint and hardly a unit mask has so short a name. */
+static bool looks_like_modifier(const char *colon) {
+    return colon && strlen(colon + 1) <= 2;
+}
+
+bool may_be_tracepoint(const char *name) {
+    /* A name in capitals is more likely one of libpfm4's. */
+    return tracepoint_name_is_valid(name) && !isupper((unsigned char)name[0]) &&
+           !looks_like_modifier(strchr(name, ':'));
+}
+
 int codes_for_absent_tracepoint(const Resolution *resolution, const char *name, int failure) {
-    /* A name in capitals is more likely a mistyped one of libpfm4's. */
-    if (!tracepoint_name_is_valid(name) || isupper((unsigned char)name[0]))
-        return 0;
     bool denied = errno_is_denial(failure);
     if (denied)
         error_format(resolution->error, 0, "reading tracefs needs root or CAP_DAC_READ_SEARCH");
@@ -56,10 +65,9 @@ int codes_for_absent_tracepoint(const Resolution *resolution, const char *name, 
                      "this kernel has no such tracepoint, or its module is not loaded; see 'pmctl list %.*s:'",
                      (int)strcspn(name, ":"), name);
     int r = codes_add_missing(resolution, "tracepoint", NULL);
-    if (r < 0)
-        return r;
-    resolution->event->codes.items[0].denied = denied;
-    return 1;
+    if (r >= 0)
+        resolution->event->codes.items[0].denied = denied;
+    return r;
 }
 
 static void offer_vendor_name(const char *name, void *suggestion) {
@@ -83,15 +91,25 @@ void event_offer_names(const Resolver *resolver, Suggestion *suggestion) {
         libpfm_each(offer_libpfm_name, suggestion);
 }
 
+int refuse_modifier(const Resolution *resolution, const char *name, const char *colon) {
+    return error_set(resolution->error, EINVAL, "unknown modifier '%s' on '%.*s': the letters are " PERF_MODIFIERS,
+                     colon, (int)(colon - name), name);
+}
+
 int refuse_unknown_event(const Resolution *resolution, const char *name) {
     for (size_t i = 0; i < ELEMENTS(NOT_TAKEN); i++)
         if (fnmatch(NOT_TAKEN[i].pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             return error_set(resolution->error, EINVAL, "pmud does not take '%s': %s", name, NOT_TAKEN[i].reason);
+    if (looks_like_modifier(strrchr(name, ':')))
+        return refuse_modifier(resolution, name, strrchr(name, ':'));
 
     Suggestion suggestion = {.typed = name};
     event_offer_names(resolution->resolver, &suggestion);
     const char *phrase = suggestion_phrase(&suggestion);
     Error *error = resolution->error;
+    if (phrase[0] && suggestion.distance == 0 && !catalog_event(resolution->resolver->catalog, name))
+        return error_set(error, EINVAL, "'%s' is a name of libpfm4's, whose only modifiers from perf are %s", name,
+                         LIBPFM_MODIFIERS);
     if (phrase[0])
         return error_set(error, ERROR_UNKNOWN_EVENT, "unknown event '%s'%s", name, phrase);
     if (resolution->resolver->machine->is_elsewhere)

@@ -116,13 +116,8 @@ static int add_instances(const Resolution *resolution, const Pmu *first, Encodin
     return 0;
 }
 
-int codes_from_libpfm(const Resolution *resolution, const char *name) {
+static int add_codes(const Resolution *resolution, const char *name, Encoding encoding) {
     const Machine *machine = resolution->resolver->machine;
-    Encoding encoding;
-    int r = libpfm_encode(name, &encoding, resolution->error);
-    if (r < 0)
-        return r;
-
     const Pmu *pmu = machine_pmu_of_type(machine, encoding.type);
     if (!pmu && encoding.type == machine->core_types.items[0].pmu.type)
         pmu = &machine->core_types.items[0].pmu;
@@ -131,6 +126,7 @@ int codes_from_libpfm(const Resolution *resolution, const char *name) {
     if (has_scale < 0)
         return has_scale == -ENODEV ? codes_add_missing(resolution, pmu->name, NULL) : has_scale;
 
+    int r;
     bool names_one_instance = after_pmu(name) != name;
     if (pmu && pmu->kind == PMU_UNCORE && !names_one_instance)
         r = add_instances(resolution, pmu, encoding);
@@ -139,4 +135,14 @@ int codes_from_libpfm(const Resolution *resolution, const char *name) {
     if (r >= 0 && has_scale)
         r = take_scale(resolution, &same);
     return r < 0 ? r : codes_mark_lacking(resolution);
+}
+
+int codes_from_libpfm(const Resolution *resolution, const char *name) {
+    Encoding encoding;
+    int r = libpfm_encode(name, &encoding, resolution->error);
+    if (r == -ENOENT)
+        return 0;
+    if (r >= 0)
+        r = add_codes(resolution, name, encoding);
+    return r < 0 ? r : 1;
 }

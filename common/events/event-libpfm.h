@@ -12,5 +12,6 @@ typedef struct DottedName {
 /* EVENT.MASK, as a vendor's list would have it. */
 DottedName libpfm_name_as_listed(const char *name);
 
-/* Fails as libpfm_encode(). Where the vendor's list has another code for the event, the list wins. */
+/* Returns 1, or 0 for a name that libpfm4 does not take here. Where the vendor's list has another code for the event,
+ * the list wins. */
 int codes_from_libpfm(const Resolution *resolution, const char *name);

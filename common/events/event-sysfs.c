@@ -100,11 +100,16 @@ static int refuse_unknown(const Encoder *encoder, const char *name, Author autho
     if (author == AUTHOR_VENDOR)
         return error_set(encoder->error, ENODEV, "it needs the field '%s', which the PMU %s lacks here", name, pmu);
 
+    if (encoder->target->is_absent)
+        return error_set(
+            encoder->error, ENODEV,
+            "'%s' is no field and not in the vendor's list; an alias can be encoded only on the machine itself", name);
+
     CLEANUP(arena_done) Arena arena = {0};
     StringList known = {0};
     Suggestion suggestion = {.typed = name};
-    int r = encoder->target->is_absent ? 0 : pmu_fields(&arena, pmu, &known);
-    if (r >= 0 && !encoder->target->is_absent)
+    int r = pmu_fields(&arena, pmu, &known);
+    if (r >= 0)
         r = pmu_aliases(&arena, pmu, &known);
     if (r < 0)
         return sysfs_failed(encoder, r);
@@ -186,8 +191,12 @@ static int apply_alias(Encoder *encoder, const char *name) {
 }
 
 static int apply_generic(Encoder *encoder, const char *name) {
-    encoder->has_generic = encoder->target->pmu->kind == PMU_CORE && generic_event_find(name, &encoder->generic) &&
-                           encoder->generic.type != PERF_TYPE_SOFTWARE;
+    const Pmu *pmu = encoder->target->pmu;
+    Encoding generic;
+    if (!generic_event_find(name, &generic))
+        return 0;
+    encoder->has_generic = generic.type == PERF_TYPE_SOFTWARE ? pmu->type == generic.type : pmu->kind == PMU_CORE;
+    encoder->generic = generic;
     return encoder->has_generic;
 }
 

@@ -200,7 +200,8 @@ static int resolve_tracepoint(const Resolution *resolution, const char *name, in
     return 0;
 }
 
-static int refuse_unknown_modifier(const Resolution *resolution, const char *name) {
+/* A name that needs no look-up has nothing but modifiers after its colon. */
+static int check_modifiers(const Resolution *resolution, const char *name) {
     char event[EVENT_MAX_SPELLING + 1];
     Encoding unused;
     const char *colon = strchr(name, ':');
@@ -209,8 +210,7 @@ static int refuse_unknown_modifier(const Resolution *resolution, const char *nam
     text_format(event, sizeof(event), "%.*s", (int)(colon - name), name);
     if (!catalog_event(resolution->resolver->catalog, event) && !parse_generic_or_raw(event, &unused))
         return 0;
-    return error_set(resolution->error, EINVAL, "unknown modifier ':%s' on '%s': the letters are " PERF_MODIFIERS,
-                     colon + 1, event);
+    return refuse_modifier(resolution, name, colon);
 }
 
 /* libpfm4's names, which have colons where the vendor's have dots. Also returns 1 for one that is absent here. */
@@ -224,24 +224,23 @@ static int resolve_libpfm_name(const Resolution *resolution, const char *name) {
     if (machine->is_elsewhere && has_colon && !is_event_and_mask)
         return found_unless_failed(codes_need_the_machine(resolution, "cpu"));
 
-    int failure = machine->is_elsewhere ? -ENOENT : codes_from_libpfm(resolution, name);
-    if (failure != -ENOENT && failure != -ENODEV && failure != -EINVAL && failure != -ELIBACC)
-        return found_unless_failed(failure);
-    /* libpfm4 may have stumbled over another CPU's name, as Intel's INST_RETIRED is like Arm's. It is right about
-     * what follows a name and a mask. */
-    bool may_be_elsewhere = failure != -EINVAL || !has_colon || is_event_and_mask;
-    r = may_be_elsewhere ? codes_for_name_elsewhere(resolution, listed.text) : 0;
-    if (r != 0)
+    r = machine->is_elsewhere ? 0 : codes_from_libpfm(resolution, name);
+    bool is_whole_name = !has_colon || is_event_and_mask;
+    if (r == 0 && is_whole_name)
+        r = codes_for_name_elsewhere(resolution, listed.text);
+    if (r != 0 || machine->is_elsewhere || may_be_tracepoint(name))
         return r;
-    if (failure == -ENODEV)
-        return found_unless_failed(codes_add_missing(resolution, "cpu", NULL));
-    return failure == -EINVAL ? failure : 0;
+
+    r = libpfm_explain_refusal(name, resolution->error);
+    if (r == -ENOENT)
+        return is_whole_name ? 0 : codes_for_name_elsewhere(resolution, listed.text);
+    return r == -ENODEV ? found_unless_failed(codes_add_missing(resolution, "cpu", NULL)) : r;
 }
 
 /* What can only be a name, without fields. It may read the modifiers again, as libpfm4 would. */
 static int resolve_other_name(const Resolution *resolution, const char *text, Spelling *spelling) {
     int tracepoint_failure = -ENOENT;
-    int r = refuse_unknown_modifier(resolution, spelling->head);
+    int r = check_modifiers(resolution, spelling->head);
     /* tracefs first, since libpfm4 is slow to start where debugfs is mounted. */
     if (r == 0)
         r = resolve_tracepoint(resolution, spelling->head, &tracepoint_failure);
@@ -257,10 +256,11 @@ static int resolve_other_name(const Resolution *resolution, const char *text, Sp
         return r;
     }
 
-    if (resolution->resolver->machine->is_elsewhere && tracepoint_name_is_valid(spelling->head))
+    if (resolution->resolver->machine->is_elsewhere && may_be_tracepoint(spelling->head))
         return codes_need_the_machine(resolution, "tracepoint");
-    r = codes_for_absent_tracepoint(resolution, spelling->head, tracepoint_failure);
-    return r != 0 ? r : refuse_unknown_event(resolution, spelling->head);
+    if (may_be_tracepoint(spelling->head))
+        return codes_for_absent_tracepoint(resolution, spelling->head, tracepoint_failure);
+    return refuse_unknown_event(resolution, spelling->head);
 }
 
 static int resolve_head(const Resolution *resolution, const char *text, Spelling *spelling) {

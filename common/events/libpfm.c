@@ -99,7 +99,20 @@ static void note_if_named(const pfm_pmu_info_t *pmu, const pfm_event_info_t *eve
         search->found_on = pmu->desc;
 }
 
-static int explain_refusal(const char *name, int status, Error *error) {
+/* Returns libpfm4's status. */
+static int encode(const char *name, struct perf_event_attr *ret) {
+    *ret = (struct perf_event_attr){.size = sizeof(*ret)};
+    pfm_perf_encode_arg_t argument = {.attr = ret, .size = sizeof(argument)};
+    if (pfm.status != PFM_SUCCESS)
+        return pfm.status;
+    return pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+}
+
+int libpfm_explain_refusal(const char *name, Error *error) {
+    struct perf_event_attr unused;
+    if (libpfm_load(error) < 0)
+        return -ENOENT;
+    int status = encode(name, &unused);
     Search search = {.name = name};
     each_event(true, note_if_named, &search);
     /* It goes by the CPU's model, and so knows PMUs that a hypervisor or a missing driver keeps from the kernel. */
@@ -116,18 +129,10 @@ static int explain_refusal(const char *name, int status, Error *error) {
 }
 
 int libpfm_encode(const char *name, Encoding *ret, Error *error) {
-    struct perf_event_attr attr = {.size = sizeof(attr)};
-    pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof(argument)};
-    int r = libpfm_load(error);
-    if (r < 0)
-        return r;
-    int status = pfm.status;
-    if (status == PFM_SUCCESS)
-        status = pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
-    if (status == PFM_ERR_NOMEM)
-        return error_no_memory(error);
+    struct perf_event_attr attr;
+    int status = libpfm_load(error) < 0 ? PFM_ERR_NOINIT : encode(name, &attr);
     if (status != PFM_SUCCESS)
-        return explain_refusal(name, status, error);
+        return status == PFM_ERR_NOMEM ? error_no_memory(error) : -ENOENT;
 
     /* Not libpfm's exclude_guest and exclude_hv, which it sets unasked. */
     *ret = (Encoding){

@@ -9,9 +9,11 @@
 /* The other calls do this by themselves. Fails with -ELIBACC. */
 int libpfm_load(Error *error);
 
-/* Encodes a libpfm4 name. Fails with -ENOENT when libpfm4 has no such event for any CPU, with -ENODEV when it has one
- * only for other CPUs, with -ELIBACC without the library, and otherwise with -EINVAL. The first leaves no message. */
+/* Fails with -ENOENT, and no message, for a name that it does not take here, and also without the library. */
 int libpfm_encode(const char *name, Encoding *ret, Error *error);
+/* Why it does not: -ENODEV when it has the event only for other machines, -EINVAL for a mistake after the event's name,
+ * and -ENOENT, without a message, when it has no such event. This reads all its tables, and takes some milliseconds. */
+int libpfm_explain_refusal(const char *name, Error *error);
 
 /* libpfm4's words for a vendor's event, whatever its unit masks; or NULL. They last until libpfm_unload(). */
 const char *libpfm_description(const char *name);

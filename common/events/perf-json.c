@@ -198,7 +198,9 @@ static int read_entry(const json_t *entry, const VendorEvents *standard, VendorE
         return 0;
     if (!name && !reference)
         return error_set(error, EINVAL, "it has no EventName");
-    if (!reference && !has_any(entry, (const char *const[]){"EventCode", "ConfigCode", "UMask", "Unit", NULL}))
+    bool is_fixed = name && translate(FIXED_COUNTERS, ELEMENTS(FIXED_COUNTERS), name);
+    if (!reference && !is_fixed &&
+        !has_any(entry, (const char *const[]){"EventCode", "ConfigCode", "UMask", "Unit", NULL}))
         return error_set(error, EINVAL, "it has no EventCode");
 
     VendorEvent event = {0};

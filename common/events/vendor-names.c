@@ -18,8 +18,11 @@ typedef struct Walk {
 static bool is_for_model(const Catalog *catalog, const char *models, const CpuModel *model) {
     char words[VENDOR_MAX_LINE + 1], *more;
     text_format(words, sizeof(words), "%s", models);
+    /* An ID from --cpu-model may lack the stepping that tells two lists apart. It then stands for the first. */
+    CpuModel first_stepping = *model;
+    text_format(first_stepping.id, sizeof(first_stepping.id), "%s-0", model->id);
     for (const char *word = strtok_r(words, ", \t", &more); word; word = strtok_r(NULL, ", \t", &more)) {
-        if (cpu_model_matches(model, word))
+        if (cpu_model_matches(model, word) || cpu_model_matches(&first_stepping, word))
             return true;
         LIST_EACH(set, catalog->cpu_sets)
             for (size_t i = 0; i < set->patterns.count && strcasecmp(set->id, word) == 0; i++)

@@ -45,7 +45,7 @@ def test_each_cpu_of_the_tables_has_a_list():
     globs = {glob for name, keys in shipped_sections("cpu") if name not in families
              for glob in keys["match"].split(", ")}
     for glob in sorted(globs):
-        cpu = re.sub(r"\[(.).*?\]", r"\1", glob).replace("?", "0") + ("-4" if glob.endswith("-55") else "")
+        cpu = re.sub(r"\[(.).*?\]", r"\1", glob).replace("?", "0")
         name = "cpu_cycles" if cpu.startswith("0x") else "ex_ret_instr" if "AMD" in cpu else "inst_retired.any"
         assert all(configs(name, cpu)), cpu
 

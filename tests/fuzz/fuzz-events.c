@@ -24,6 +24,14 @@ int libpfm_encode(const char *name, Encoding *ret, UNUSED Error *error) {
     return name[0] >= 'A' && name[0] <= 'D' ? 0 : -ENOENT;
 }
 
+int libpfm_explain_refusal(UNUSED const char *name, UNUSED Error *error) {
+    return -ENOENT;
+}
+
+int libpfm_load(UNUSED Error *error) {
+    return 0;
+}
+
 void libpfm_each(UNUSED void (*visit)(const char *name, const char *description, void *userdata),
                  UNUSED void *userdata) {
 }

@@ -285,6 +285,7 @@ static void what_does_more_than_count_is_missing(UNUSED void **state) {
     assert_missing("kprobe/retprobe=1/", "pmud only counts");
     boot(SKYLAKE);
     assert_missing("software/config=10/", "pmud only counts");
+    assert_codes("software/faults/", "software type=1,config=0x2");
     assert_codes("software/config=9/", "software type=1,config=0x9");
 }
 
@@ -294,6 +295,8 @@ static void mistakes_are_named(UNUSED void **state) {
     assert_refused(resolve("mem_load_retired.l3_mis", NULL, &error), "did you mean 'MEM_LOAD_RETIRED.L3_MISS'?");
     assert_refused(resolve("cycels:pp", NULL, &error), "did you mean 'cycles'?");
     assert_refused(resolve("cycles:R", NULL, &error), "unknown modifier ':R'");
+    assert_refused(resolve("ex_ret_instr:x", NULL, &error), "unknown modifier ':x'");
+    assert_refused(resolve("LLC", NULL, &error), "it names a cache");
     assert_refused(resolve("duration_time", NULL, &error), "a clock of perf's own");
     assert_refused(resolve("cpu/event=1,freq=99/", NULL, &error), "is for sampling");
     assert_refused(resolve("cpu/event=1,cpu=0/", NULL, &error), "no CPUs of its own");

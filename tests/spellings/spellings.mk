@@ -1,4 +1,4 @@
-# What the comparison with perf runs on each side.
+# What tests/sim/test_perf_spellings.py runs on each side.
 
 $(BUILD)/spellings/resolve-lists: $(call objects,tests/spellings/resolve-lists.c $(SIM_KERNEL_SOURCES)) $(BUILD)/libcommon.a
 	@mkdir -p $(@D)

@@ -10,6 +10,7 @@ import pytest
 from harness import program, run, wait_for
 from harness.hotspots import Hotspots, Load, build, inside, own_cgroup, path_of, shares
 from harness.local import HAS_PMU, NO_DAEMON, PARANOID, run_as_nobody
+from harness.terminal import open_top
 
 POD_UID = "0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0"
 CONTAINER_ID = "c0ffee" + "1" * 58
@@ -118,6 +119,27 @@ def test_the_period_comes_from_the_daemons_rate(pmud, cgroup, busy):
             found["period"] > 1 and found["period"] == found["last_period"] and found
 
     assert wait_for(with_daemon)["functions"][0]["name"] == "touch_most"
+
+
+@pytest.mark.once
+def test_a_key_in_top_shows_the_functions_of_the_selected_service(pmud, cgroup, busy, cleanup):
+    (cgroup / "idle").mkdir()
+    (cgroup / "busy").mkdir()
+    daemon = pmud("-e", "page-faults", config=f"[cgroups]\nmatch = {path_of(cgroup)}/*\nevents = page-faults")
+    load = busy(cgroup / "busy")
+    screen = cleanup.enter_context(open_top(daemon, "--view", "services", "-I", "200ms"))
+    screen.press("/")
+    screen.type("/busy\n")
+    screen.expect(r"/busy +[\d.]+[kM]", "f Functions")
+    screen.press("f")
+    screen.expect(f"Functions behind page-faults in {path_of(cgroup)}/busy", r"Samples +[\d,]+ taken",
+                  rf"FUNCTION *\n +\d\d\.\d% +split:{load.pid} +split +touch_most")
+    screen.press("Escape")
+    screen.expect(r"\[3 Services\]")
+    screen.press("f")
+    screen.expect("Sampling for 3s")
+    screen.press("q", "q")
+    assert screen.wait() == 0 and screen.errors == ""
 
 
 def test_a_burst_after_a_quiet_start_raises_the_period_and_keeps_its_weight(cgroup, split, tmp_path):

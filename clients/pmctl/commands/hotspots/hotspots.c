@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
@@ -95,6 +96,8 @@ static int run_hotspots(const Invocation *call, Error *error) {
         return stop_fd;
     request.stop_fd = stop_fd;
     raise_descriptor_limit();
+    /* top runs us as /proc/self/exe, and we may be among our own samples. */
+    prctl(PR_SET_NAME, "pmctl");
     return sample_once(call, request, error);
 }
 

@@ -2,6 +2,7 @@
 
 /* All that the user has chosen. It outlives any one status of the daemon, so it holds names, not indexes. */
 
+#include "clients/pmctl/commands/top/functions-panel.h"
 #include "clients/pmctl/commands/top/time-view.h"
 #include "clients/pmctl/model/ranking.h"
 
@@ -41,6 +42,7 @@ typedef struct Choices {
     bool visiting_burst;
     TimeView time_before_visit;
 
+    FunctionsPanel functions;
     bool helping;
     int help_scrolled;
     Prompt prompt;

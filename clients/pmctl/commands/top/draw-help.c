@@ -22,6 +22,7 @@ static const HelpLine LINES_OF_HELP[] = {
     {"p", "chart an event's highest sample in each column, or its mean"},
     {"Up Down", "select a row; also PgUp, PgDn, Home and End"},
     {"Enter", "open the row: its CPUs, or the burst's moment"},
+    {"f", "sample the functions of this service or process, or of all"},
     {"/", "only some CPUs, or services with a word in their path"},
     {"Esc", "back: drop the filter, leave the burst, go live"},
     {"q", "quit"},

@@ -102,6 +102,7 @@ static void draw_keys(const Scene *scene) {
         {"?", scene->feed->status.notices.count > 0 && !scene->notice ? "Help, notes" : "Help"},
         {"Esc", escape_action(scene)},
         {"Enter", enter_action(scene)},
+        {"f", view == VIEW_SERVICES && scene->count > 0 ? "Functions" : NULL},
         {glyph(GLYPH_LEFT_RIGHT), "Time"},
         {"+-", "Zoom"},
         {"Tab", tab_action(view)},
@@ -208,6 +209,8 @@ void draw_screen(const Scene *scene) {
         paint_paragraph(0, MIN_HEIGHT, STYLE_PLAIN, text);
     } else if (scene->choices->helping) {
         draw_help(scene);
+    } else if (scene->choices->functions.is_open) {
+        draw_functions(scene);
     } else {
         draw_view(scene);
     }

@@ -16,6 +16,8 @@ void draw_bursts_view(const Scene *scene);
 void draw_help(const Scene *scene);
 /* How far the help can scroll on this screen. */
 int help_overflow(const Scene *scene);
+void draw_functions(const Scene *scene);
+int functions_overflow(const Scene *scene);
 
 /* For the views. */
 void draw_empty_body(const Scene *scene, const char *why);

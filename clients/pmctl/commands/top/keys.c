@@ -2,7 +2,9 @@
 
 #include <curses.h>
 
+#include "clients/pmctl/commands/top/draw.h"
 #include "clients/pmctl/commands/top/prompt.h"
+#include "clients/pmctl/model/event-behind.h"
 #include "common/base/text.h"
 
 static void choose_series(Choices *choices, const char *name) {
@@ -89,6 +91,32 @@ static void open_row(Choices *choices, const Scene *scene) {
     }
 }
 
+/* The id of the selected service, pod or process; NULL in a view that has none. */
+static const char *selected_target(const Scene *scene) {
+    if (scene->count == 0 || scene->by <= ROLLUP_MACHINE)
+        return NULL;
+    if (scene->choices->view == VIEW_HEATMAP)
+        return scene->bands.items[scene->selected].members[0]->id;
+    return scene->rows.items[scene->selected].column->id;
+}
+
+static void show_functions(Choices *choices, const Scene *scene) {
+    CLEANUP(arena_done) Arena arena = {0};
+    const char *event = scene_series(scene) ? event_behind(scene_series(scene), &arena) : NULL;
+    const char *target = selected_target(scene);
+    if (target && text_equal(target, "(other)"))
+        error_format(&choices->complaint, 0, "(other) is no one service; f in view 1 samples the whole machine");
+    else if (event)
+        functions_panel_open(&choices->functions, scene->feed->path, event, target, &choices->complaint);
+}
+
+static void apply_functions_key(FunctionsPanel *panel, const Scene *scene, int rows) {
+    if (rows != 0)
+        panel->scrolled = MAX(MIN(panel->scrolled + rows, functions_overflow(scene)), 0);
+    else
+        functions_panel_close(panel);
+}
+
 /* Undoes one thing at a time, until the screen is as it began. */
 static void go_back(Choices *choices, const Scene *scene) {
     if (scene->by == ROLLUP_CGROUP && choices->services[0]) {
@@ -172,6 +200,9 @@ static void apply_other_key(Choices *choices, const Scene *scene, int key) {
     case 'b':
         next_rollup(choices);
         break;
+    case 'f':
+        show_functions(choices, scene);
+        break;
     case 's':
         choices->order = (choices->order + 1) % SORT_ORDER_COUNT;
         break;
@@ -212,6 +243,8 @@ void keys_apply(Choices *choices, const Scene *scene, int key) {
     choices->complaint.message[0] = '\0';
     if (choices->prompt != PROMPT_NONE)
         prompt_apply(choices, scene, key);
+    else if (choices->functions.is_open)
+        apply_functions_key(&choices->functions, scene, rows);
     else if (choices->helping && rows != 0)
         choices->help_scrolled = MAX(choices->help_scrolled + rows, 0);
     else if (choices->helping)

@@ -21,6 +21,7 @@
 /* A little under the quarter hour that is kept by the second, so that 80 columns take 20 s each. */
 static const int64_t OPENING_SPAN_US = 14 * US_PER_MINUTE;
 static const int64_t TICK_SLACK_US = 20 * US_PER_MS;
+static const uint64_t FUNCTIONS_POLL_NS = 200 * NS_PER_MS;
 static const char *const VIEW_NAMES[] = {"cpus", "heatmap", "services", "bursts", "machine", NULL};
 
 typedef struct Top {
@@ -33,6 +34,7 @@ typedef struct Top {
 
 static void top_done_cleanup(Top *top) {
     terminal_close(&top->terminal);
+    functions_panel_close(&top->choices.functions);
     scene_done(&top->scene);
     feed_done(&top->feed);
 }
@@ -54,6 +56,7 @@ static void schedule_status(Top *top) {
 
 static int update_screen(Top *top) {
     LiveFeed *feed = &top->feed;
+    functions_panel_update(&top->choices.functions);
     int r = build_scene(top);
     /* What follows can take long, and the last key's effect should not wait for it. */
     bool searches = feed->bursts.query.series.count > 0 && feed->bursts.done_at_us == 0;
@@ -76,6 +79,8 @@ static int update_screen(Top *top) {
 
 static int take_keys(Top *top) {
     uint64_t now_ns = os_now_ns(), wait_ns = top->next_status_ns > now_ns ? top->next_status_ns - now_ns : 0;
+    if (top->choices.functions.pid != 0)
+        wait_ns = MIN(wait_ns, FUNCTIONS_POLL_NS);
     int key = terminal_read_key(&top->terminal, (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
     if (key == NO_KEY)
         return 0;

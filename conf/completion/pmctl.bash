@@ -51,7 +51,9 @@ _pmctl() {
     --tables) _filedir -d ;;
     --by) _pmctl_offer 'cpu core l3 socket node machine cgroup' ;;
     --view) _pmctl_offer 'cpus heatmap services bursts machine' ;;
-    --events | -e | --sort) _pmctl_offer_event ;;
+    --events | --event | -e | --sort) _pmctl_offer_event ;;
+    --cgroup) _pmctl_offer "$(find /sys/fs/cgroup -type d -name '*.service' -printf '%f ' 2>/dev/null)" ;;
+    --pid | -p) _pids ;;
     *)
         if [[ $prev == -* && $help =~ \ $prev(,\ --[a-z-]+)?\ [A-Z]+\  ]]; then
             return

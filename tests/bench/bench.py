@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import contenders
+import hotspots
 import nuisance
 import resolving
 from contenders import Contender
@@ -184,7 +185,8 @@ def bad_clients() -> None:
 
 def main(names: list[str]) -> int:
     parts = {part.__name__.replace("_", "-"): part
-             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work, resolving.names, bad_clients)}
+             for part in (tick, scrape, slow_scrape, memory, slowdown, cgroups, own_work, resolving.names, bad_clients,
+                          hotspots.hotspots)}
     if not set(names) <= set(parts):
         print("bench: the parts are", ", ".join(parts), file=sys.stderr)
         return 2

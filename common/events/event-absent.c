@@ -42,6 +42,17 @@ int codes_for_name_elsewhere(const Resolution *resolution, const char *name) {
     return r < 0 ? r : 1;
 }
 
+int codes_for_libpfm_form_elsewhere(const Resolution *resolution, const char *listed_name) {
+    const ListedEvent *listed;
+    int r = vendor_names_find_anywhere(resolution->names, listed_name, &listed, resolution->error);
+    if (r <= 0)
+        return r;
+    error_format(resolution->error, 0, "this machine's libpfm4 does not take it; the vendor's name for the event is %s",
+                 listed->event.name);
+    r = codes_add_missing(resolution, listed->event.pmu, NULL);
+    return r < 0 ? r : 1;
+}
+
 /* No tracepoint and hardly a unit mask has so short a name. */
 static bool looks_like_modifier(const char *colon) {
     return colon && strlen(colon + 1) <= 2;

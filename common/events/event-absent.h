@@ -6,6 +6,8 @@
 
 /* For another CPU's name, or an alias of another machine's PMU, it adds a missing code and returns 1. Otherwise 0. */
 int codes_for_name_elsewhere(const Resolution *resolution, const char *name);
+/* The same for a listed event with a prefix or modifiers that only libpfm4 reads, where it lacks that CPU's tables. */
+int codes_for_libpfm_form_elsewhere(const Resolution *resolution, const char *listed_name);
 
 /* Whether some kernel could have a tracepoint of that name. */
 bool may_be_tracepoint(const char *name);

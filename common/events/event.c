@@ -233,7 +233,7 @@ static int resolve_libpfm_name(const Resolution *resolution, const char *name) {
 
     r = libpfm_explain_refusal(name, resolution->error);
     if (r == -ENOENT)
-        return is_whole_name ? 0 : codes_for_name_elsewhere(resolution, listed.text);
+        return is_whole_name ? 0 : codes_for_libpfm_form_elsewhere(resolution, listed.text);
     return r == -ENODEV ? found_unless_failed(codes_add_missing(resolution, "cpu", NULL)) : r;
 }
 

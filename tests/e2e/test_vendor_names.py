@@ -223,6 +223,8 @@ def with_libpfm(tmp_path):
         pytest.skip("this needs libpfm4's x86 tables, and a mount namespace")
 
     def codes(machine, libpfm_pmu, name):
+        # Newer versions know a PMU by this file.
+        machine.extra_files = {f"{machines.PMU_ROOT}/{pmu.name}/perf_event_mux_interval_ms": 4 for pmu in machine.pmus}
         for path, text in machine.files(set(machine.ids)).items():
             # The kernel has each PMU in /sys/devices too, and libpfm4 looks there.
             for copy in {path, path.replace(machines.PMU_ROOT, "/sys/devices")} if path[-1] != "/" else ():
@@ -245,6 +247,7 @@ def with_libpfm(tmp_path):
     (machines.sapphire_rapids, "spr", "ARITH:IDIV_ACTIVE:u=1", {"cpu": (0x10008b0, 1)}),
     (machines.skylake, "skx", "UOPS_ISSUED:ANY:c=1:e", {"cpu": (0x104010e, 1)}),
     (machines.skylake, "skx", "UOPS_RETIRED:STALL_CYCLES:t", {"cpu": (0x1a002c2, 1)}),
+    (machines.skylake, "skx", "newer::TOPDOWN:BAD_SPEC_SLOTS", {"cpu": None}),
     (machines.skylake, "skx", "L2_LINES_IN:S", {"cpu": None}),
     (machines.skylake, "skx", "RETIRED_INSTRUCTIONS", {"cpu": None}),
 ])

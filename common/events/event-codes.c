@@ -7,6 +7,7 @@
 #include "common/events/pmu-names.h"
 #include "common/linux/counting-policy.h"
 #include "common/linux/open-failure.h"
+#include "common/linux/pmu-drivers.h"
 
 static int add_code(const Resolution *resolution, EventCode code) {
     if (pmu_is_refused(code.pmu) || (!code.missing && encoding_is_refused(&code.encoding)))
@@ -240,8 +241,11 @@ static int add_absent_pmu(const Resolution *resolution, const char *typed_pmu) {
     Suggestion suggestion = {.typed = typed_pmu};
     LIST_EACH(pmu, machine->pmus)
         suggestion_offer(&suggestion, pmu.name);
+    const char *hint = pmu_module_hint(&machine->model, typed_pmu);
     if (is_core)
         error_format(resolution->error, 0, "it is written for the PMU %s only", typed_pmu);
+    else if (hint && !suggestion_phrase(&suggestion)[0])
+        error_format(resolution->error, 0, "this machine has no PMU '%s'; %s", typed_pmu, hint);
     else
         error_format(resolution->error, 0, "this machine has no PMU '%s'%s", typed_pmu, suggestion_phrase(&suggestion));
     return codes_add_missing(resolution, typed_pmu, NULL);

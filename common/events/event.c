@@ -301,6 +301,16 @@ static int resolve_spelling(const Resolution *resolution, const char *text) {
     return 0;
 }
 
+/* Where the machine demands it. An event that is for guests alone then has nothing left to count. */
+static void leave_out_guests(const Machine *machine, Event *event) {
+    for (size_t i = 0; machine->guests_left_out && event->kind == PMU_CORE && i < event->codes.count; i++) {
+        EventCode *code = &event->codes.items[i];
+        code->encoding.exclusions |= EXCLUDE_GUEST;
+        if (!code->missing && (code->encoding.exclusions & EXCLUDE_HOST))
+            code->missing = machine->guests_left_out;
+    }
+}
+
 int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Error *error) {
     Event event = {.spelling = arena_strdup(resolver->arena, spelling), .unit = ""};
     if (!event.spelling)
@@ -308,9 +318,11 @@ int event_resolve(const Resolver *resolver, const char *spelling, Event *ret, Er
     event.name = event.spelling;
     VendorNames names = {resolver->arena, resolver->catalog, resolver->access, NULL};
     int r = resolve_spelling(&(Resolution){resolver, &names, &event, false, error}, spelling);
-    if (r >= 0)
-        *ret = event;
-    return r;
+    if (r < 0)
+        return r;
+    leave_out_guests(resolver->machine, &event);
+    *ret = event;
+    return 0;
 }
 
 int event_is_uncore_anywhere(const Resolver *resolver, const char *portable_name, Error *error) {

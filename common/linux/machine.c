@@ -107,10 +107,10 @@ static int add_pmu(Arena *arena, Machine *machine, const char *name) {
 static int find_guest_rule(Machine *machine) {
     int r = kvm_has_mediated_pmu();
     if (r > 0)
-        machine->guests_left_out = "KVM hands the PMU to its guests (enable_mediated_pmu), and would otherwise refuse "
-                                   "to start them";
+        machine->guests_left_out = "core events leave out virtual machines, as KVM hands the PMU to them "
+                                   "(enable_mediated_pmu) and would otherwise refuse to start them";
     if (text_after(machine->core_types.items[0].pmu.name, "apple_"))
-        machine->guests_left_out = "the driver of Apple's PMU demands it";
+        machine->guests_left_out = "core events leave out virtual machines, as the driver of Apple's PMU demands";
     return r;
 }
 

@@ -32,7 +32,7 @@ typedef struct Machine {
     LIST(Pmu) pmus;            /* In name order. */
     LIST(CoreType) core_types; /* At least one, also without a PMU. */
     bool has_core_pmu;
-    const char *guests_left_out;  /* Why core events must not count virtual machines here, or NULL. */
+    const char *guests_left_out;  /* If core events must not count virtual machines here: that, and why. */
     uint64_t drivers_fingerprint; /* As it was just before the PMUs were read: see pmu-drivers.h. */
     bool is_elsewhere;            /* It comes from machine_describe(): this kernel and this CPU say nothing about it. */
 } Machine;

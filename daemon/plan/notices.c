@@ -131,6 +131,9 @@ int plan_notices(Setup *setup, Error *error) {
     bool complete = note_layout(setup, &setup->whole_machine, &text);
     complete &= note_layout(setup, &setup->per_cgroup, &text);
     complete &= note_deep_globs(setup, &text);
+    if (setup->machine.guests_left_out && setup->machine.has_core_pmu)
+        buffer_puts(&text, setup->machine.guests_left_out);
+    complete &= add_notice(setup, &text);
     if (setup->cgroup_root.problem)
         buffer_printf(&text, "not counting per cgroup: %s", setup->cgroup_root.problem);
     complete &= add_notice(setup, &text);

@@ -13,8 +13,10 @@ enum {
 
 /* The size of the largest group that runs on this process now. Mispredictions have no fixed counter on any CPU, so it
  * is the number of general ones that are free. Negative when the kernel does not count that event. */
-static int count_free_counters(void) {
-    const Encoding event = {PERF_TYPE_HARDWARE, EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR, {PERF_COUNT_HW_BRANCH_MISSES}};
+static int count_free_counters(const Machine *machine) {
+    Encoding event = {PERF_TYPE_HARDWARE, EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR, {PERF_COUNT_HW_BRANCH_MISSES}};
+    if (machine->guests_left_out)
+        event.exclusions |= EXCLUDE_GUEST;
     GroupRequest request = {.target = TARGET_TASK, .cpu = -1};
     for (bool runs = true; runs && request.count < GROUP_MAX_EVENTS;) {
         int fds[GROUP_MAX_EVENTS];
@@ -30,7 +32,7 @@ static int count_free_counters(void) {
 }
 
 static void check_room_for_perf(Diagnosis *diagnosis) {
-    int free_counters = count_free_counters();
+    int free_counters = count_free_counters(&diagnosis->host.machine);
     if (free_counters < 0)
         return;
     bool is_enough = free_counters >= COUNTERS_FOR_PERF_STAT;
@@ -74,8 +76,7 @@ void diagnose_sharing(Diagnosis *diagnosis, bool may_open) {
         return;
     check_modules(diagnosis);
     if (machine->guests_left_out)
-        diagnosis_add(diagnosis, "guests", SEVERITY_OK, "Core events leave out the work of virtual machines, as %s.",
-                      machine->guests_left_out);
+        diagnosis_add(diagnosis, "guests", SEVERITY_OK, "Here, %s.", machine->guests_left_out);
     if (may_open && diagnosis->status && !json_is_true(json_object_get(diagnosis->status, "paused")))
         check_room_for_perf(diagnosis);
 }

@@ -62,8 +62,11 @@ def hotspots() -> None:
         with Load(*inside(cgroup, build("split", folder / "split"), 0)) as load:
             load.begin()
             for _ in range(ROUNDS):
+                # For a second after a cgroup's last event, the kernel opens the next one faster.
+                time.sleep(1.5)
                 cost, period = ours(folder, path_of(cgroup))
                 costs["pmctl hotspots"].append(cost)
+                time.sleep(1.5)
                 costs["perf"].append(perfs(folder, path_of(cgroup), period))
 
     print(f"Finding the functions behind {SECONDS} s of page faults in one cgroup, at one period, with no daemon")

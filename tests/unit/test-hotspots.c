@@ -8,6 +8,7 @@
 #include "clients/pmctl/commands/hotspots/address-space.h"
 #include "clients/pmctl/commands/hotspots/period.h"
 #include "clients/pmctl/commands/hotspots/rings.h"
+#include "clients/pmctl/text/function-name.h"
 
 enum {
     ADDRESSES = 64,
@@ -105,6 +106,20 @@ static void test_the_rings_of_512_cpus_stay_small(UNUSED void **state) {
     assert_true(512 * ring_size_for(512) <= MAX(16 << 20, 512 * (size_t)sysconf(_SC_PAGESIZE)));
 }
 
+static void test_long_names_lose_their_template_arguments(UNUSED void **state) {
+    static const char *const cases[][2] = {
+        {"std::vector<int, std::allocator<int> >::push_back", "std::vector<int, std::allocator<int> >::push_back"},
+        {"std::__detail::_Map_base<std::basic_string<char>, std::pair<int, long> >::operator<<",
+         "std::__detail::_Map_base<...>::operator<<"},
+        {"<alloc::collections::BTreeMap<usize, fn() -> u64> as core::ops::Drop>::drop::<u8>",
+         "<alloc::collections::BTreeMap<...> as core::ops::Drop>::drop::<u8>"},
+        {"a_name_that_was_cut_short<in_the_middle_of_its_arguments, and_so_on...",
+         "a_name_that_was_cut_short<in_the_middle_of_its_arguments, and_so_on..."},
+    };
+    for (size_t i = 0; i < ELEMENTS(cases); i++)
+        assert_string_equal(function_name_shorten(cases[i][0]).text, cases[i][1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_mappings_replace_each_other_as_in_the_kernel),
@@ -112,6 +127,7 @@ int main(void) {
         cmocka_unit_test(test_only_a_flood_raises_the_period),
         cmocka_unit_test(test_rings_are_merged_by_time_across_their_ends),
         cmocka_unit_test(test_the_rings_of_512_cpus_stay_small),
+        cmocka_unit_test(test_long_names_lose_their_template_arguments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/commands/hotspots/output.h"
@@ -87,8 +88,12 @@ static int run_hotspots(const Invocation *call, Error *error) {
     Host host;
     HotspotsRequest request = {.socket = call->socket, .host = &host};
     int r = read_duration(call, &request.duration_ns, error);
-    if (r >= 0)
-        r = host_load(call, &host, error);
+    if (r < 0)
+        return r;
+    pid_t warming = option_given(call, "cgroup") || option_given(call, "pid") ? sampling_warm_up() : -1;
+    r = host_load(call, &host, error);
+    if (warming > 0)
+        waitpid(warming, NULL, 0);
     if (r < 0)
         return r;
     CLEANUP(close) int stop_fd = watch_for_stop(error);

@@ -3,6 +3,7 @@
 #include "clients/pmctl/commands/hotspots/folded.h"
 #include "clients/pmctl/commands/hotspots/sampled-event.h"
 #include "clients/pmctl/commands/hotspots/trust.h"
+#include "clients/pmctl/text/function-name.h"
 #include "clients/pmctl/text/number.h"
 #include "clients/pmctl/text/table.h"
 #include "clients/pmctl/text/timestamp.h"
@@ -52,7 +53,7 @@ static void add_row(Table *table, const FunctionShare *row) {
     else
         table_cell(table, "%s:%d", row->process->name, row->process->pid);
     table_text(table, basename(row->location->object));
-    table_text(table, row->location->function);
+    table_text(table, function_name_shorten(row->location->function).text);
 }
 
 int hotspots_print_text(const HotspotsRun *run, size_t top, Error *error) {

@@ -10,8 +10,8 @@
 enum {
     /* PEBS, asked to have no skid. */
     MOST_PRECISE = 2,
-    /* A little longer than the kernel's turns, so that an event that shares its counter gets one. */
-    MEASURING_NS = 5 * 1000 * 1000,
+    /* It delays the first sample. A count that misses the load is put right by the flood guard. */
+    MEASURING_NS = 2 * 1000 * 1000,
 };
 
 typedef struct EventReading {
@@ -105,6 +105,16 @@ static int open_everywhere(const Sampling *sampling, bool samples, PerfRings *ri
                              "kernel.perf_event_mlock_kb, so end them or raise 'ulimit -l'");
     }
     return 0;
+}
+
+pid_t sampling_warm_up(void) {
+    pid_t pid = fork();
+    if (pid == 0) {
+        struct perf_event_attr attr = counting_attributes(NULL);
+        os_perf_open(&attr, 0, -1, -1, 0);
+        _exit(0);
+    }
+    return pid;
 }
 
 static EventReading read_event(const PerfRing *ring) {

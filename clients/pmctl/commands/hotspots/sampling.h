@@ -27,6 +27,9 @@ typedef struct SamplingTotals {
     size_t cpus_left_out;
 } SamplingTotals;
 
+/* The kernel's first event for a task or a cgroup waits some 10 ms for every CPU to hear of it. This has a child do
+ * that waiting meanwhile. The caller reaps it, unless the result is negative. */
+pid_t sampling_warm_up(void);
 /* Counts for a few milliseconds, and gives the events per second. */
 int sampling_measure_rate(const Sampling *sampling, double *ret, Error *error);
 int sampling_start(Sampling *sampling, uint64_t period, Error *error);

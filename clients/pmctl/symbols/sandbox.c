@@ -53,7 +53,7 @@ static bool drop_privilege(void) {
     }
     CLEANUP(cap_free) cap_t none = cap_init();
     /* Our memory holds other users' addresses: no debugger, and no core file. */
-    return none && cap_set_proc(none) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
+    return none && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 && cap_set_proc(none) == 0;
 }
 
 static bool filter_system_calls(void) {

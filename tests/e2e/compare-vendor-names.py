@@ -3,7 +3,7 @@
 
 The lists are read by perf's own jevents.py, and not as `pmctl import-events` reads them. Each core event of each CPU in
 our tables must give the list's config and config1, and each uncore event that we ship the list's fields. It is no part
-of `make test`, as it needs the kernel's source and a few minutes. Exits 1 when one differs."""
+of `make test`, as it needs the kernel's source. Exits 1 when one differs."""
 
 import collections
 import importlib
@@ -11,7 +11,6 @@ import json
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Each field's word and bits, from arch/x86/events/{intel,amd}/core.c and drivers/perf/arm_pmuv3.c.
@@ -23,10 +22,13 @@ FORMATS = {"Genuine": {**X86, "event": (0, range(8))}, "Authentic": {**X86, "eve
 AMD_MODELS = ["23-1", "23-31", "25-1", "25-11", "26-2", "26-50"]
 
 
+def pmctl(cpu, *arguments):
+    command = [sys.argv[1], *arguments, "--cpu-model", cpu, "--json"]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
 def explain(name, cpu):
-    """Its codes, or none for a name that is refused."""
-    result = subprocess.run([sys.argv[1], "explain", "--json", "--cpu-model", cpu, name], capture_output=True)
-    return json.loads(result.stdout).get("codes", []) if result.returncode == 0 else []
+    return pmctl(cpu, "explain", name)["codes"]
 
 
 def sources(name, cpu):
@@ -77,9 +79,8 @@ def encode(cpu, terms):
     return [hex(word) for word in words]
 
 
-def compare(cpu, event):
+def compare(cpu, event, codes):
     pmu = event.pmu.replace("uncore_cpu_", "cpu_")
-    codes = explain(event.name, cpu)
     if pmu == "default_core" or pmu.startswith("cpu"):
         ours = [[code["config"], code.get("config1")] for code in codes if pmu in ("default_core", code["pmu"])]
         return "core events", "agree" if ours == [encode(cpu, event.event)] else "DIFFER"
@@ -102,22 +103,23 @@ def main():
             models[directory].append(cpu)
 
     totals = collections.Counter()
-    with ThreadPoolExecutor(2) as pool:
-        for directory, (first, *others) in models.items():
-            events = list(kernel_events(jevents, directory))
-            results = list(pool.map(compare, [first] * len(events), events))
-            for event, (_, verdict) in zip(events, results):
-                if verdict == "DIFFER":
-                    print(f"DIFFERS: {event.name} on {first} is {event.pmu}/{event.event}/")
-            # The others share the list, which one name shows.
-            name = next(event.name for event, (kind, _) in zip(events, results) if kind == "core events")
-            for cpu in others:
-                if sources(name, cpu) != sources(name, first):
-                    print(f"DIFFERS: {cpu} does not have the list of {first}")
-                    totals["models", "DIFFER"] += 1
-            core, uncore = (results.count((kind, "agree")) for kind in ("core events", "uncore events"))
-            print(f"{directory.name}: {core} core and {uncore} uncore events agree; {1 + len(others)} IDs", flush=True)
-            totals.update(results)
+    for directory, (first, *others) in models.items():
+        ours = {item["name"].lower(): item["codes"] for item in pmctl(first, "list", "vendor")["items"]
+                if item["kind"] == "vendor"}
+        events = list(kernel_events(jevents, directory))
+        results = [compare(first, event, ours.get(event.name, [])) for event in events]
+        for event, (_, verdict) in zip(events, results):
+            if verdict == "DIFFER":
+                print(f"DIFFERS: {event.name} on {first} is {event.pmu}/{event.event}/")
+        # The other IDs share the list, which one name shows.
+        name = next(iter(ours))
+        for cpu in others:
+            if sources(name, cpu) != sources(name, first):
+                print(f"DIFFERS: {cpu} does not have the list of {first}")
+                totals["models", "DIFFER"] += 1
+        core, uncore = (results.count((kind, "agree")) for kind in ("core events", "uncore events"))
+        print(f"{directory.name}: {core} core and {uncore} uncore events agree; {1 + len(others)} IDs", flush=True)
+        totals.update(results)
     counts = [f"{count} {kind} {verdict}" for (kind, verdict), count in sorted(totals.items())]
     print(f"{len(models)} lists:", ", ".join(counts))
     return not totals or any(verdict == "DIFFER" for _, verdict in totals)

@@ -58,6 +58,17 @@ def test_explain_gives_the_source_and_an_uncore_names_fields():
     assert "an event of other CPUs" in explain("ex_ret_instr", SKYLAKE)["codes"][0]["unavailable"]
 
 
+def test_list_has_another_cpus_names_and_codes_and_tries_none(pmctl):
+    def listed(pattern):
+        items = json.loads(pmctl("list", pattern, "--cpu-model", "AuthenticAMD-25-11", "--json").stdout)["items"]
+        return {item["name"]: item for item in items}
+    item = listed("ls_dmnd*")["ls_dmnd_fills_from_sys.all"]
+    assert (item["state"], item["codes"][0]["config"]) == ("untried", "0xff43")
+    portable = listed("portable")
+    assert [portable[name]["state"] for name in ("l3-misses", "dram-read-bytes", "dtlb-store-walks")] == \
+        ["untried", "untried", "unsupported"]
+
+
 @pytest.fixture
 def tree(tmp_path):
     """Writes files below arch/, and gives the directory of the CPU `next`."""

@@ -6,16 +6,28 @@
 #include "common/events/placement.h"
 #include "common/linux/topology.h"
 
+static int describe_machine(Host *host, const char *id, Error *error) {
+    CpuModel model;
+    StringList pmus = {0};
+    if (cpu_model_parse(id, &model, error) < 0)
+        return -ERROR_USAGE;
+    bool is_arm = text_after(model.id, "0x") != NULL;
+    if (catalog_core_pmus(&host->catalog, host->arena, &model, &pmus) < 0 ||
+        (is_arm && pmus.count == 0 && !LIST_APPEND(host->arena, pmus, "armv8_pmuv3")))
+        return error_no_memory(error);
+    return machine_describe(host->arena, &model, &pmus, &host->machine, error);
+}
+
 int host_load(const Invocation *call, Host *ret, Error *error) {
     Host host = {.arena = call->arena, .privilege = privilege_of_this_process()};
-    const char *tables = option_text(call, "tables");
+    const char *tables = option_text(call, "tables"), *model = option_text(call, "cpu-model");
     if (tables && access(tables, F_OK) < 0)
         return usage_error(error, "--tables: there is no directory '%s'", tables);
 
     int r = catalog_load(host.arena, &access_direct, tables ? tables : PMUD_DEFAULT_TABLES, &host.catalog, error);
     if (r < 0)
         return r;
-    r = machine_read(host.arena, &host.machine, error);
+    r = model ? describe_machine(&host, model, error) : machine_read(host.arena, &host.machine, error);
     if (r < 0)
         return r;
     r = online_cpus_read(&host.online, error);
@@ -73,6 +85,12 @@ static int try_own_user_mode(GroupRequest *request) {
 
 int host_try_code(const Host *host, const Event *event, size_t index, SupportTrial *ret) {
     const EventCode *code = &event->codes.items[index];
+    /* Elsewhere, an event can lack a code for want of that machine's sysfs alone. */
+    bool has_spelling = code->listed || (code->entry && code->entry->spelling);
+    if (host->machine.is_elsewhere && (!code->missing || has_spelling)) {
+        *ret = (SupportTrial){SUPPORT_UNTRIED, NULL};
+        return 0;
+    }
     if (code->missing) {
         *ret = (SupportTrial){code->denied ? SUPPORT_DENIED : SUPPORT_UNSUPPORTED, code->missing};
         return 0;

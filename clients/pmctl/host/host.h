@@ -10,6 +10,9 @@
 #define OPTION_TABLES \
     { .name = "tables", .argument = "DIR", .help = "more event tables (" PMUD_DEFAULT_TABLES ")" }
 
+#define OPTION_CPU_MODEL \
+    { .name = "cpu-model", .argument = "ID", .help = "another CPU: GenuineIntel-6-8F, AuthenticAMD-25-11, a MIDR" }
+
 typedef struct Host {
     Arena *arena;
     Machine machine;
@@ -18,7 +21,8 @@ typedef struct Host {
     CpuList online;
 } Host;
 
-/* Reads the machine and the event tables, with those of --tables. All of it lives in the call's arena. */
+/* Reads the machine and the event tables, with those of --tables. With --cpu-model the machine is one elsewhere, on
+ * which nothing is tried. All of it lives in the call's arena. */
 int host_load(const Invocation *call, Host *ret, Error *error);
 Resolver host_resolver(const Host *host);
 /* As event_resolve(), but a mistake is a usage error. */

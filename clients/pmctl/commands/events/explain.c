@@ -97,16 +97,11 @@ static void print_explanation(const json_t *explanation) {
 }
 
 static int run_explain(const Invocation *call, Error *error) {
-    CpuModel model;
-    const char *id = option_text(call, "cpu-model");
-    if (id && cpu_model_parse(id, &model, error) < 0)
-        return -ERROR_USAGE;
-
     Host host;
     CLEANUP(json_decref) json_t *explanation = NULL;
     int r = host_load(call, &host, error);
     if (r >= 0)
-        r = explanation_build(&host, call->operands.items[0], id ? &model : NULL, &explanation, error);
+        r = explanation_build(&host, call->operands.items[0], &explanation, error);
     if (r < 0)
         return r;
     if (option_given(call, "json"))
@@ -124,9 +119,7 @@ const Command command_explain = {
                    "contents. Needs no daemon.",
     .options =
         (const Option[]){
-            {.name = "cpu-model",
-             .argument = "ID",
-             .help = "another CPU: GenuineIntel-6-8F, AuthenticAMD-25-11, a MIDR"},
+            OPTION_CPU_MODEL,
             OPTION_TABLES,
             OPTION_JSON,
             {0},

@@ -10,12 +10,6 @@
 #include "common/events/libpfm.h"
 #include "common/protocol/varlink.h"
 
-/* The machine that the answer is for. */
-typedef struct ExplainedHost {
-    Host host;
-    bool is_here;
-} ExplainedHost;
-
 static json_t *hex_json(uint64_t value) {
     return json_sprintf("0x%" PRIx64, value);
 }
@@ -46,52 +40,53 @@ static json_t *listed_json(const ListedEvent *listed) {
                      "vendor_name", json_text(event->name), "source", json_text(listed->source), "scale", event->scale);
 }
 
-static json_t *caveat_json(const ExplainedHost *subject, const CoreType *type, const EventCode *code) {
+static json_t *caveat_json(const Host *host, const CoreType *type, const EventCode *code) {
     Error why;
     if (!type || code->entry)
         return json_null();
-    if (subject->host.machine.has_core_pmu && core_lacks_code(type, &code->encoding, &why) > 0)
-        return json_text(arena_printf(subject->host.arena, "It may open and read 0, since %s.", why.message));
-    return json_text(generic_caveat(&subject->host.catalog, type, &code->encoding));
+    if (host->machine.has_core_pmu && core_lacks_code(type, &code->encoding, &why) > 0)
+        return json_text(arena_printf(host->arena, "It may open and read 0, since %s.", why.message));
+    return json_text(generic_caveat(&host->catalog, type, &code->encoding));
 }
 
-static json_t *encoding_json(const ExplainedHost *subject, const CoreType *type, const EventCode *code) {
+static json_t *encoding_json(const Host *host, const CoreType *type, const EventCode *code) {
     const Encoding *encoding = &code->encoding;
     EncodingText text = encoding_format(encoding);
     /* An E-core's PMU gets its type at boot, so it is known only on the machine itself. */
-    bool has_type = subject->is_here || encoding->type != PERF_TYPE_RAW || text_equal(code->pmu, "cpu_core") ||
-                    !text_after(code->pmu, "cpu_");
+    bool has_type = !host->machine.is_elsewhere || encoding->type != PERF_TYPE_RAW ||
+                    text_equal(code->pmu, "cpu_core") || !text_after(code->pmu, "cpu_");
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:f, s:o}", "encoding",
                      has_type ? text.text : strchr(text.text, ',') + 1, "type",
                      has_type ? json_integer(encoding->type) : json_null(), "config", hex_json(encoding->config[0]),
                      "config1", hex_json(encoding->config[1]), "config2", hex_json(encoding->config[2]), "scale",
-                     code->scale, "caveat", caveat_json(subject, type, code));
+                     code->scale, "caveat", caveat_json(host, type, code));
 }
 
-static json_t *trial_json(const ExplainedHost *subject, const Event *event, size_t index) {
+static json_t *trial_json(const Host *host, const Event *event, size_t index) {
     SupportTrial trial;
-    if (!subject->is_here)
+    if (host->machine.is_elsewhere)
         return json_object();
-    if (host_try_code(&subject->host, event, index, &trial) < 0)
+    if (host_try_code(host, event, index, &trial) < 0)
         return NULL;
     return json_pack("{s:s, s:o}", "state", support_name(trial.support), "reason", json_text(trial.reason));
 }
 
-static json_t *code_json(const ExplainedHost *subject, const Event *event, size_t index) {
+static json_t *code_json(const Host *host, const Event *event, size_t index) {
     const EventCode *code = &event->codes.items[index];
-    const CoreType *type = event->kind == PMU_CORE ? &subject->host.machine.core_types.items[index] : NULL;
-    const CpuSet *model = type ? known_model(&subject->host.catalog, type) : NULL;
+    const CoreType *type = event->kind == PMU_CORE ? &host->machine.core_types.items[index] : NULL;
+    const CpuSet *model = type ? known_model(&host->catalog, type) : NULL;
     /* A table's pmu/terms/ spelling is missing wherever that sysfs is, which says nothing about the CPU. */
     bool cpu_lacks_it = code->missing && code->entry && !code->entry->spelling;
     bool has_spelling = code->entry || code->listed;
 
     CLEANUP(json_decref)
-    json_t *result = json_pack("{s:o, s:o, s:n, s:n, s:o}", "pmu", json_text(code->pmu), "cpu",
-                               json_text(model ? model->name : NULL), "encoding", "config", "unavailable",
-                               json_text(cpu_lacks_it || (!has_spelling && !subject->is_here) ? code->missing : NULL));
+    json_t *result =
+        json_pack("{s:o, s:o, s:n, s:n, s:o}", "pmu", json_text(code->pmu), "cpu",
+                  json_text(model ? model->name : NULL), "encoding", "config", "unavailable",
+                  json_text(cpu_lacks_it || (!has_spelling && host->machine.is_elsewhere) ? code->missing : NULL));
     if (json_object_update_new(result, code->entry ? entry_json(code->entry) : listed_json(code->listed)) < 0 ||
-        (!code->missing && json_object_update_new(result, encoding_json(subject, type, code)) < 0) ||
-        json_object_update_new(result, trial_json(subject, event, index)) < 0)
+        (!code->missing && json_object_update_new(result, encoding_json(host, type, code)) < 0) ||
+        json_object_update_new(result, trial_json(host, event, index)) < 0)
         return NULL;
     return TAKE(result);
 }
@@ -118,15 +113,15 @@ static const char *event_summary(const Host *host, const Event *event) {
 
 /* Appends the event's codes. A machine that is not here is asked one core type at a time, since the kernel's way of
  * telling them apart needs that machine's sysfs. */
-static int add_codes(const ExplainedHost *subject, const char *spelling, Event *event, json_t *codes, Error *error) {
-    size_t parts = subject->is_here ? 1 : subject->host.machine.core_types.count;
+static int add_codes(const Host *host, const char *spelling, Event *event, json_t *codes, Error *error) {
+    size_t parts = host->machine.is_elsewhere ? host->machine.core_types.count : 1;
     for (size_t i = 0; i < parts; i++) {
-        ExplainedHost part = *subject;
-        if (!subject->is_here) {
-            part.host.machine.core_types.items += i;
-            part.host.machine.core_types.count = 1;
+        Host part = *host;
+        if (host->machine.is_elsewhere) {
+            part.machine.core_types.items += i;
+            part.machine.core_types.count = 1;
         }
-        Resolver resolver = host_resolver(&part.host);
+        Resolver resolver = host_resolver(&part);
         int r = event_resolve(&resolver, spelling, event, error);
         if (r < 0)
             return r;
@@ -139,14 +134,14 @@ static int add_codes(const ExplainedHost *subject, const char *spelling, Event *
     return 0;
 }
 
-static int explain_event(const ExplainedHost *subject, const char *spelling, json_t **ret, Error *error) {
+static int explain_event(const Host *host, const char *spelling, json_t **ret, Error *error) {
     Event event = {0};
     CLEANUP(json_decref) json_t *codes = json_array();
-    int r = add_codes(subject, spelling, &event, codes, error);
+    int r = add_codes(host, spelling, &event, codes, error);
     if (r < 0)
         return r;
     *ret = json_pack("{s:o, s:s, s:o, s:o, s:O}", "name", json_text(event.name), "kind", "event", "summary",
-                     json_text(event.codes.count > 0 ? event_summary(&subject->host, &event) : NULL), "unit",
+                     json_text(event.codes.count > 0 ? event_summary(host, &event) : NULL), "unit",
                      json_text(event.unit), "codes", codes);
     return 0;
 }
@@ -197,18 +192,6 @@ static json_t *profile_json(const Host *host, const Profile *profile) {
                      texts_json(&profile->metrics), "table", json_text(profile->origin));
 }
 
-static int describe_subject(const Host *host, const CpuModel *model, ExplainedHost *ret, Error *error) {
-    StringList pmus = {0};
-    *ret = (ExplainedHost){*host, !model};
-    if (!model)
-        return 0;
-    bool is_arm = text_after(model->id, "0x") != NULL;
-    if (catalog_core_pmus(&host->catalog, host->arena, model, &pmus) < 0 ||
-        (is_arm && pmus.count == 0 && !LIST_APPEND(host->arena, pmus, "armv8_pmuv3")))
-        return error_no_memory(error);
-    return machine_describe(host->arena, model, &pmus, &ret->host.machine, error);
-}
-
 /* An unknown name may have been meant for a metric or a profile, unless an event is nearer. */
 static void suggest_others(const Host *host, const char *name, Error *error) {
     const Catalog *catalog = &host->catalog;
@@ -223,28 +206,24 @@ static void suggest_others(const Host *host, const char *name, Error *error) {
         error_format(error, 0, "unknown name '%s'%s", name, suggestion_phrase(&suggestion));
 }
 
-int explanation_build(const Host *host, const char *name, const CpuModel *model, json_t **ret, Error *error) {
-    ExplainedHost subject;
-    int r = describe_subject(host, model, &subject, error);
-    if (r < 0)
-        return r;
-
+int explanation_build(const Host *host, const char *name, json_t **ret, Error *error) {
+    int r = 0;
     CLEANUP(json_decref) json_t *result = NULL;
     const TableMetric *metric = catalog_metric(&host->catalog, name);
     const Profile *profile = catalog_profile(&host->catalog, name);
     if (metric)
-        result = metric_json(&subject.host, metric);
+        result = metric_json(host, metric);
     else if (profile)
-        result = profile_json(&subject.host, profile);
+        result = profile_json(host, profile);
     else
-        r = explain_event(&subject, name, &result, error);
+        r = explain_event(host, name, &result, error);
     if (r == -ERROR_UNKNOWN_EVENT)
-        suggest_others(&subject.host, name, error);
+        suggest_others(host, name, error);
     if (r == -ERROR_UNKNOWN_EVENT || r == -EINVAL)
         return -ERROR_USAGE;
     if (r < 0)
         return r;
-    if (json_object_set_new(result, "cpu_model", json_text(subject.host.machine.model.id)) < 0)
+    if (json_object_set_new(result, "cpu_model", json_text(host->machine.model.id)) < 0)
         return error_no_memory(error);
     *ret = TAKE(result);
     return 0;

@@ -6,6 +6,5 @@
 
 #include "clients/pmctl/host/host.h"
 
-/* `name` is an event, a metric or a profile. With `model`, the answer is for that CPU and nothing is tried here.
- * The caller owns `*ret`. */
-int explanation_build(const Host *host, const char *name, const CpuModel *model, json_t **ret, Error *error);
+/* `name` is an event, a metric or a profile. The caller owns `*ret`. */
+int explanation_build(const Host *host, const char *name, json_t **ret, Error *error);

@@ -157,6 +157,8 @@ int inventory_take(const Host *host, const char *pattern, ItemList *ret, Error *
         int r = vendor_names_each(&names, &host->machine, offer_vendor_event, &inventory, error);
         if (r < 0)
             return r;
+    }
+    if (pattern && !host->machine.is_elsewhere) {
         libpfm_each(offer_libpfm_event, &inventory);
         offer_tracepoints(&inventory);
     }

@@ -1,4 +1,5 @@
 #include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/commands/events/explanation.h"
 #include "clients/pmctl/commands/events/inventory.h"
 #include "clients/pmctl/text/footnotes.h"
 #include "clients/pmctl/text/table.h"
@@ -62,18 +63,31 @@ static int print_as_text(Arena *arena, const ItemList *items, const char *patter
     return 0;
 }
 
-static json_t *item_json(const Item *item) {
-    return json_pack("{s:o, s:s, s:s?, s:o, s:b, s:o}", "name", json_text(item->name), "kind",
-                     item_kind_name(item->kind), "state",
-                     item->kind == ITEM_PROFILE ? NULL : support_name(item->trial.support), "reason",
-                     json_text(item->trial.reason), "fallback", item->fallback, "summary", json_text(item->summary));
+/* Where nothing can be tried, a vendor's name comes with its codes, as from `explain`. */
+static json_t *codes_json(const Host *host, const Item *item) {
+    CLEANUP(json_decref) json_t *explanation = NULL;
+    Error unused;
+    if (!host->machine.is_elsewhere || item->kind != ITEM_VENDOR)
+        return json_object();
+    if (explanation_build(host, item->name, &explanation, &unused) < 0)
+        return NULL;
+    return json_pack("{s:O?}", "codes", json_object_get(explanation, "codes"));
+}
+
+static json_t *item_json(const Host *host, const Item *item) {
+    CLEANUP(json_decref)
+    json_t *result =
+        json_pack("{s:o, s:s, s:s?, s:o, s:b, s:o}", "name", json_text(item->name), "kind", item_kind_name(item->kind),
+                  "state", item->kind == ITEM_PROFILE ? NULL : support_name(item->trial.support), "reason",
+                  json_text(item->trial.reason), "fallback", item->fallback, "summary", json_text(item->summary));
+    return json_object_update_new(result, codes_json(host, item)) < 0 ? NULL : TAKE(result);
 }
 
 static json_t *items_json(const Host *host, const ItemList *items) {
     CLEANUP(json_decref) json_t *array = json_array();
     for (ItemKind kind = 0; kind < ITEM_KINDS; kind++)
         LIST_EACH(item, *items)
-            if (item.kind == kind && json_array_append_new(array, item_json(&item)) < 0)
+            if (item.kind == kind && json_array_append_new(array, item_json(host, &item)) < 0)
                 return NULL;
     return json_pack("{s:o, s:O}", "cpu_model", json_text(host->machine.model.id), "items", array);
 }
@@ -100,13 +114,13 @@ static int run_list(const Invocation *call, Error *error) {
 const Command command_list = {
     .name = "list",
     .summary = "Events, metrics and profiles, and whether each works here",
-    .usage = "[PATTERN] [--json]",
+    .usage = "[PATTERN] [--cpu-model ID] [--json]",
     .description = "Tries each event on a whole CPU, with your own privilege: it works, is\n"
                    "unsupported, or is denied. PATTERN is a part of a name, a glob, or a kind:\n"
                    "portable, hardware, software, cache, pmu, vendor, libpfm, tracepoint, metric,\n"
                    "profile. The vendor's and libpfm4's names and the tracepoints are shown only\n"
                    "with a PATTERN. Needs no daemon.",
-    .options = (const Option[]){OPTION_TABLES, OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_CPU_MODEL, OPTION_TABLES, OPTION_JSON, {0}},
     .max_operands = 1,
     .run = run_list,
 };

@@ -2,7 +2,7 @@
 
 /* What the daemon says of itself in the log and to systemd. */
 
-#include "daemon/count/sampler.h"
+#include "daemon/sampler/sampler.h"
 #include "daemon/runtime/listeners.h"
 
 /* Logs the notices that `previous`, which may be NULL, did not have. */

@@ -12,7 +12,7 @@
 #include "daemon/opener/privileges.h"
 #include "daemon/plan/descriptors.h"
 #include "daemon/runtime/log.h"
-#include "daemon/warnings.h"
+#include "daemon/status/warnings.h"
 
 typedef struct Daemon {
     const Options *options;

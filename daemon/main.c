@@ -3,10 +3,10 @@
 
 #include "common/base/standard-streams.h"
 #include "daemon/daemon.h"
-#include "daemon/export/rules.h"
+#include "daemon/print-rules.h"
 #include "daemon/http/guard.h"
 #include "daemon/plan/descriptors.h"
-#include "daemon/plan/print.h"
+#include "daemon/check.h"
 #include "daemon/runtime/log.h"
 
 #define EXIT_USAGE 2

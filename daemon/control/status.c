@@ -4,9 +4,9 @@
 
 #include "common/linux/os.h"
 #include "daemon/control/call.h"
-#include "daemon/count/health.h"
+#include "daemon/status/health.h"
 #include "daemon/count/sampler-history.h"
-#include "daemon/warnings.h"
+#include "daemon/status/warnings.h"
 
 static json_int_t microseconds(uint64_t ns) {
     return (json_int_t)(ns / NS_PER_US);

@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-#include "daemon/count/sampler.h"
+#include "daemon/sampler/sampler.h"
 #include "daemon/runtime/run-info.h"
 
 /* The reply to Status, or NULL when memory runs out. The caller owns it. */

@@ -6,13 +6,13 @@ static bool is_chosen(const Sampler *sampler, Scope scope, size_t lane, const Cp
     return !only || scope == SCOPE_UNCORE || cpu_list_has(only, sampler->sites.cpus.items[lane].place.cpu);
 }
 
-static bool has_counted(const Sampler *sampler, const Series *series, size_t lane) {
+static bool has_counted(const Sampler *sampler, const PlannedSeries *series, size_t lane) {
     const Track *track = meter_track(sampler->machine, series);
     return lane < track->lane_count && track->lanes[lane].counted;
 }
 
 /* With a `metric` of CPUs, only over those that count all its inputs. */
-static double sum_series(const Sampler *sampler, const Series *series, const PlannedMetric *metric,
+static double sum_series(const Sampler *sampler, const PlannedSeries *series, const PlannedMetric *metric,
                          const CpuList *only) {
     const Track *track = meter_track(sampler->machine, series);
     double sum = 0;

@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 #include <microhttpd.h>
 
-#include "daemon/export/exporter.h"
+#include "daemon/metrics/exporter.h"
 #include "daemon/http/guard.h"
 
 /* Set `exporter`, and leave the rest zero. It must then stay in its place, and outlive the connections. */

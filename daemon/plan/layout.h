@@ -6,14 +6,14 @@
 #include "common/events/event.h"
 #include "common/protocol/terms.h"
 
-typedef struct Series Series;
+typedef struct PlannedSeries PlannedSeries;
 
 typedef struct WantedEvent {
     Event event;
     const char *origin;
     Scope scope;
     bool loose;     /* It was asked for outside any group, so the planner must find it one. */
-    Series *series; /* NULL when no PMU here counts it. */
+    PlannedSeries *series; /* NULL when no PMU here counts it. */
 } WantedEvent;
 
 typedef LIST(WantedEvent *) WantedEvents;
@@ -76,7 +76,7 @@ typedef LIST(PlannedGroup *) PlannedGroups;
 
 /* An event's totals and history, fed by one group on each CPU or uncore domain. A metric whose events share another
  * group than the one that feeds their own series gets series of its own. */
-struct Series {
+struct PlannedSeries {
     size_t index;
     const WantedEvent *wanted;
     const char *metric; /* NULL for the event's own. */
@@ -93,7 +93,7 @@ typedef struct PlannedMetric {
     WantedEvents inputs;
     PlannedGroups homes; /* The groups that hold all its inputs, one for each core type at most. */
     bool split;          /* On some core type the inputs count, but not together. */
-    const Series *series[FORMULA_MAX_INPUTS];
+    const PlannedSeries *series[FORMULA_MAX_INPUTS];
 } PlannedMetric;
 
 typedef struct Layout {
@@ -102,7 +102,7 @@ typedef struct Layout {
     LIST(WrittenGroup *) written;
     LIST(PlannedMetric *) metrics;
     PlannedGroups groups;
-    LIST(Series *) series;
+    LIST(PlannedSeries *) series;
 } Layout;
 
 /* Each gives NULL when there is none. */

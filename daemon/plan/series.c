@@ -25,9 +25,9 @@ static bool is_best_source(const Layout *layout, const PlannedGroup *group, cons
     return true;
 }
 
-static int add_series(const Planner *planner, Layout *layout, Series settings, Series **ret) {
+static int add_series(const Planner *planner, Layout *layout, PlannedSeries settings, PlannedSeries **ret) {
     Arena *arena = planner->resolver->arena;
-    Series *series = ARENA_NEW(arena, Series);
+    PlannedSeries *series = ARENA_NEW(arena, PlannedSeries);
     settings.index = layout->series.count;
     if (!series || !LIST_APPEND(arena, layout->series, series))
         return error_no_memory(planner->error);
@@ -46,7 +46,7 @@ static int add_series(const Planner *planner, Layout *layout, Series settings, S
 }
 
 static int connect_event(const Planner *planner, Layout *layout, WantedEvent *wanted) {
-    Series series = {.wanted = wanted};
+    PlannedSeries series = {.wanted = wanted};
     LIST_EACH(group, layout->groups)
         if (planned_group_member(group, wanted) && is_best_source(layout, group, wanted) &&
             !LIST_APPEND(planner->resolver->arena, series.sources, group))
@@ -55,7 +55,7 @@ static int connect_event(const Planner *planner, Layout *layout, WantedEvent *wa
 }
 
 /* Sources on other core types do no harm, as long as the metric lacks another input there. */
-static bool serves(const Series *series, const PlannedMetric *metric) {
+static bool serves(const PlannedSeries *series, const PlannedMetric *metric) {
     size_t found = 0;
     LIST_EACH(home, metric->homes)
         LIST_EACH(source, series->sources)
@@ -65,11 +65,11 @@ static bool serves(const Series *series, const PlannedMetric *metric) {
 
 static int connect_input(const Planner *planner, Layout *layout, PlannedMetric *metric, size_t input) {
     const WantedEvent *wanted = metric->inputs.items[input];
-    Series *found = metric->scope == SCOPE_UNCORE ? wanted->series : NULL;
+    PlannedSeries *found = metric->scope == SCOPE_UNCORE ? wanted->series : NULL;
     LIST_EACH(series, layout->series)
         if (!found && series->wanted == wanted && serves(series, metric))
             found = series;
-    int r = found ? 0 : add_series(planner, layout, (Series){0, wanted, metric->name, metric->homes}, &found);
+    int r = found ? 0 : add_series(planner, layout, (PlannedSeries){0, wanted, metric->name, metric->homes}, &found);
     metric->series[input] = found;
     return r;
 }

@@ -5,7 +5,7 @@
 /* An event is taken as a formula with one input. */
 typedef struct Inputs {
     size_t count;
-    const Series *series[FORMULA_MAX_INPUTS];
+    const PlannedSeries *series[FORMULA_MAX_INPUTS];
     const Track *tracks[FORMULA_MAX_INPUTS];
     const Tally *tallies[FORMULA_MAX_INPUTS]; /* By lane. */
     double slice_seconds;
@@ -55,7 +55,7 @@ static void add_lane(Sum *sum, const Inputs *inputs, size_t first, size_t end, s
 }
 
 static bool is_expected(const Sampler *sampler, const Inputs *inputs, size_t input, size_t lane) {
-    const Series *series = inputs->series[input];
+    const PlannedSeries *series = inputs->series[input];
     if (tally_of(inputs, input, lane)->seconds > 0)
         return true;
     if (series->wanted->scope == SCOPE_CPU)

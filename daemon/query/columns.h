@@ -2,7 +2,7 @@
 
 /* The columns of a rollup, and which lanes add up to each. They hold until the sampler's generation changes. */
 
-#include "daemon/count/sampler.h"
+#include "daemon/sampler/sampler.h"
 
 typedef LIST(size_t) Lanes;
 

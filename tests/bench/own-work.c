@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "common/linux/os.h"
-#include "daemon/export/exporter.h"
+#include "daemon/metrics/exporter.h"
 #include "daemon/http/pages.h"
 #include "tests/sim/kernel/clock.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/count/scaler.h"
+#include "daemon/source/perf/scaler.h"
 #include "tests/unit/numeric.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -13,14 +13,14 @@ typedef struct Bench {
     double total;
 } Bench;
 
-static Step read_after(Bench *bench, uint64_t enabled_ns, uint64_t running_ns, uint64_t counted) {
+static Estimate read_after(Bench *bench, uint64_t enabled_ns, uint64_t running_ns, uint64_t counted) {
     bench->kernel.count = 2;
     bench->kernel.enabled_ns += enabled_ns;
     bench->kernel.running_ns += running_ns;
     bench->kernel.values[0] += counted;
     bench->deltas = bench->kernel;
     ScalerLimits limits = {2 * NS_PER_SECOND, TICK_NS, 100, bench->gauges};
-    Step step = scaler_step(&bench->scaler, bench->last_values, &bench->deltas, &limits);
+    Estimate step = scaler_estimate(&bench->scaler, bench->last_values, &bench->deltas, &limits);
     if (step.verdict == VERDICT_MEASURED)
         bench->total += (double)bench->deltas.values[0] * step.factor;
     return step;
@@ -29,7 +29,7 @@ static Step read_after(Bench *bench, uint64_t enabled_ns, uint64_t running_ns, u
 static void a_group_that_always_runs_is_not_scaled(UNUSED void **state) {
     Bench bench = {0};
     for (int i = 0; i < 10; i++) {
-        Step step = read_after(&bench, TICK_NS + i, TICK_NS + i, 12345);
+        Estimate step = read_after(&bench, TICK_NS + i, TICK_NS + i, 12345);
         assert_true(step.factor == 1 && step.covered_ns == TICK_NS + i && step.lost_ns == 0);
     }
     assert_near(bench.total, 123450, 0);
@@ -49,7 +49,7 @@ static void time_without_running_is_covered_by_the_next_estimate(UNUSED void **s
     Bench bench = {0};
     for (int i = 0; i < 20; i++)
         assert_int_equal(read_after(&bench, TICK_NS, 0, 0).verdict, VERDICT_CARRIED);
-    Step step = read_after(&bench, TICK_NS, TICK_NS / 2, 50);
+    Estimate step = read_after(&bench, TICK_NS, TICK_NS / 2, 50);
     assert_int_equal(step.covered_ns, 21 * TICK_NS);
     assert_near(bench.total, 2100, 1e-12);
 }
@@ -58,7 +58,7 @@ static void a_starved_stretch_is_never_extrapolated(UNUSED void **state) {
     Bench bench = {0};
     for (int i = 0; i < 20; i++)
         read_after(&bench, TICK_NS, 0, 0);
-    Step step = read_after(&bench, TICK_NS, 0, 0);
+    Estimate step = read_after(&bench, TICK_NS, 0, 0);
     assert_true(step.verdict == VERDICT_STARVED && step.lost_ns == 21 * TICK_NS);
     step = read_after(&bench, TICK_NS, 0, 0);
     assert_true(step.verdict == VERDICT_STARVED && step.lost_ns == TICK_NS);
@@ -101,7 +101,7 @@ static void an_impossible_reading_is_dropped_with_the_delta_from_it(UNUSED void 
     for (size_t i = 0; i < ELEMENTS(readings); i++) {
         Bench bench = {0};
         read_after(&bench, TICK_NS, TICK_NS, 100);
-        Step step = read_after(&bench, readings[i][0], readings[i][1], readings[i][2]);
+        Estimate step = read_after(&bench, readings[i][0], readings[i][1], readings[i][2]);
         assert_true(step.verdict == VERDICT_INVALID && step.lost_ns == TICK_NS && step.running_ns == 0);
         assert_int_equal(read_after(&bench, TICK_NS, TICK_NS, 100).verdict, VERDICT_INVALID);
         read_after(&bench, TICK_NS, TICK_NS, 100);
@@ -132,7 +132,7 @@ static void all_time_is_covered_lost_or_carried_on_any_schedule(UNUSED void **st
         for (int i = 0; i < 1000; i++) {
             uint64_t enabled_ns = random_below(&random, 10) ? random_below(&random, 2 * TICK_NS) : 0;
             uint64_t running_ns = random_below(&random, runs_one_in) ? 0 : random_below(&random, enabled_ns + 1);
-            Step step = read_after(&bench, enabled_ns, running_ns, running_ns);
+            Estimate step = read_after(&bench, enabled_ns, running_ns, running_ns);
             covered_ns += step.covered_ns;
             lost_ns += step.lost_ns;
             if (step.verdict == VERDICT_INVALID || step.covered_ns > 2 * NS_PER_SECOND + enabled_ns ||

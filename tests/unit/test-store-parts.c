@@ -1,6 +1,6 @@
 /* Rings, samples, retention and bursts, each alone. test-track.c has them together. */
 
-#include "daemon/store/bursts.h"
+#include "daemon/store/peaks.h"
 #include "daemon/store/retention.h"
 #include "daemon/store/ring.h"
 #include "daemon/store/sample.h"

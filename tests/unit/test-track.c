@@ -1,6 +1,6 @@
 /* A track on its timeline, driven as the sampler does. */
 
-#include "daemon/store/track.h"
+#include "daemon/store/machine-counts.h"
 #include "tests/unit/numeric.h"
 
 #define TICK_NS (100 * NS_PER_MS)

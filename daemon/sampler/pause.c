@@ -1,0 +1,60 @@
+/* Pauses. Counters are closed, not disabled: some profilers look at who holds them. */
+
+#include "common/linux/os.h"
+#include "daemon/sampler/sampler.h"
+#include "daemon/runtime/log.h"
+
+void sampler_pause(Sampler *sampler, PauseLease *lease, uint64_t until_ns) {
+    lease = lease ? lease : &sampler->unheld_lease;
+    if (!lease->active) {
+        *lease = (PauseLease){sampler->leases, 0, true};
+        sampler->leases = lease;
+    }
+    lease->until_ns = MAX(lease->until_ns, until_ns);
+    if (!sampler->paused) {
+        sampler_read(sampler, os_now_ns(), false);
+        sampler_close(sampler, GAP_PAUSED, false);
+        sampler->paused = true;
+        sampler->generation++;
+        log_message(LOG_NOTICE, "pause", "paused: the counters are free for others");
+    }
+    sampler_carry_on(sampler);
+}
+
+void sampler_end_expired_pauses(Sampler *sampler, uint64_t now_ns) {
+    for (PauseLease **link = &sampler->leases; *link;) {
+        PauseLease *lease = *link;
+        lease->active = lease->until_ns > now_ns;
+        if (lease->active)
+            link = &lease->next;
+        else
+            *link = lease->next;
+    }
+    if (!sampler->paused || sampler->leases)
+        return;
+    /* Marks the pause's last stretch, also for counters that a reload has made since. */
+    sampler_read(sampler, now_ns, false);
+    sampler->paused = false;
+    sampler->generation++;
+    log_message(LOG_NOTICE, "pause", "resumed");
+}
+
+void sampler_release(Sampler *sampler, PauseLease *lease) {
+    if (!lease->active)
+        return;
+    lease->until_ns = 0;
+    sampler_end_expired_pauses(sampler, os_now_ns());
+    sampler_carry_on(sampler);
+}
+
+void sampler_release_all(Sampler *sampler) {
+    while (sampler->leases)
+        sampler_release(sampler, sampler->leases);
+}
+
+uint64_t sampler_paused_until(const Sampler *sampler) {
+    uint64_t until_ns = 0;
+    for (const PauseLease *lease = sampler->leases; lease; lease = lease->next)
+        until_ns = MAX(until_ns, lease->until_ns);
+    return until_ns;
+}

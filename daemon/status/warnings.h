@@ -1,0 +1,24 @@
+#pragma once
+
+/* Trouble that shows only while counting. A setup's own notices are known from the start. */
+
+#include "daemon/sampler/sampler.h"
+
+typedef enum Warning {
+    WARNING_IMPLAUSIBLE,
+    WARNING_NOT_COUNTING,
+    WARNING_CGROUPS,
+    WARNING_HISTORY,
+    WARNING_COUNT,
+} Warning;
+
+/* Returns false when it does not hold now. */
+bool warning_describe(const Sampler *sampler, Warning warning, Error *ret);
+
+typedef struct WarningLog {
+    bool logged[WARNING_COUNT];
+    uint64_t quiet_until_ns[WARNING_COUNT];
+} WarningLog;
+
+/* Logs each that has begun to hold, but none twice in ten minutes. */
+void warnings_log(WarningLog *log, const Sampler *sampler);

@@ -7,7 +7,7 @@
 
 static void advance_window(Peaks *peaks, uint64_t now_ns) {
     const uint64_t slots = ELEMENTS(peaks->of_second);
-    uint64_t second = now_ns / NS_PER_SECOND + slots; /* So that the first call clears every slot. */
+    uint64_t second = now_ns / NS_PER_SECOND;
     for (uint64_t stale = MAX(peaks->newest_second, second - slots) + 1; stale <= second; stale++)
         peaks->of_second[stale % slots] = -1;
     peaks->newest_second = second;
@@ -26,7 +26,8 @@ double peaks_observe(Peaks *peaks, uint64_t now_ns, double seconds, double scale
 
     uint64_t bound = 10;
     for (size_t i = 0; i < RATE_BUCKETS; i++, bound *= 10)
-        peaks->cumulative[i] += rate <= (double)bound || i == RATE_BUCKETS - 1;
+        if (rate <= (double)bound || i == RATE_BUCKETS - 1)
+            peaks->cumulative[i]++;
     peaks->sum += rate;
     peaks->has_histogram = true;
     return rate;

@@ -22,7 +22,6 @@ typedef struct RetentionWish {
 
 typedef struct Retention {
     size_t rows[TIER_COUNT];
-    uint64_t step_ns[TIER_COUNT];
     uint64_t keep_ns[TIER_COUNT];
     uint64_t bytes; /* Above the limit only when even the shortest history does not fit. */
     bool shortened;
@@ -42,5 +41,5 @@ static inline uint64_t settling_ns(uint64_t interval_ns) {
     return carry_limit_ns(interval_ns) + 2 * interval_ns;
 }
 
-/* `series` is the number of cells in one row of all tracks together. */
-Retention retention_fit(const RetentionWish *wish, size_t series);
+/* `cells` is the number of cells in one row of all series together. */
+Retention retention_fit(const RetentionWish *wish, size_t cells);

@@ -14,9 +14,17 @@ typedef struct Ring {
 
 /* Keeps the newest rows that fit. Rows can only widen, and what they gain is zero. On failure nothing changes. */
 int ring_resize(Ring *ring, size_t capacity, size_t row_size);
-/* Makes `ring` hold the rows of `source`, in its shape. */
-int ring_copy(Ring *ring, const Ring *source);
+/* Adds rows of zeros, until `number` is the next. */
+void ring_skip_to(Ring *ring, uint64_t number);
 void ring_done(Ring *ring);
+
+static inline size_t ring_count(const Ring *ring) {
+    return ring->next - ring->first;
+}
+
+static inline uint64_t ring_bytes(const Ring *ring) {
+    return ring->capacity * ring->row_size;
+}
 
 static inline void *ring_kept_row(const Ring *ring, uint64_t number) {
     return ring->rows + number % ring->capacity * ring->row_size;
@@ -29,7 +37,7 @@ static inline void *ring_row(const Ring *ring, uint64_t number) {
 
 /* Adds a row, which the caller must fill whole. */
 static inline void *ring_push(Ring *ring) {
-    if (ring->next - ring->first == ring->capacity)
+    if (ring_count(ring) == ring->capacity)
         ring->first++;
     return ring_kept_row(ring, ring->next++);
 }

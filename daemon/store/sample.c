@@ -12,12 +12,13 @@ __attribute__((always_inline)) static inline void add_columns(Tally *tallies, si
         memcpy(samples, rows[row] + first, width * sizeof(Sample));
         Floats rate = QUAD_OF(Floats, samples, rate);
         Bits packed = QUAD_OF(Bits, samples, packed);
-        Floats own_seconds = (Floats)((packed & ~0x7ffU) / 2),
-               steps = __builtin_convertvector((Ints)(packed & 0x7f8), Floats) / 8;
+        Floats own_seconds = samples_seconds(packed);
+        Floats steps = __builtin_convertvector((Ints)(packed & SAMPLE_COVERAGE_MASK), Floats) / (float)SAMPLE_COVERAGE_UNIT;
         count += rate * own_seconds;
         seconds += own_seconds;
         missed_steps += own_seconds * ((float)FULL_COVERAGE - steps);
-        Ints is_best = rate * steps > best, own_gap = (Ints)(packed & 7) | (((Ints)packed == 0) & GAP_ABSENT);
+        Ints is_best = rate * steps > best;
+        Ints own_gap = ints_choose((Ints)packed == 0, (Ints){0} + GAP_ABSENT, (Ints)(packed & SAMPLE_GAP_MASK));
         best = floats_choose(is_best, rate * steps, best);
         best_steps = floats_choose(is_best, steps, best_steps);
         gap = ints_choose(own_gap > gap, own_gap, gap);
@@ -28,7 +29,7 @@ __attribute__((always_inline)) static inline void add_columns(Tally *tallies, si
         tally->count += count[i];
         tally->seconds += seconds[i];
         tally->running_seconds += seconds[i] - missed_steps[i] * (1.0 / FULL_COVERAGE);
-        tally->gap = MAX(tally->gap, (Gap)gap[i]);
+        tally->gap = gap_worse(tally->gap, (Gap)gap[i]);
         if (best[i] * (1.0 / FULL_COVERAGE) > tally->best_counted_rate) {
             tally->best_counted_rate = best[i] * (1.0 / FULL_COVERAGE);
             tally->best_coverage = best_steps[i] * (1.0 / FULL_COVERAGE);
@@ -52,11 +53,22 @@ void tally_add_summaries(Tally *tallies, size_t width, const Summary *summaries)
         tally->count += mean.rate * seconds;
         tally->seconds += seconds;
         tally->running_seconds += seconds * sample_coverage(mean);
-        tally->gap = MAX(tally->gap, sample_gap_reason(mean));
+        tally->gap = gap_worse(tally->gap, sample_gap_reason(mean));
         if (summaries[i].peak > tally->best_counted_rate) {
             tally->best_counted_rate = summaries[i].peak;
             tally->best_coverage = 1;
         }
+    }
+}
+
+void tally_merge(Tally *tally, const Tally *other) {
+    tally->count += other->count;
+    tally->seconds += other->seconds;
+    tally->running_seconds += other->running_seconds;
+    tally->gap = gap_worse(tally->gap, other->gap);
+    if (other->best_counted_rate > tally->best_counted_rate) {
+        tally->best_counted_rate = other->best_counted_rate;
+        tally->best_coverage = other->best_coverage;
     }
 }
 
@@ -70,8 +82,7 @@ double tally_peak(const Tally *tally) {
 }
 
 Summary tally_summary(const Tally *tally) {
-    /* A summary is final, so the estimate that a pending stretch waited for will not come. */
-    Gap gap = tally->gap == GAP_PENDING ? GAP_STARVED : tally->gap;
+    Gap gap = gap_once_final(tally->gap);
     if (tally->seconds <= 0)
         return (Summary){sample_gap(gap), 0};
     return (Summary){sample_make(tally_rate(tally), tally->seconds, tally->running_seconds / tally->seconds, gap),

@@ -7,64 +7,93 @@
 #include <string.h>
 
 #include "common/base/macros.h"
-#include "common/protocol/terms.h"
+#include "common/protocol/rules.h"
 #include "daemon/store/quad.h"
 
-/* One series over one row, in 8 bytes, since these are nearly all of our memory. All zero means absent. */
+/* One lane of one series over one row, in 8 bytes, since these are nearly all of our memory. All zero means that the
+ * series was not there.
+ *
+ * `packed`, from its highest bit:
+ *   20 bits  the seconds that `rate` holds for: a float times 2^-64, less its two highest bits, which that makes zero
+ *    8 bits  the share of those seconds in which the counter ran, in steps of 1/255
+ *    4 bits  the Gap that explains the rest of the row */
 typedef struct Sample {
     float rate;
-    /* The seconds that `rate` holds for (a float's top 21 bits after its sign), the share of them in which the counter
-     * ran (8 bits), and the Gap that explains the rest of the row (3 bits). */
     uint32_t packed;
 } Sample;
 
+/* The same for a row of seconds or minutes. */
 typedef struct Summary {
     Sample mean;
     float peak;
 } Summary;
 
 enum {
-    FULL_COVERAGE = 255
+    FULL_COVERAGE = 255,
+    SAMPLE_GAP_MASK = 0xf,
+    SAMPLE_COVERAGE_UNIT = 0x10,
+    SAMPLE_COVERAGE_MASK = FULL_COVERAGE * SAMPLE_COVERAGE_UNIT,
 };
+
+#define SAMPLE_SECONDS_MASK 0xfffff000U
+
+_Static_assert(sizeof(Sample) == 8 && sizeof(Summary) == 12, "history's size is worked out from these");
+_Static_assert(GAP_COUNT - 1 <= SAMPLE_GAP_MASK, "a Gap must fit its bits");
+
+/* Four coverages in steps. An estimate never rounds to a measurement, nor to nothing. */
+static inline Ints coverage_steps(Floats coverage) {
+    const Ints lowest = (Ints){0} + 1, highest = (Ints){0} + (FULL_COVERAGE - 1), full = (Ints){0} + FULL_COVERAGE;
+    Ints steps = __builtin_convertvector(coverage * (float)FULL_COVERAGE + 0.5F, Ints);
+    steps = ints_choose(steps < lowest, lowest, ints_choose(steps > highest, highest, steps));
+    return ints_choose(coverage >= 1, full, steps);
+}
+
+/* As a float, without letting an estimate become 1. */
+static inline float coverage_narrow(double coverage) {
+    return coverage >= 1 ? 1 : (float)MIN(coverage, ESTIMATE_BELOW_COVERAGE);
+}
 
 /* The `packed` of four samples, but for their gaps. */
 static inline Bits samples_pack(Floats seconds, Floats coverage) {
-    /* An estimate never rounds to a measurement, nor to nothing. A true comparison is -1. */
-    Ints steps = __builtin_convertvector(coverage * (float)FULL_COVERAGE + 0.5F, Ints);
-    steps += (steps == FULL_COVERAGE) - (steps == 0);
-    steps = ints_choose(coverage >= 1, (Ints){0} + FULL_COVERAGE, steps);
-    return (((Bits)seconds + 0x200) & ~0x3ffU) * 2 | (Bits)steps * 8;
+    const uint32_t half_of_last_bit = 0x800;
+    Bits rounded = ((Bits)(seconds * 0x1p-64F) * 4 + half_of_last_bit) & SAMPLE_SECONDS_MASK;
+    return rounded | (Bits)coverage_steps(coverage) * SAMPLE_COVERAGE_UNIT;
+}
+
+static inline Floats samples_seconds(Bits packed) {
+    return (Floats)((packed & SAMPLE_SECONDS_MASK) / 4) * 0x1p64F;
 }
 
 static inline Sample sample_make(double rate, double seconds, double coverage, Gap gap) {
-    float narrow = coverage >= 1 ? 1 : (float)MIN(coverage, 0.999);
-    return (Sample){(float)rate, samples_pack((Floats){(float)seconds}, (Floats){narrow})[0] | gap};
+    return (Sample){(float)rate, samples_pack((Floats){(float)seconds}, (Floats){coverage_narrow(coverage)})[0] | gap};
 }
 
 static inline Sample sample_gap(Gap gap) {
-    return (Sample){0, gap};
+    return (Sample){0, gap == GAP_NONE ? GAP_ABSENT : gap};
 }
 
 static inline double sample_seconds(Sample sample) {
-    uint32_t bits = sample.packed >> 11 << 10;
-    float seconds;
-    memcpy(&seconds, &bits, sizeof(seconds));
-    return seconds;
+    return samples_seconds((Bits){sample.packed})[0];
 }
 
 static inline double sample_coverage(Sample sample) {
-    return (sample.packed >> 3 & 0xff) * (1.0 / FULL_COVERAGE);
+    return (sample.packed & SAMPLE_COVERAGE_MASK) * (1.0 / SAMPLE_COVERAGE_MASK);
 }
 
 static inline Gap sample_gap_reason(Sample sample) {
-    return sample.packed ? (Gap)(sample.packed & 7) : GAP_ABSENT;
+    return sample.packed ? (Gap)(sample.packed & SAMPLE_GAP_MASK) : GAP_ABSENT;
 }
 
 static inline void sample_set_gap_reason(Sample *sample, Gap gap) {
-    sample->packed = (sample->packed & ~7U) | gap;
+    sample->packed = (sample->packed & ~(uint32_t)SAMPLE_GAP_MASK) | gap;
 }
 
-/* Several rows of one series, merged. */
+/* A merged row is final, so the estimate that a pending stretch waited for will not come. */
+static inline Gap gap_once_final(Gap gap) {
+    return gap == GAP_PENDING ? GAP_STARVED : gap;
+}
+
+/* Several rows of one lane or target, added up. Zero is an empty one. */
 typedef struct Tally {
     double count;
     double seconds;
@@ -81,6 +110,7 @@ enum {
 /* Each adds a row's cells to as many tallies. */
 void tally_add_samples(Tally *tallies, size_t width, const Sample *const *rows, size_t row_count);
 void tally_add_summaries(Tally *tallies, size_t width, const Summary *summaries);
+void tally_merge(Tally *tally, const Tally *other);
 /* Both need seconds > 0. */
 double tally_rate(const Tally *tally);
 double tally_peak(const Tally *tally);

@@ -1,23 +1,15 @@
 #pragma once
 
-/* The times of history's rows, which all tracks share. Times are os_now_ns(), so a step of the wall clock moves
+/* The times of history's rows, which all series share. Times are os_now_ns(), so a step of the wall clock moves
  * nothing. Each row starts where the one before it ends, and a coarse row is made of whole finer ones. */
 
 #include "daemon/store/retention.h"
 #include "daemon/store/ring.h"
+#include "daemon/store/span.h"
 
-typedef struct Span {
-    uint64_t start_ns;
-    uint64_t end_ns;
-} Span;
-
-static inline double span_seconds(Span span) {
-    return (double)(span.end_ns - span.start_ns) / NS_PER_SECOND;
-}
-
-static inline uint64_t span_middle(Span span) {
-    return span.start_ns + (span.end_ns - span.start_ns) / 2;
-}
+enum {
+    MAX_ROWS_PER_MERGE = 256
+};
 
 /* Consecutive rows of one tier. */
 typedef struct RowRun {
@@ -33,16 +25,12 @@ typedef struct Timeline {
     uint64_t phase_ns;             /* Added to a time, it makes steps fall on the wall clock's round values. */
 } Timeline;
 
-void timeline_init(Timeline *timeline, uint64_t now_ns, uint64_t wall_ns);
 void timeline_done(Timeline *timeline);
-int timeline_resize(Timeline *timeline, const Retention *retention);
+/* Makes steps fall on the round values of a wall clock that is this far ahead of ours. */
+void timeline_align(Timeline *timeline, int64_t wall_offset_ns);
 
 static inline const Span *timeline_span(const Timeline *timeline, Tier tier, uint64_t row) {
     return ring_row(&timeline->spans[tier], row);
-}
-
-static inline uint64_t timeline_step_index(const Timeline *timeline, uint64_t time_ns, uint64_t step_ns) {
-    return (time_ns + timeline->phase_ns) / step_ns;
 }
 
 /* The first multiple of the step after `time_ns`. */
@@ -54,21 +42,15 @@ static inline uint64_t timeline_next_step(const Timeline *timeline, uint64_t tim
 Span timeline_push(Timeline *timeline, uint64_t now_ns);
 
 /* Finds rows of `tier` to merge into one row of the next, and adds that row's span. Rows that end after `settled_ns`
- * wait, unless `room` rows or more are unmerged. Each track must then merge them too. */
+ * wait, unless `room` rows or more are unmerged. Each series must then merge them too. */
 bool timeline_merge(Timeline *timeline, Tier tier, uint64_t settled_ns, size_t room, RowRun *ret);
 
 /* The start of the oldest row, or `end_ns` while there is none. */
 uint64_t timeline_oldest(const Timeline *timeline);
+/* The same for one tier. */
+uint64_t timeline_oldest_in(const Timeline *timeline, Tier tier);
+Span timeline_run_span(const Timeline *timeline, RowRun run);
 
-/* Rows that a query merges into one value. */
-typedef struct Slice {
-    Span span;
-    uint64_t step_end_ns; /* Unless the step is 0. */
-    RowRun runs[8];
-    size_t run_count;
-    size_t row_count;
-} Slice;
-
-/* Gives the rows, with their middle from `from_ns` up to `until_ns`, that share the first one's step; with step 0, that
- * row alone. Returns false when there is none. */
-bool timeline_slice(const Timeline *timeline, uint64_t from_ns, uint64_t until_ns, uint64_t step_ns, Slice *ret);
+/* Finds the first row with its middle in `range`, or returns NULL. It is of the finest tier that reaches back so far,
+ * unless a coarser row starts with it and gives the same for steps of `step_ns`. */
+const Span *timeline_find(const Timeline *timeline, Span range, uint64_t step_ns, RowRun *ret);

@@ -88,7 +88,12 @@ static uint64_t read_clock(clockid_t clock) {
 }
 
 uint64_t os_now_ns(void) {
-    return read_clock(CLOCK_BOOTTIME);
+    return CLOCK_ORIGIN_NS + read_clock(CLOCK_BOOTTIME);
+}
+
+int64_t os_suspended_ns(void) {
+    uint64_t since_boot_ns = read_clock(CLOCK_BOOTTIME);
+    return (int64_t)(since_boot_ns - read_clock(CLOCK_MONOTONIC));
 }
 
 uint64_t os_wall_ns(void) {

@@ -30,7 +30,12 @@ typedef struct OsEntry {
 /* Visits each entry but "." and "..", in no order. A negative result of `visit` ends the walk and is returned. */
 int os_list_directory(const char *path, int (*visit)(const OsEntry *entry, void *userdata), void *userdata);
 
-/* CLOCK_BOOTTIME: it never steps, and it keeps its distance to the wall clock across a suspend. */
+/* What os_now_ns() gives at boot: 146 years, so that the history of earlier boots has a place on the same clock. */
+#define CLOCK_ORIGIN_NS (UINT64_C(1) << 62)
+
+/* CLOCK_BOOTTIME from that origin: it never steps, and it keeps its distance to the wall clock across a suspend. */
 uint64_t os_now_ns(void);
+/* How long the machine has been suspended in all. It can read a little low. */
+int64_t os_suspended_ns(void);
 uint64_t os_wall_ns(void);
 void os_sleep_ns(uint64_t duration_ns);

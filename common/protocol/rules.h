@@ -13,6 +13,20 @@ static inline bool is_estimate(double coverage) {
     return coverage < ESTIMATE_BELOW_COVERAGE;
 }
 
+static inline Gap gap_worse(Gap a, Gap b) {
+    return a > b ? a : b;
+}
+
+/* No work was done in such a gap, so in a sum it counts as zero. */
+static inline bool gap_is_halt(Gap gap) {
+    return gap == GAP_OFFLINE || gap == GAP_SUSPENDED;
+}
+
+/* Whether it hides work that should have been counted. A pending stretch is estimated later. */
+static inline bool gap_loses_counts(Gap gap) {
+    return gap != GAP_NONE && gap != GAP_ABSENT && gap != GAP_PENDING && !gap_is_halt(gap);
+}
+
 /* Whether an event or a metric of this scope has values in this rollup. */
 static inline bool scope_fits_rollup(Scope scope, Rollup by) {
     if (by == ROLLUP_ANY)

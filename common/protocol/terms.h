@@ -19,16 +19,21 @@ typedef enum Rollup {
     ROLLUP_ANY, /* Not on the socket. */
 } Rollup;
 
-/* Why time went unmeasured. Of several reasons, the later one here is kept. History has three bits for it. */
+/* Why time went unmeasured. Of several reasons, the later one here is kept. */
 typedef enum Gap {
     GAP_NONE,
     GAP_ABSENT, /* Not counted here at that time. */
     GAP_OFFLINE,
+    GAP_SUSPENDED,
     GAP_PENDING,
+    GAP_DROPPED,  /* It was measured, but history_memory had no room for it. */
+    GAP_OVERHEAD, /* Attribution was off, as it cost too much. */
     GAP_PAUSED,
+    GAP_DOWN, /* pmud was not running. */
     GAP_STARVED,
     GAP_INVALID,
     GAP_FAILED,
+    GAP_COUNT,
 } Gap;
 
 /* It ends with NULL. */

@@ -2,14 +2,13 @@
 
 #include <math.h>
 
-/* An event is taken as a formula with one input. */
-typedef struct Inputs {
+/* Some of an item's inputs, which must all be measured in the same place to be of use. */
+typedef struct Operands {
+    const Slice *slice;
+    const Inputs *inputs;
+    const size_t *indices;
     size_t count;
-    const PlannedSeries *series[FORMULA_MAX_INPUTS];
-    const Track *tracks[FORMULA_MAX_INPUTS];
-    const Tally *tallies[FORMULA_MAX_INPUTS]; /* By lane. */
-    double slice_seconds;
-} Inputs;
+} Operands;
 
 /* Lanes added up. */
 typedef struct Sum {
@@ -20,133 +19,162 @@ typedef struct Sum {
     Gap gap;
 } Sum;
 
-static const Tally *tally_of(const Inputs *inputs, size_t input, size_t lane) {
-    static const Tally absent = {.gap = GAP_ABSENT};
-    return lane < inputs->tracks[input]->lane_count ? &inputs->tallies[input][lane] : &absent;
+static const QueryInput *input_of(const Operands *operands, size_t operand) {
+    return &operands->inputs->list.items[operands->indices[operand]];
 }
 
-/* A CPU does no work while it is offline, so in a sum that time counts as zero. Other gaps are unknown, and the rate
- * is that of the measured part. */
-static double lane_rate(const Inputs *inputs, size_t input, const Tally *tally, bool is_alone) {
-    bool was_idle = tally->gap == GAP_OFFLINE && !is_alone && !inputs->series[input]->wanted->event.snapshot;
-    return tally->count / (was_idle ? MAX(inputs->slice_seconds, tally->seconds) : tally->seconds);
+static const Tally *tally_of(const Operands *operands, size_t operand, size_t lane) {
+    return lane_sums_tally(&operands->slice->lanes, lane, operands->indices[operand]);
 }
 
-/* Takes a lane only if inputs `first` to `end` - 1 were all measured there: a ratio's parts must cover the same CPUs.
- */
-static void add_lane(Sum *sum, const Inputs *inputs, size_t first, size_t end, size_t lane, bool is_alone) {
+/* The share of the slice in which a lane did no work, as it was offline or suspended. */
+static double halted_share(const Operands *operands, size_t operand, size_t lane) {
+    const Tally *tally = tally_of(operands, operand, lane);
+    const LaneSums *sums = &operands->slice->lanes;
+    double slice_seconds = span_seconds(operands->slice->span);
+    if (!gap_is_halt(tally->gap))
+        return MIN(sums->lanes[lane].halted_seconds / slice_seconds, MAX(1 - tally->seconds / slice_seconds, 0));
+    /* With no worse reason, that is all the time that the counter lacks, and the kernel has measured it. */
+    double fed_seconds = MAX(sums->inputs[operands->indices[operand]].fed_seconds, tally->seconds);
+    return 1 - tally->seconds / fed_seconds;
+}
+
+/* In a sum, a halt counts as zero. Other gaps are unknown, and the rate is that of the measured part. */
+static double lane_rate(const Operands *operands, size_t operand, size_t lane, bool is_alone) {
+    double rate = tally_rate(tally_of(operands, operand, lane));
+    if (is_alone || input_of(operands, operand)->is_gauge)
+        return rate;
+    return rate * (1 - halted_share(operands, operand, lane));
+}
+
+static double lane_coverage(const Operands *operands, size_t operand, size_t lane, bool is_alone) {
+    const Tally *tally = tally_of(operands, operand, lane);
+    if (tally->seconds <= 0)
+        return 0;
+    double due_seconds = span_seconds(operands->slice->span);
+    if (!is_alone)
+        due_seconds *= 1 - halted_share(operands, operand, lane);
+    /* A lane's own time differs a little from the rows' even when nothing is missing. */
+    if (tally->gap == GAP_NONE || due_seconds < tally->seconds * (1 + 1e-6))
+        due_seconds = tally->seconds;
+    return tally->running_seconds / due_seconds;
+}
+
+/* Takes a lane only if all operands were measured there: a ratio's parts must cover the same CPUs. */
+static void add_lane(Sum *sum, const Operands *operands, size_t lane, bool is_alone) {
     double coverage = 1;
     Gap gap = GAP_NONE;
-    for (size_t input = first; input < end; input++) {
-        const Tally *tally = tally_of(inputs, input, lane);
-        bool is_whole = tally->gap == GAP_NONE || (tally->gap == GAP_OFFLINE && !is_alone);
-        double seconds = is_whole ? tally->seconds : MAX(inputs->slice_seconds, tally->seconds);
-        coverage = MIN(coverage, tally->seconds > 0 ? tally->running_seconds / seconds : 0);
-        gap = MAX(gap, tally->gap);
+    for (size_t i = 0; i < operands->count; i++) {
+        coverage = MIN(coverage, lane_coverage(operands, i, lane, is_alone));
+        gap = gap_worse(gap, tally_of(operands, i, lane)->gap);
     }
-    sum->gap = MAX(sum->gap, gap);
-    sum->expected_lanes += coverage > 0 || gap != GAP_OFFLINE;
+    sum->gap = gap_worse(sum->gap, gap);
+    if (coverage > 0 || !gap_is_halt(gap))
+        sum->expected_lanes++;
     if (coverage <= 0)
         return;
     sum->coverage += coverage;
     sum->measured_lanes++;
-    for (size_t input = first; input < end; input++)
-        sum->rates[input] += lane_rate(inputs, input, tally_of(inputs, input, lane), is_alone);
+    for (size_t i = 0; i < operands->count; i++)
+        sum->rates[i] += lane_rate(operands, i, lane, is_alone);
 }
 
-static bool is_expected(const Sampler *sampler, const Inputs *inputs, size_t input, size_t lane) {
-    const PlannedSeries *series = inputs->series[input];
-    if (tally_of(inputs, input, lane)->seconds > 0)
+static bool is_expected(const Operands *operands, size_t lane) {
+    const SliceLane *summed = &operands->slice->lanes.lanes[lane];
+    if (tally_of(operands, 0, lane)->seconds > 0)
         return true;
-    if (series->wanted->scope == SCOPE_CPU)
-        return sampler->sites.cpus.items[lane].wanted;
-    LIST_EACH(code, series->wanted->event.codes)
-        if (strcmp(code.pmu, sampler->sites.domains.items[lane].pmu) == 0)
-            return true;
-    return false;
+    return summed->is_expected &&
+           (!lane_is_uncore(summed) || meaning_has_pmu(input_of(operands, 0)->key.meaning, summed->key.pmu));
 }
 
-static Sum sum_column(const Sampler *sampler, const Inputs *inputs, size_t first, size_t end, const Column *column) {
+static Sum sum_column(const Operands *operands, const Column *column) {
     Sum sum = {0};
-    const Lanes *lanes = inputs->series[first]->wanted->scope == SCOPE_UNCORE ? &column->domains : &column->cpus;
-    if (column->cgroup)
-        add_lane(&sum, inputs, first, end, 0, true);
+    const LaneIndices *lanes = input_of(operands, 0)->key.scope == SCOPE_UNCORE ? &column->uncore : &column->cpus;
     LIST_EACH(lane, *lanes)
-        if (is_expected(sampler, inputs, first, lane))
-            add_lane(&sum, inputs, first, end, lane, lanes->count == 1);
-    for (size_t input = first; input < end; input++) {
+        if (is_expected(operands, lane))
+            add_lane(&sum, operands, lane, lanes->count == 1);
+    for (size_t i = 0; i < operands->count; i++) {
         if (sum.measured_lanes == 0)
-            sum.rates[input] = NAN;
-        else if (inputs->series[input]->wanted->event.snapshot)
-            sum.rates[input] /= (double)sum.measured_lanes;
+            sum.rates[i] = NAN;
+        else if (input_of(operands, i)->is_gauge)
+            sum.rates[i] /= (double)sum.measured_lanes;
     }
-    sum.coverage = sum.measured_lanes > 0 ? sum.coverage / (double)sum.expected_lanes : 0;
-    sum.gap = sum.measured_lanes == 0 && sum.gap == GAP_NONE ? GAP_ABSENT : sum.gap;
+    if (sum.measured_lanes > 0)
+        sum.coverage /= (double)sum.expected_lanes;
+    else
+        sum.gap = gap_worse(sum.gap, GAP_ABSENT);
     return sum;
 }
 
-static Cell event_cell(const Sampler *sampler, const Inputs *inputs, const Column *column) {
-    Sum sum = sum_column(sampler, inputs, 0, 1, column);
-    const WantedEvent *wanted = inputs->series[0]->wanted;
+static Cell event_cell(const Operands *operands, const Column *column) {
+    Sum sum = sum_column(operands, column);
+    const QueryInput *input = input_of(operands, 0);
     const Tally *peaked = NULL;
-    if (column->cgroup)
-        peaked = inputs->tallies[0];
-    else if (column->is_whole_machine)
-        peaked = track_machine_tally(inputs->tracks[0]);
-    else if (column->cpus.count == 1 && wanted->scope == SCOPE_CPU)
-        peaked = tally_of(inputs, 0, column->cpus.items[0]);
-    bool has_peak = peaked && peaked->seconds > 0 && sum.measured_lanes > 0 && !wanted->event.snapshot;
-    return (Cell){sum.rates[0], has_peak ? MAX(tally_peak(peaked), sum.rates[0]) : NAN, sum.coverage, sum.gap};
+    if (column->is_whole_machine)
+        peaked = &operands->slice->lanes.inputs[operands->indices[0]].of_all_lanes;
+    else if (column->cpus.count == 1 && input->key.scope == SCOPE_CPU)
+        peaked = tally_of(operands, 0, column->cpus.items[0]);
+    bool has_peak = peaked && peaked->seconds > 0 && sum.measured_lanes > 0 && !input->is_gauge;
+    return (Cell){sum.rates[0], has_peak ? MAX(tally_peak(peaked), sum.rates[0]) : NAN, sum.coverage, 1, sum.gap};
 }
 
-static Cell metric_cell(const Sampler *sampler, const Inputs *inputs, const PlannedMetric *metric,
-                        const Column *column) {
-    if (metric->scope != SCOPE_UNCORE) {
-        Sum sum = sum_column(sampler, inputs, 0, inputs->count, column);
-        return (Cell){formula_evaluate(metric->formula, sum.rates), NAN, sum.coverage, sum.gap};
-    }
+static Cell cpu_metric_cell(const Operands *operands, const Formula *formula, const Column *column) {
+    Sum sum = sum_column(operands, column);
+    return (Cell){formula_evaluate(formula, sum.rates), NAN, sum.coverage, 1, sum.gap};
+}
 
-    /* These inputs have different lanes, so one with a lane missing cannot be made up for in the others. */
+/* Its inputs have different lanes, so one with a lane missing cannot be made up for in the others. */
+static Cell uncore_metric_cell(const Operands *operands, const Formula *formula, const Column *column) {
     double rates[FORMULA_MAX_INPUTS];
-    Cell cell = {.peak = NAN, .coverage = 1};
-    for (size_t input = 0; input < inputs->count; input++) {
-        Sum sum = sum_column(sampler, inputs, input, input + 1, column);
-        bool is_short = column->is_narrowed && inputs->series[input]->wanted->scope == SCOPE_CPU;
-        rates[input] = is_short || sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[input];
+    Cell cell = {.peak = NAN, .coverage = 1, .lifetime = 1};
+    for (size_t i = 0; i < operands->count; i++) {
+        Sum sum = sum_column(&(Operands){operands->slice, operands->inputs, &operands->indices[i], 1}, column);
+        bool lacks_cpus = column->is_narrowed && input_of(operands, i)->key.scope == SCOPE_CPU;
+        rates[i] = lacks_cpus || sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[i];
         cell.coverage = MIN(cell.coverage, sum.coverage);
-        cell.gap = MAX(cell.gap, sum.gap);
+        cell.gap = gap_worse(cell.gap, sum.gap);
     }
-    cell.value = formula_evaluate(metric->formula, rates);
+    cell.value = formula_evaluate(formula, rates);
     return cell;
 }
 
-static size_t gather(Inputs *inputs, const Meter *meter, const Slice *slice) {
-    size_t work = 0;
-    for (size_t input = 0; input < inputs->count; input++) {
-        inputs->tracks[input] = meter_track(meter, inputs->series[input]);
-        inputs->tallies[input] = track_tally(inputs->tracks[input], slice->runs, slice->run_count);
-        work += inputs->tracks[input]->lane_count * slice->row_count;
+static Cell target_cell(const Operands *operands, const Formula *formula, const SliceTarget *target) {
+    Cell cell = {.value = NAN, .peak = NAN, .gap = GAP_ABSENT};
+    if (!target->inputs)
+        return cell;
+    /* Sums of seconds are a little off. */
+    const double nearly_all = 1 - 1e-9;
+    double lifetime = target->lived_seconds / span_seconds(operands->slice->span);
+    cell.lifetime = lifetime < nearly_all ? lifetime : 1;
+    cell.gap = cell.lifetime < 1 ? GAP_ABSENT : GAP_NONE;
+    cell.coverage = 1;
+
+    double rates[FORMULA_MAX_INPUTS];
+    for (size_t i = 0; i < operands->count; i++) {
+        const TargetInputSum *sum = &target->inputs[operands->indices[i]];
+        Tally tally = charge_sum_tally(&sum->charges, sum->watched_seconds);
+        double coverage = tally.running_seconds / target->lived_seconds;
+        rates[i] = tally.seconds > 0 ? tally_rate(&tally) : NAN;
+        cell.coverage = MIN(cell.coverage, coverage < nearly_all ? coverage : 1);
+        cell.gap = gap_worse(cell.gap, tally.gap);
+        if (!formula && tally.seconds > 0)
+            cell.peak = tally_peak(&tally);
     }
-    return work;
+    cell.value = formula ? formula_evaluate(formula, rates) : rates[0];
+    if (cell.coverage <= 0)
+        cell.gap = gap_worse(cell.gap, GAP_ABSENT);
+    return cell;
 }
 
-size_t cells_evaluate(const Sampler *sampler, const Subject *subject, const Columns *columns, const Slice *slice,
-                      Cell *cells) {
-    const PlannedMetric *metric = subject->metric && !subject->metric->unavailable ? subject->metric : NULL;
-    Inputs inputs = {.slice_seconds = span_seconds(slice->span)};
-    if (subject->event && subject->event->series)
-        inputs.series[inputs.count++] = subject->event->series;
-    for (; metric && inputs.count < metric->inputs.count; inputs.count++)
-        inputs.series[inputs.count] = metric->series[inputs.count];
-
-    size_t work = 0;
-    for (size_t i = 0; i < columns->count; i++) {
-        const Column *column = &columns->items[i];
-        if (i == 0 || column->cgroup)
-            work += gather(&inputs, column->cgroup ? column->cgroup->meter : sampler->machine, slice);
-        cells[i] = inputs.count == 0 ? (Cell){NAN, NAN, 0, GAP_ABSENT}
-                   : metric          ? metric_cell(sampler, &inputs, metric, column)
-                                     : event_cell(sampler, &inputs, column);
-    }
-    return work;
+Cell cell_evaluate(const Slice *slice, const Inputs *inputs, const QueryItem *item, const Column *column) {
+    const Operands operands = {slice, inputs, item->inputs, item->input_count};
+    if (item->input_count == 0 || slice->span.start_ns >= item->until_ns)
+        return (Cell){.value = NAN, .peak = NAN, .lifetime = 1, .gap = GAP_ABSENT};
+    if (column->target)
+        return target_cell(&operands, item->formula, column->target);
+    if (!item->formula)
+        return event_cell(&operands, column);
+    if (item->scope == SCOPE_UNCORE)
+        return uncore_metric_cell(&operands, item->formula, column);
+    return cpu_metric_cell(&operands, item->formula, column);
 }

@@ -1,23 +1,22 @@
 #pragma once
 
-/* The value of an event or a metric in each column, over one slice of history. */
+/* The value of an event or a metric in one column, from the sums of one slice. It is arithmetic alone. */
 
 #include "daemon/query/columns.h"
 
-/* With neither an event nor a metric, it is absent everywhere. */
-typedef struct Subject {
-    const char *name;
-    const WantedEvent *event;
-    const PlannedMetric *metric;
-} Subject;
-
 typedef struct Cell {
-    double value; /* NAN for none, */
-    double peak;  /* and this too. */
-    double coverage;
+    double value;    /* For an event, per second of the time that was measured. NAN for none, */
+    double peak;     /* and this too. */
+    double coverage; /* The measured share of the time in which the column existed. */
+    double lifetime; /* The share of the slice in which it existed. Below 1 only for a cgroup or a process. */
     Gap gap;
 } Cell;
 
-/* Fills a cell for each column. Returns how many cells of history it went through. */
-size_t cells_evaluate(const Sampler *sampler, const Subject *subject, const Columns *columns, const Slice *slice,
-                      Cell *cells);
+/* The rows that give one value for each item and column. */
+typedef struct Slice {
+    Span span;
+    LaneSums lanes;
+    TargetSums targets;
+} Slice;
+
+Cell cell_evaluate(const Slice *slice, const Inputs *inputs, const QueryItem *item, const Column *column);

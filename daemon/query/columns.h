@@ -1,22 +1,28 @@
 #pragma once
 
-/* The columns of a rollup, and which lanes add up to each. They hold until the sampler's generation changes. */
+/* The columns of a rollup, and which lanes or which target each stands for. They hold until the sums that they were
+ * made from count a change. */
 
-#include "daemon/sampler/sampler.h"
+#include "common/linux/cpu-list.h"
+#include "daemon/query/lane-sums.h"
+#include "daemon/query/target-sums.h"
 
-typedef LIST(size_t) Lanes;
+typedef LIST(size_t) LaneIndices;
 
 typedef struct Column {
     const char *id;
-    Lanes cpus; /* In the order of their numbers. */
-    Lanes domains;
+
+    LaneIndices cpus; /* In the order of their numbers. */
+    LaneIndices uncore;
     bool is_whole_machine;
     bool is_narrowed; /* To some CPUs, by the query. */
-    const Cgroup *cgroup;
-    const Cgroup *parent;
+
+    const SliceTarget *target;
+    const SliceTarget *parent; /* The nearest listed cgroup above it. */
 } Column;
 
 typedef LIST(Column) Columns;
 
-/* `only` may be NULL for all CPUs. Returns 0 or -ENOMEM. */
-int columns_make(Arena *arena, const Sampler *sampler, Rollup rollup, const CpuList *only, Columns *ret);
+/* Each returns 0 or -ENOMEM. `only` may be NULL for all CPUs. */
+int columns_of_lanes(Arena *arena, const LaneSums *sums, Rollup rollup, const CpuList *only, Columns *ret);
+int columns_of_targets(Arena *arena, const TargetSums *sums, Columns *ret);

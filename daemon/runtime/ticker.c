@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/base/macros.h"
+#include "common/linux/os.h"
 
 struct Ticker {
     sd_event_source *source;
@@ -37,7 +38,8 @@ int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Tic
 }
 
 void ticker_schedule(Ticker *ticker, uint64_t deadline_ns) {
-    sd_event_source_set_time(ticker->source, deadline_ns / NS_PER_US + 1);
+    uint64_t since_boot_ns = MAX(deadline_ns, CLOCK_ORIGIN_NS) - CLOCK_ORIGIN_NS;
+    sd_event_source_set_time(ticker->source, since_boot_ns / NS_PER_US + 1);
 }
 
 void ticker_free(Ticker *ticker) {

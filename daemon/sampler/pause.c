@@ -1,8 +1,14 @@
 /* Pauses. Counters are closed, not disabled: some profilers look at who holds them. */
 
 #include "common/linux/os.h"
-#include "daemon/sampler/sampler.h"
 #include "daemon/runtime/log.h"
+#include "daemon/sampler/sampler-private.h"
+
+static void note_last_end(Sampler *sampler) {
+    sampler->status.paused_until_ns = 0;
+    for (const PauseLease *lease = sampler->leases; lease; lease = lease->next)
+        sampler->status.paused_until_ns = MAX(sampler->status.paused_until_ns, lease->until_ns);
+}
 
 void sampler_pause(Sampler *sampler, PauseLease *lease, uint64_t until_ns) {
     lease = lease ? lease : &sampler->unheld_lease;
@@ -11,14 +17,16 @@ void sampler_pause(Sampler *sampler, PauseLease *lease, uint64_t until_ns) {
         sampler->leases = lease;
     }
     lease->until_ns = MAX(lease->until_ns, until_ns);
-    if (!sampler->paused) {
-        sampler_read(sampler, os_now_ns(), false);
+    note_last_end(sampler);
+    if (!sampler->status.paused) {
+        sampler_read(sampler, false);
         sampler_close(sampler, GAP_PAUSED, false);
-        sampler->paused = true;
-        sampler->generation++;
+        /* A cgroup's last read lies anywhere in that sweep, and its count reaches up to there. */
+        sampler->pause_noted_ns = os_now_ns();
+        sampler->status.paused = true;
         log_message(LOG_NOTICE, "pause", "paused: the counters are free for others");
     }
-    sampler_carry_on(sampler);
+    sampler_open_and_schedule(sampler);
 }
 
 void sampler_end_expired_pauses(Sampler *sampler, uint64_t now_ns) {
@@ -30,12 +38,12 @@ void sampler_end_expired_pauses(Sampler *sampler, uint64_t now_ns) {
         else
             *link = lease->next;
     }
-    if (!sampler->paused || sampler->leases)
+    note_last_end(sampler);
+    if (!sampler->status.paused || sampler->leases)
         return;
     /* Marks the pause's last stretch, also for counters that a reload has made since. */
-    sampler_read(sampler, now_ns, false);
-    sampler->paused = false;
-    sampler->generation++;
+    sampler_read(sampler, false);
+    sampler->status.paused = false;
     log_message(LOG_NOTICE, "pause", "resumed");
 }
 
@@ -44,17 +52,10 @@ void sampler_release(Sampler *sampler, PauseLease *lease) {
         return;
     lease->until_ns = 0;
     sampler_end_expired_pauses(sampler, os_now_ns());
-    sampler_carry_on(sampler);
+    sampler_open_and_schedule(sampler);
 }
 
 void sampler_release_all(Sampler *sampler) {
     while (sampler->leases)
         sampler_release(sampler, sampler->leases);
-}
-
-uint64_t sampler_paused_until(const Sampler *sampler) {
-    uint64_t until_ns = 0;
-    for (const PauseLease *lease = sampler->leases; lease; lease = lease->next)
-        until_ns = MAX(until_ns, lease->until_ns);
-    return until_ns;
 }

@@ -2,7 +2,8 @@
 
 /* How each group and event is doing, in the terms of `pmctl status` and pmu_event_info. */
 
-#include "daemon/sampler/sampler.h"
+#include "common/base/message.h"
+#include "daemon/status/status.h"
 
 typedef enum State {
     STATE_COUNTING,
@@ -22,19 +23,14 @@ static inline State state_of_missing(const EventCode *code) {
 
 typedef struct Health {
     State state;
-    GroupTimes recent;
-    size_t places;
-    size_t counting_places;
-    size_t starved_places;
-    int error; /* Of an open that failed. */
+    CounterCensus counters;
     const PlannedGroup *plan;
 } Health;
 
-/* For a cgroup's group, over all cgroups. */
-Health health_of_group(const Sampler *sampler, const PlannedGroup *plan);
-Health health_of_event(const Sampler *sampler, const WantedEvent *wanted);
+Health health_of_group(const Status *status, const PlannedGroup *plan);
+Health health_of_event(const Status *status, const WantedEvent *wanted);
 
 /* Returns false when all is well. */
-bool health_reason(const Health *health, Error *ret);
+bool health_reason(const Health *health, Message *ret);
 /* NAN when no time has passed. */
 double health_coverage(const Health *health);

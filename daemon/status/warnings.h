@@ -2,7 +2,8 @@
 
 /* Trouble that shows only while counting. A setup's own notices are known from the start. */
 
-#include "daemon/sampler/sampler.h"
+#include "common/base/message.h"
+#include "daemon/status/status.h"
 
 typedef enum Warning {
     WARNING_IMPLAUSIBLE,
@@ -13,7 +14,7 @@ typedef enum Warning {
 } Warning;
 
 /* Returns false when it does not hold now. */
-bool warning_describe(const Sampler *sampler, Warning warning, Error *ret);
+bool warning_describe(const Status *status, const Store *store, Warning warning, Message *ret);
 
 typedef struct WarningLog {
     bool logged[WARNING_COUNT];
@@ -21,4 +22,4 @@ typedef struct WarningLog {
 } WarningLog;
 
 /* Logs each that has begun to hold, but none twice in ten minutes. */
-void warnings_log(WarningLog *log, const Sampler *sampler);
+void warnings_log(WarningLog *log, const Status *status, const Store *store);

@@ -10,6 +10,7 @@ typedef struct Lane {
     CpuPlace place; /* For an uncore lane, of the CPU that serves it now. */
     int core_type;
     char pmu[64]; /* Empty for a CPU. */
+    int sibling;  /* How many earlier lanes have its PMU and socket. */
     bool online;
     bool wanted;
     Spans halted; /* When it was offline or the machine suspended, and so did no work. */

@@ -172,12 +172,6 @@ void machine_counts_commit(MachineCounts *counts, const Timeline *timeline, Span
     }
 }
 
-bool machine_counts_have_row(const MachineCounts *counts, Tier tier, uint64_t row) {
-    /* A Summary begins with a Sample. */
-    const Sample *sum = ring_row(&counts->rows[tier], row);
-    return sum && sum->packed != 0;
-}
-
 void machine_counts_tally(const MachineCounts *counts, RowRun run, Tally *tallies) {
     size_t width = row_width(counts->lane_count), batched = 0;
     const Sample *batch[TALLY_MAX_ROWS];

@@ -74,7 +74,5 @@ void machine_counts_abandon(MachineCounts *counts, size_t lane, Pending pending,
 void machine_counts_commit(MachineCounts *counts, const Timeline *timeline, Span span);
 void machine_counts_merge(MachineCounts *counts, const Timeline *timeline, RowRun run, Tally *scratch);
 
-/* Whether the series was there in that row. */
-bool machine_counts_have_row(const MachineCounts *counts, Tier tier, uint64_t row);
 /* Adds the rows to `tallies`, which are as wide as a row. */
 void machine_counts_tally(const MachineCounts *counts, RowRun run, Tally *tallies);

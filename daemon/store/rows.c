@@ -15,10 +15,9 @@ void store_start(Store *store, uint64_t now_ns) {
 }
 
 bool store_follow_wall_clock(Store *store, int64_t wall_offset_ns) {
-    if (llabs(wall_offset_ns - store->wall_offset_ns) < SMALLEST_STEP_NS)
+    if (llabs(wall_offset_ns - store->timeline.wall_offset_ns) < SMALLEST_STEP_NS)
         return false;
-    store->wall_offset_ns = wall_offset_ns;
-    timeline_align(&store->timeline, wall_offset_ns);
+    store->timeline.wall_offset_ns = wall_offset_ns;
     return true;
 }
 

@@ -124,8 +124,13 @@ int store_add_lane(Store *store, Scope scope, const Lane *lane) {
     store->generation++;
     if (!ARRAY_GROW(lanes->items, lanes->count, lanes->count + 1))
         return -ENOMEM;
-    lanes->items[lanes->count] = *lane;
-    int r = spans_reserve(&lanes->items[lanes->count].halted);
+    Lane *added = &lanes->items[lanes->count];
+    *added = *lane;
+    added->sibling = 0;
+    for (const Lane *other = lanes->items; scope == SCOPE_UNCORE && other < added; other++)
+        if (other->place.socket == lane->place.socket && text_equal(other->pmu, lane->pmu))
+            added->sibling++;
+    int r = spans_reserve(&added->halted);
     if (r >= 0)
         lanes->count++;
     return r;

@@ -18,7 +18,6 @@ typedef struct Store {
     Timeline timeline;
     Retention retention;
     uint64_t memory_limit;
-    int64_t wall_offset_ns; /* Added to a time, it gives nanoseconds since the Unix epoch. */
     uint64_t row_end_ns;    /* Where the row under way ends, once a tick has said so. TIME_NEVER until then. */
     uint64_t resumed_ns;    /* The end of the last suspend. */
     uint64_t generation;
@@ -54,11 +53,6 @@ static inline void store_done_cleanup(Store *store) {
 
 static inline const Lanes *store_lanes(const Store *store, Scope scope) {
     return scope == SCOPE_UNCORE ? &store->uncore : &store->cpus;
-}
-
-static inline int64_t store_wall_us(const Store *store, uint64_t time_ns) {
-    int64_t wall_ns = (int64_t)time_ns + store->wall_offset_ns, us = (int64_t)NS_PER_US;
-    return wall_ns / us - (wall_ns % us < 0 ? 1 : 0);
 }
 
 /* NULL when there is none. */

@@ -55,3 +55,12 @@ int target_name_compare(const TargetName *name, TargetKind kind, const char *id)
         return name->kind < kind ? -1 : 1;
     return strcmp(name->id, id);
 }
+
+bool target_names_equal(const TargetName *a, const TargetName *b) {
+    if (target_name_compare(a, b->kind, b->id) != 0 || a->label_count != b->label_count)
+        return false;
+    for (size_t i = 0; i < a->label_count; i++)
+        if (!text_equal(a->labels[i].value, target_name_label(b, a->labels[i].name)))
+            return false;
+    return true;
+}

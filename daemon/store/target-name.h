@@ -3,6 +3,8 @@
 /* What a cgroup or a process is called. A name never changes, and is shared by counting references: a query can keep
  * it after the store has let the target go. */
 
+#include <stdbool.h>
+
 #include "common/base/macros.h"
 
 typedef enum TargetKind {
@@ -36,3 +38,5 @@ DEFINE_CLEANUP(TargetName *, target_name_unref);
 const char *target_name_label(const TargetName *name, const char *label);
 /* By kind, then by id. */
 int target_name_compare(const TargetName *name, TargetKind kind, const char *id);
+/* With their labels. */
+bool target_names_equal(const TargetName *a, const TargetName *b);

@@ -7,9 +7,26 @@ void timeline_done(Timeline *timeline) {
         ring_done(&timeline->spans[tier]);
 }
 
-void timeline_align(Timeline *timeline, int64_t wall_offset_ns) {
-    const int64_t day_ns = (int64_t)(24 * NS_PER_HOUR);
-    timeline->phase_ns = (uint64_t)((wall_offset_ns % day_ns + day_ns) % day_ns);
+/* Never negative. */
+static int64_t remainder_of(int64_t value, uint64_t divisor) {
+    int64_t remainder = value % (int64_t)divisor;
+    return remainder < 0 ? remainder + (int64_t)divisor : remainder;
+}
+
+int64_t timeline_wall_us(const Timeline *timeline, uint64_t time_ns) {
+    int64_t wall_ns = timeline_wall_ns(timeline, time_ns);
+    return (wall_ns - remainder_of(wall_ns, NS_PER_US)) / (int64_t)NS_PER_US;
+}
+
+uint64_t timeline_time_of(const Timeline *timeline, int64_t wall_ns) {
+    int64_t time_ns;
+    if (__builtin_sub_overflow(wall_ns, timeline->wall_offset_ns, &time_ns))
+        return wall_ns < 0 ? 0 : INT64_MAX;
+    return (uint64_t)MAX(time_ns, 0);
+}
+
+uint64_t timeline_next_step(const Timeline *timeline, uint64_t time_ns, uint64_t step_ns) {
+    return time_ns + step_ns - (uint64_t)remainder_of(timeline_wall_ns(timeline, time_ns), step_ns);
 }
 
 Span timeline_push(Timeline *timeline, uint64_t now_ns) {

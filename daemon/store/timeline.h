@@ -22,21 +22,25 @@ typedef struct Timeline {
     Ring spans[TIER_COUNT];
     uint64_t unmerged[TIER_COUNT]; /* The first row that is not yet in the next tier. */
     uint64_t end_ns;               /* Where the next sample starts. */
-    uint64_t phase_ns;             /* Added to a time, it makes steps fall on the wall clock's round values. */
+    int64_t wall_offset_ns; /* Added to a time, it gives nanoseconds since the Unix epoch. */
 } Timeline;
 
 void timeline_done(Timeline *timeline);
-/* Makes steps fall on the round values of a wall clock that is this far ahead of ours. */
-void timeline_align(Timeline *timeline, int64_t wall_offset_ns);
 
 static inline const Span *timeline_span(const Timeline *timeline, Tier tier, uint64_t row) {
     return ring_row(&timeline->spans[tier], row);
 }
 
-/* The first multiple of the step after `time_ns`. */
-static inline uint64_t timeline_next_step(const Timeline *timeline, uint64_t time_ns, uint64_t step_ns) {
-    return time_ns + step_ns - (time_ns + timeline->phase_ns) % step_ns;
+static inline int64_t timeline_wall_ns(const Timeline *timeline, uint64_t time_ns) {
+    return (int64_t)time_ns + timeline->wall_offset_ns;
 }
+
+/* Rounded down, also before the Unix epoch. */
+int64_t timeline_wall_us(const Timeline *timeline, uint64_t time_ns);
+/* The time of a wall time that is within 146 years of the epoch. */
+uint64_t timeline_time_of(const Timeline *timeline, int64_t wall_ns);
+/* The first time after `time_ns` at which the wall clock shows a multiple of the step. */
+uint64_t timeline_next_step(const Timeline *timeline, uint64_t time_ns, uint64_t step_ns);
 
 /* Ends the current sample. */
 Span timeline_push(Timeline *timeline, uint64_t now_ns);

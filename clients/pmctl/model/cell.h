@@ -6,7 +6,7 @@
 
 #include "clients/pmctl/model/daemon-status.h"
 #include "clients/pmctl/text/number.h"
-#include "common/protocol/terms.h"
+#include "common/protocol/rules.h"
 
 typedef struct FrameCell {
     double value; /* NAN for none. Without a gap, that is a formula with no result. */
@@ -16,11 +16,6 @@ typedef struct FrameCell {
 } FrameCell;
 
 #define CELL_ABSENT ((FrameCell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
-
-/* An offline CPU does no work, and a pending stretch is estimated later. The other gaps hide work that was done. */
-static inline bool gap_loses_counts(Gap gap) {
-    return gap > GAP_PENDING;
-}
 
 static inline bool cell_is_absent(const FrameCell *cell) {
     return isnan(cell->value) && cell->gap == GAP_ABSENT;
@@ -32,7 +27,7 @@ static inline bool cell_is_gap(const FrameCell *cell) {
 }
 
 static inline bool cell_is_partial(const FrameCell *cell) {
-    return !isnan(cell->value) && cell->gap > GAP_ABSENT && cell->gap != GAP_OFFLINE;
+    return !isnan(cell->value) && cell->gap > GAP_ABSENT && !gap_is_halt(cell->gap);
 }
 
 static inline bool cell_is_estimate(const FrameCell *cell) {

@@ -2,174 +2,291 @@
 
 #include <limits.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/linux/os.h"
+#include "daemon/cgroup/watcher.h"
+#include "daemon/source/cgroup-target.h"
+#include "daemon/source/perf/cgroup-groups.h"
+#include "daemon/source/series-keys.h"
+#include "daemon/store/charging.h"
 
-/* Longer than a scrape interval of one minute. */
-#define LAST_SCRAPE_WAIT_NS (75 * NS_PER_SECOND)
+/* The rest of max_overhead is for sweeps. */
+#define WALKS_SHARE_OF_OVERHEAD 0.5
 
-typedef struct Scan {
-    Cgroups *cgroups;
+typedef struct CountedCgroup {
+    uint64_t inode; /* As listed. */
+    int fd;         /* Owned. */
+    Target *target;
+    CgroupGroups groups;
+    CgroupGroups prepared;
+    bool is_listed;
+} CountedCgroup;
+
+typedef struct CgroupSource {
+    Source source;
+    CgroupWatcher *watcher;
     const Setup *setup;
-    Sweep *sweep;
-    uint64_t strangers;
-    bool changed;
-} Scan;
+    HeldSeries series;
+    const Setup *prepared_setup;
+    HeldSeries prepared_series;
+    CountedCgroup *cgroups; /* By inode, which is nearly by age. */
+    size_t count;
+    size_t capacity;
+} CgroupSource;
 
-static void cgroup_free(Cgroup *cgroup, Sweep *sweep) {
-    meter_free(cgroup->meter, sweep);
+#define CGROUPS_EACH(cgroup, own) \
+    for (CountedCgroup *cgroup = (own)->cgroups; (cgroup) && (cgroup) < (own)->cgroups + (own)->count; (cgroup)++)
+
+#define EACH_GROUP(group, cgroup) \
+    for (CgroupGroup *group = (cgroup)->groups.items; \
+         (group) && (group) < (cgroup)->groups.items + (cgroup)->groups.count; (group)++)
+
+/* An open counter would keep a dead cgroup in the kernel. */
+static void cgroup_done(CountedCgroup *cgroup) {
+    cgroup_groups_done(&cgroup->groups);
+    if (cgroup->target)
+        store_end_target(cgroup->target, os_now_ns());
     if (cgroup->fd >= 0)
         os_close(cgroup->fd);
-    arena_done(&cgroup->arena);
-    free(cgroup);
 }
 
-static void unlink_cgroup(Scan *scan, Cgroup **link) {
-    Cgroup *cgroup = *link;
-    *link = cgroup->next;
-    cgroup_free(cgroup, scan->sweep);
-    scan->changed = true;
+/* Where the inode is, or would be. */
+static size_t position_of(const CgroupSource *own, uint64_t inode) {
+    size_t low = 0, high = own->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (own->cgroups[middle].inode < inode)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static Cgroup *find_counted(const Cgroups *cgroups, const char *path, uint64_t inode) {
-    CGROUPS_EACH(cgroup, cgroups)
-        if (cgroup->inode == inode && !cgroup_is_gone(cgroup) && text_equal(cgroup->raw_path, path))
-            return cgroup;
-    return NULL;
+/* cgroup v2 cannot rename, so the inode is enough. */
+static CountedCgroup *find_counted(const CgroupSource *own, uint64_t inode) {
+    size_t at = position_of(own, inode);
+    return at < own->count && own->cgroups[at].inode == inode ? &own->cgroups[at] : NULL;
 }
 
-static int note_present(const char *path, uint64_t inode, void *userdata) {
-    Scan *scan = userdata;
-    Cgroup *cgroup = find_counted(scan->cgroups, path, inode);
-    if (cgroup)
-        cgroup->seen = true;
-    else
-        scan->strangers++;
-    return 0;
-}
-
-static int cgroup_start(const Scan *scan, const char *path, uint64_t inode, Cgroup *cgroup) {
-    char directory[PATH_MAX];
-    uint64_t opened_inode = 0;
-    text_format(directory, sizeof(directory), "%s%s", scan->setup->cgroup_root.path, path[1] ? path : "");
-    int r = os_open_directory(directory, &opened_inode);
+static int begin_target(Store *store, const char *path, Target **ret) {
+    CLEANUP(arena_done) Arena arena = {0};
+    CgroupNames names;
+    int r = cgroup_names_make(&arena, path, &names);
     if (r < 0)
         return r;
-    cgroup->fd = r;
-    cgroup->inode = inode;
-    if (path[1] && opened_inode != inode)
-        return -ENOENT;
-    cgroup->raw_path = arena_strdup(&cgroup->arena, path);
-    r = cgroup->raw_path ? cgroup_names_make(&cgroup->arena, path, &cgroup->names) : -ENOMEM;
-    return r < 0 ? r : meter_new(&scan->setup->per_cgroup, cgroup->fd, NULL, scan->sweep, &cgroup->meter);
+    CLEANUP(target_name_unref) TargetName *name = cgroup_target_name(&names);
+    return name ? store_begin_target(store, name, os_now_ns(), ret) : -ENOMEM;
 }
 
-static int pick_up(const char *path, uint64_t inode, void *userdata) {
-    Scan *scan = userdata;
-    Cgroups *cgroups = scan->cgroups;
-    if (find_counted(cgroups, path, inode))
-        return 0;
-    if (cgroups->counted >= scan->setup->config.cgroups.max) {
-        scan->strangers++;
-        return 0;
-    }
-    Cgroup *cgroup = malloc(sizeof(*cgroup));
-    if (!cgroup)
-        return -ENOMEM;
-    *cgroup = (Cgroup){.fd = -1};
-    int r = cgroup_start(scan, path, inode, cgroup);
+static int start_counting(CgroupSource *own, const ListedCgroup *listed, CountedCgroup *cgroup) {
+    SourceContext *context = own->source.context;
+    bool is_root = text_equal(listed->path, "/");
+    char directory[PATH_MAX];
+    uint64_t opened_inode = 0;
+    text_format(directory, sizeof(directory), "%s%s", own->setup->cgroup_root.path, is_root ? "" : listed->path);
+    cgroup->fd = os_open_directory(directory, &opened_inode);
+    if (cgroup->fd < 0)
+        return cgroup->fd;
+    if (!is_root && opened_inode != listed->inode)
+        return -ENOENT;
+    int r = begin_target(context->store, listed->path, &cgroup->target);
+    if (r >= 0)
+        r = cgroup_groups_init(&cgroup->groups, &own->setup->per_cgroup, own->series.items, context, cgroup->target,
+                               cgroup->fd);
+    if (r >= 0)
+        store_export_target(context->store, cgroup->target, true, os_now_ns());
+    return r;
+}
 
-    /* One label names one cgroup. Its predecessor gives way; a living one, whose odd bytes print the same, does not. */
-    Cgroup **link = &cgroups->first;
-    while (r >= 0 && *link) {
-        if (!text_equal((*link)->names.path, cgroup->names.path))
-            link = &(*link)->next;
-        else if (cgroup_is_gone(*link))
-            unlink_cgroup(scan, link);
-        else
-            r = -EEXIST;
+static int add_cgroup(CgroupSource *own, const ListedCgroup *listed) {
+    if (own->count == own->capacity) {
+        if (!ARRAY_GROW(own->cgroups, own->capacity, 2 * own->capacity + 8))
+            return -ENOMEM;
+        own->capacity = 2 * own->capacity + 8;
     }
+    CountedCgroup cgroup = {.inode = listed->inode};
+    int r = start_counting(own, listed, &cgroup);
     if (r < 0) {
-        cgroup_free(cgroup, scan->sweep);
-        scan->strangers += r != -ENOENT;
-        return r == -ENOENT || r == -EACCES || r == -EEXIST ? 0 : r;
+        cgroup_done(&cgroup);
+        return r;
     }
-    *link = cgroup;
-    cgroups->counted++;
-    scan->changed = true;
+    size_t at = position_of(own, listed->inode);
+    memmove(own->cgroups + at + 1, own->cgroups + at, (own->count - at) * sizeof(cgroup));
+    own->cgroups[at] = cgroup;
+    own->count++;
     return 0;
 }
 
-static void retire_missing(Scan *scan) {
-    scan->cgroups->counted = 0;
-    CGROUPS_EACH(cgroup, scan->cgroups) {
-        if (cgroup_is_gone(cgroup))
-            continue;
-        if (cgroup->seen && scan->cgroups->counted < scan->setup->config.cgroups.max) {
-            scan->cgroups->counted++;
+/* Also those past a lowered `max`. Each gets a last read. */
+static void drop_unlisted(CgroupSource *own, const CgroupListing *listing) {
+    CGROUPS_EACH(cgroup, own)
+        cgroup->is_listed = false;
+    ListedCgroup listed;
+    for (size_t offset = 0; cgroup_listing_next(listing, &offset, &listed);) {
+        CountedCgroup *cgroup = find_counted(own, listed.inode);
+        if (cgroup)
+            cgroup->is_listed = true;
+    }
+
+    size_t kept = 0;
+    CGROUPS_EACH(cgroup, own) {
+        if (cgroup->is_listed && kept < own->setup->config.cgroups.max) {
+            own->cgroups[kept++] = *cgroup;
             continue;
         }
-        /* An open counter would keep the dead cgroup in the kernel. */
-        meter_sweep(cgroup->meter, scan->sweep);
-        meter_close(cgroup->meter, GAP_ABSENT, false, scan->sweep);
-        os_close(take_fd(&cgroup->fd));
-        cgroup->gone_ns = scan->sweep->now_ns;
-        scan->strangers += cgroup->seen;
-        scan->changed = true;
+        cgroup_groups_sweep(&cgroup->groups, &(Sweep){.now_ns = os_now_ns()});
+        cgroup_done(cgroup);
     }
+    own->count = kept;
 }
 
-/* History is set aside for `max` cgroups, so those that went give theirs up when the living need it. */
-static void forget_gone(Scan *scan) {
-    uint64_t max = scan->setup->config.cgroups.max, gone = 0;
-    CGROUPS_EACH(cgroup, scan->cgroups)
-        gone += cgroup_is_gone(cgroup);
-    for (Cgroup **link = &scan->cgroups->first; *link;) {
-        Cgroup *cgroup = *link;
-        uint64_t waiting = cgroup_is_gone(cgroup) ? gone-- : 0;
-        if (waiting > max ||
-            (waiting > 0 && (cgroup->scraped || scan->sweep->now_ns - cgroup->gone_ns > LAST_SCRAPE_WAIT_NS))) {
-            unlink_cgroup(scan, link);
+static int add_new(CgroupSource *own, const CgroupListing *listing, uint64_t *ret_left_out) {
+    *ret_left_out = 0;
+    ListedCgroup listed;
+    for (size_t offset = 0; cgroup_listing_next(listing, &offset, &listed);) {
+        if (find_counted(own, listed.inode))
             continue;
-        }
-        if (waiting > 0 && scan->cgroups->counted + waiting > max)
-            meter_drop_history(cgroup->meter);
-        link = &cgroup->next;
+        int r = own->count < own->setup->config.cgroups.max ? add_cgroup(own, &listed) : -ENOSPC;
+        /* -EEXIST: a living cgroup, whose odd bytes print the same, has the name. */
+        if (r == -ENOSPC || r == -EACCES || r == -EEXIST)
+            (*ret_left_out)++;
+        else if (r < 0 && r != -ENOENT)
+            return r;
     }
+    return 0;
 }
 
-static int walk(Scan *scan, CgroupVisitor visit) {
-    const Setup *setup = scan->setup;
-    if (!setup->cgroup_root.path || setup->per_cgroup.series.count == 0)
-        return 0;
-    return cgroup_tree_walk(setup->cgroup_root.path, &setup->config.cgroups.patterns, visit, scan);
+static void on_listing(const CgroupListing *listing, void *userdata) {
+    CgroupSource *own = userdata;
+    SourceContext *context = own->source.context;
+    CgroupStatus *status = &context->status->cgroups;
+    status->error = listing->error;
+    if (listing->error < 0)
+        return;
+    /* Those that went make room first. */
+    drop_unlisted(own, listing);
+    size_t stayed = own->count;
+    status->error = add_new(own, listing, &status->left_out);
+    status->counted = own->count;
+    if (own->count > stayed)
+        context->wake(context->userdata);
 }
 
-bool cgroups_scan(Cgroups *cgroups, const Setup *setup, Sweep *sweep) {
-    Scan scan = {cgroups, setup, sweep, 0, false};
+static int prepare(Source *source, const Setup *setup) {
+    CgroupSource *own = (CgroupSource *)source;
+    const Layout *layout = &setup->per_cgroup;
+    own->prepared_setup = setup;
+    int r = held_series_take(&own->prepared_series, source->context->store, layout, &setup->machine);
+    LIST_EACH(plan, layout->groups)
+        if (r >= 0)
+            r = store_add_group(source->context->store, plan->name);
+    CGROUPS_EACH(cgroup, own)
+        if (r >= 0)
+            r = cgroup_groups_init(&cgroup->prepared, layout, own->prepared_series.items, source->context,
+                                   cgroup->target, cgroup->fd);
+    if (r >= 0 && !own->watcher && layout->series.count > 0)
+        r = cgroup_watcher_new(source->context->loop, on_listing, own, &own->watcher);
+    return MIN(r, 0);
+}
+
+static void settle(Source *source, bool commits) {
+    CgroupSource *own = (CgroupSource *)source;
+    CGROUPS_EACH(cgroup, own) {
+        if (commits)
+            cgroup_groups_take_over(&cgroup->prepared, &cgroup->groups);
+        cgroup_groups_done(commits ? &cgroup->groups : &cgroup->prepared);
+        if (commits)
+            cgroup->groups = cgroup->prepared;
+        cgroup->prepared = (CgroupGroups){0};
+    }
+    held_series_done(commits ? &own->series : &own->prepared_series);
+    if (!commits)
+        return;
+    own->setup = own->prepared_setup;
+    own->series = own->prepared_series;
+    own->prepared_series = (HeldSeries){0};
+    if (own->watcher)
+        cgroup_watcher_aim(own->watcher, own->series.count > 0 ? own->setup->cgroup_root.path : NULL,
+                           &own->setup->config.cgroups.patterns);
+}
+
+static void start(Source *source) {
+    const CgroupSource *own = (CgroupSource *)source;
+    if (own->watcher)
+        cgroup_watcher_wait(own->watcher);
+}
+
+static int fit(Source *source) {
+    int r = 0;
+    CGROUPS_EACH(cgroup, (CgroupSource *)source)
+        if (r >= 0)
+            r = cgroup_groups_fit(&cgroup->groups);
+    return r;
+}
+
+static void open_counters(Source *source, Opening *opening) {
+    CGROUPS_EACH(cgroup, (CgroupSource *)source)
+        EACH_GROUP(own, cgroup)
+            group_open(&own->group, opening);
+}
+
+static void read_counters(Source *source, Sweep *sweep) {
+    CGROUPS_EACH(cgroup, (CgroupSource *)source)
+        cgroup_groups_sweep(&cgroup->groups, sweep);
+}
+
+static void close_counters(Source *source, Gap reason, bool only_pinned) {
+    CGROUPS_EACH(cgroup, (CgroupSource *)source)
+        EACH_GROUP(own, cgroup)
+            if (!only_pinned || (own->group.plan->pinned && own->group.plan->has_hardware))
+                group_close(&own->group, reason);
+}
+
+static void each_second(Source *source) {
+    const CgroupSource *cgroups = (CgroupSource *)source;
     CGROUPS_EACH(cgroup, cgroups)
-        cgroup->seen = false;
-    /* Two walks, so that those that went make room first. An unfinished walk says nothing about who is gone. */
-    cgroups->error = walk(&scan, note_present);
-    if (cgroups->error >= 0) {
-        retire_missing(&scan);
-        if (scan.strangers > 0 && cgroups->counted < setup->config.cgroups.max) {
-            scan.strangers = 0; /* Counted anew: one that has gone since the first walk was not left out. */
-            cgroups->error = walk(&scan, pick_up);
-        }
-        cgroups->left_out = scan.strangers;
-    }
-    forget_gone(&scan);
-    return scan.changed;
+        EACH_GROUP(own, cgroup)
+            group_start_second(&own->group);
+    if (cgroups->watcher)
+        cgroup_watcher_poll(cgroups->watcher, WALKS_SHARE_OF_OVERHEAD * cgroups->setup->config.max_overhead);
 }
 
-void cgroups_note_scrape(const Cgroups *cgroups) {
+static void describe(const Source *source, Status *status) {
+    const CgroupSource *cgroups = (const CgroupSource *)source;
     CGROUPS_EACH(cgroup, cgroups)
-        cgroup->scraped = cgroup_is_gone(cgroup);
+        EACH_GROUP(own, cgroup)
+            group_add_to_census(&own->group, &status_of_group(status, own->group.plan)->counters);
+    if (cgroups->watcher)
+        status->background_overhead += cgroup_watcher_overhead(cgroups->watcher);
 }
 
-void cgroups_done(Cgroups *cgroups, Sweep *sweep) {
-    Scan scan = {.cgroups = cgroups, .sweep = sweep};
-    while (cgroups->first)
-        unlink_cgroup(&scan, &cgroups->first);
+static void free_source(Source *source) {
+    CgroupSource *own = (CgroupSource *)source;
+    cgroup_watcher_free(own->watcher);
+    CGROUPS_EACH(cgroup, own)
+        cgroup_done(cgroup);
+    held_series_done(&own->series);
+    free(own->cgroups);
+    free(own);
+}
+
+int cgroup_source_new(SourceContext *context, Source **ret) {
+    static const SourceType type = {.prepare = prepare,
+                                    .settle = settle,
+                                    .start = start,
+                                    .fit = fit,
+                                    .open = open_counters,
+                                    .read = read_counters,
+                                    .close = close_counters,
+                                    .each_second = each_second,
+                                    .describe = describe,
+                                    .free = free_source};
+    CgroupSource *own = malloc(sizeof(*own));
+    if (!own)
+        return -ENOMEM;
+    *own = (CgroupSource){.source = {&type, context}};
+    *ret = &own->source;
+    return 0;
 }

@@ -1,353 +1,357 @@
-/* One group on one site: opening it, reading it, and getting it back to work after each way that it can stop. */
+/* One group on one lane: opening it, reading it, and getting it back to work after each way that it can stop.
+ *
+ *                 opened                         starved, and in the way of our others
+ *     CLOSED  ------------->  COUNTING  ------------------------------------------------>  RESTING
+ *        ^                     |   ^    <------------------------------------------------
+ *        |    reads as empty   |   |  reads again           half a second later
+ *        |    (pinned)         v   |
+ *        |                    EVICTED
+ *        +-- from any phase: hotplug, a failed read, a pause, or a reload that drops it
+ *
+ * Three clocks meet here:
+ * - Ours. Every instant up to `read_ns` has gone to the recorder exactly once: in a read, or as missed.
+ * - The kernel's enabled time. For the machine it goes with ours while the counter is COUNTING, so if it stands still,
+ *   hotplug has killed the counter. For a cgroup it goes only while the cgroup runs, and standing still is idleness.
+ * - The kernel's running time, which falls behind the enabled time under multiplexing. Enabled time with no running
+ *   time is carried until the next read that has some. `pending` is the part of the carry in committed rows. */
+
+#include "daemon/source/perf/counter.h"
+
+#include <assert.h>
 
 #include "common/base/text.h"
 #include "common/linux/os.h"
-#include "daemon/source/perf/group.h"
+#include "daemon/source/perf/slow-close.h"
 
 #define REST_NS (500 * NS_PER_MS)
 #define RETRY_AFTER_REST_NS (100 * NS_PER_MS)
+#define RETRY_AFTER_FAILURE_NS (500 * NS_PER_MS)
+#define RETRY_AFTER_REFUSAL_NS (5 * NS_PER_SECOND)
 #define UMC_LIFE_NS (6 * NS_PER_HOUR)
+/* A time shorter than an interval by this factor is not worth a mark in the history. */
+#define NEGLIGIBLE_FRACTION 50
 
-typedef struct Visit {
-    Group *group;
-    Counter *counter;
-    Site *site;
-    size_t index;
-    size_t lane;
-    size_t slots;
-    const int *fds;
-    const Sweep *sweep;
-} Visit;
-
-static inline Visit visit_of(Group *group, size_t index, const Sweep *sweep) {
-    const PlannedGroup *plan = group->plan;
-    return (Visit){group,
-                   &group->bank.counters[index],
-                   &sites_for(sweep->sites, plan->scope)->items[index],
-                   index,
-                   plan->scope == SCOPE_CGROUP ? 0 : index,
-                   plan->slots.count,
-                   &group->bank.fds[index * plan->slots.count],
-                   sweep};
+static inline Counter *counter_of(const Group *group, size_t lane) {
+    return &group->counters.items[lane];
 }
 
-static inline bool is_for_cgroup(const Visit *visit) {
-    return visit->group->plan->scope == SCOPE_CGROUP;
+static inline int *fds_of(const Group *group, size_t lane) {
+    return &group->counters.fds[lane * group->plan->slots.count];
 }
 
-static inline void add_times(const Visit *visit, uint64_t enabled_ns, uint64_t running_ns) {
-    GroupTimes *total = &visit->group->times[visit->index], *recent = &visit->group->bank.recent[0];
-    total->enabled_ns += enabled_ns;
-    total->running_ns += running_ns;
-    recent->enabled_ns += enabled_ns;
-    recent->running_ns += running_ns;
+static inline uint64_t *last_values_of(const Group *group, size_t lane) {
+    return &group->counters.last_values[lane * group->plan->slots.count];
 }
 
-static void miss(const Visit *visit, Gap gap, uint64_t enabled_ns) {
-    LIST_EACH(feed, visit->group->plan->feeds) {
-        Track *track = visit->group->tracks[feed.series];
-        track_miss(track, visit->lane, gap, enabled_ns);
-        /* A level that is no longer read is no longer true. */
-        if (gap != GAP_PENDING && visit->group->plan->gauges >> feed.slot & 1)
-            track->lanes[visit->lane].counted = false;
-    }
+static inline uint64_t interval_of(const Group *group) {
+    return group->context->status->interval_ns;
 }
 
-static void note_lost_work(const Visit *visit, uint64_t lost_ns) {
-    LIST_EACH(feed, visit->group->plan->feeds)
-        visit->group->tracks[feed.series]->gap_seconds += feed.share * (double)lost_ns / NS_PER_SECOND;
+static inline uint64_t sweep_clock(const Sweep *sweep) {
+    return os_now_ns() - sweep->suspended_ns;
 }
 
-/* Accounts for wall time in which the kernel's own times stood still. */
-static void miss_until(const Visit *visit, Gap gap, uint64_t now_ns) {
-    Counter *counter = visit->counter;
-    bool work_went_unseen = gap > GAP_OFFLINE && counter->read_ns > 0 && now_ns > counter->read_ns;
-    uint64_t missed_ns = work_went_unseen ? now_ns - counter->read_ns : 0;
-    /* A CPU that is offline, or not to be counted, takes nothing from a cgroup's sum. One that has just gone or come
-     * back does, for a time that is not known. */
-    if (is_for_cgroup(visit) && gap == GAP_OFFLINE && visit->site->online)
-        miss(visit, GAP_FAILED, visit->sweep->interval_ns);
-    else if (!is_for_cgroup(visit) || (visit->site->wanted && gap != GAP_OFFLINE))
-        miss(visit, gap, is_for_cgroup(visit) && gap == GAP_PAUSED ? 0 : missed_ns);
-    note_lost_work(visit, missed_ns);
-    if (!is_for_cgroup(visit) && gap == GAP_STARVED)
-        add_times(visit, missed_ns, 0);
-    else if (!is_for_cgroup(visit))
-        visit->group->times[visit->index].enabled_ns += missed_ns;
-    counter->read_ns = MAX(counter->read_ns, now_ns);
+/* Moves `read_ns` on, and gives the time passed. The store has accounted for a suspend itself. */
+static inline Span advance_to(const Group *group, Counter *counter, uint64_t now_ns) {
+    uint64_t from_ns = counter->read_ns > 0 ? MAX(counter->read_ns, group->context->store->resumed_ns) : now_ns;
+    counter->read_ns = MAX(from_ns, now_ns);
+    return (Span){from_ns, counter->read_ns};
 }
 
-static void abandon_carry(const Visit *visit, Gap gap) {
-    Counter *counter = visit->counter;
-    if (counter->committed_rows > 0)
-        LIST_EACH(feed, visit->group->plan->feeds)
-            track_abandon(visit->group->tracks[feed.series], visit->lane, counter->committed_rows, gap);
-    counter->committed_ns = counter->scaler.carried_ns = 0;
-    counter->committed_rows = 0;
+static void miss_until(Group *group, size_t lane, Gap gap, uint64_t now_ns) {
+    Span when = advance_to(group, counter_of(group, lane), now_ns);
+    if (gap == GAP_OFFLINE)
+        spans_add(&group_lane(group, lane)->halted, when);
+    group->recorder->miss(group, lane, gap, when);
 }
 
-void counter_close(Group *group, size_t site, Gap reason, const Sweep *sweep) {
-    Visit visit = visit_of(group, site, sweep);
-    if (visit.counter->phase == PHASE_CLOSED)
+static void abandon_carry(Group *group, size_t lane, Gap gap) {
+    Counter *counter = counter_of(group, lane);
+    if (counter->pending.rows > 0)
+        group->recorder->abandon(group, lane, counter->pending, gap);
+    counter->pending = (Pending){0};
+    counter->scaler.carried_ns = 0;
+}
+
+void counter_close(Group *group, size_t lane, Gap reason) {
+    Counter *counter = counter_of(group, lane);
+    Status *status = group->context->status;
+    size_t slots = group->plan->slots.count;
+    if (counter->phase == PHASE_CLOSED)
         return;
-    abandon_carry(&visit, reason);
-    counter_group_close(visit.fds, visit.slots);
-    sweep->ledger->descriptors -= visit.slots;
-    *visit.counter = (Counter){.read_ns = visit.counter->read_ns, .closed_for = (uint8_t)reason, .belongs = true};
+    abandon_carry(group, lane, reason);
+    close_without_waiting(group->context->closer, group->plan, fds_of(group, lane));
+    assert(status->counter_descriptors >= slots);
+    status->counter_descriptors -= slots;
+    *counter = (Counter){.read_ns = counter->read_ns, .closed_for = (uint8_t)reason, .belongs = true};
 }
 
-static Gap closed_reason(const Visit *visit) {
-    if (!visit->site->wanted)
+static Gap closed_reason(const Group *group, size_t index) {
+    const Counter *counter = counter_of(group, index);
+    const Lane *lane = group_lane(group, index);
+    if (!lane->wanted)
         return GAP_ABSENT;
-    if (!visit->site->online || visit->counter->error == -ENODEV)
+    if (!lane->online || counter->error == -ENODEV)
         return GAP_OFFLINE;
-    return visit->sweep->paused ? GAP_PAUSED : visit->counter->error ? GAP_FAILED : visit->counter->closed_for;
+    if (group->context->status->paused)
+        return GAP_PAUSED;
+    return counter->error ? GAP_FAILED : (Gap)counter->closed_for;
 }
 
-static int open_descriptors(const Visit *visit, int cgroup_fd) {
-    Ledger *ledger = visit->sweep->ledger;
-    if (ledger->descriptors + visit->slots > ledger->descriptor_budget)
+static int open_descriptors(const Group *group, size_t lane) {
+    SourceContext *context = group->context;
+    size_t slots = group->plan->slots.count, failed;
+    if (context->status->counter_descriptors + slots > context->descriptor_budget)
         return -EMFILE;
     GroupRequest request;
-    size_t failed;
-    planned_group_request(visit->group->plan, visit->site->place.cpu, &request);
-    request.target = is_for_cgroup(visit) ? TARGET_CGROUP : TARGET_CPU;
-    request.cgroup_fd = cgroup_fd;
-    int r = visit->sweep->access->open_group(&request, &visit->group->bank.fds[visit->index * visit->slots], &failed);
+    planned_group_request(group->plan, group_lane(group, lane)->place.cpu, &request);
+    request.target = group_counts_cgroup(group) ? TARGET_CGROUP : TARGET_CPU;
+    request.cgroup_fd = group->cgroup_fd;
+    int r = context->access->open_group(&request, fds_of(group, lane), &failed);
     if (r >= 0)
-        ledger->descriptors += visit->slots;
+        context->status->counter_descriptors += slots;
     return r;
 }
 
 /* Starts from a first reading, not from zero: the group has run while its members were still being added. */
-static void take_baseline(const Visit *visit) {
+static void take_baseline(const Group *group, size_t lane) {
+    size_t slots = group->plan->slots.count;
     GroupReading reading;
-    if (counter_group_read(visit->fds[0], visit->slots, &reading) < 0)
+    if (counter_group_read(fds_of(group, lane)[0], slots, &reading) < 0)
         reading = (GroupReading){0};
-    visit->counter->scaler = (Scaler){.enabled_ns = reading.enabled_ns, .running_ns = reading.running_ns};
-    memcpy(&visit->group->bank.last_values[visit->index * visit->slots], reading.values,
-           visit->slots * sizeof(reading.values[0]));
+    counter_of(group, lane)->scaler = (Scaler){.enabled_ns = reading.enabled_ns, .running_ns = reading.running_ns};
+    memcpy(last_values_of(group, lane), reading.values, slots * sizeof(reading.values[0]));
 }
 
 /* The counters of AMD's memory controllers stop at 2^48, which takes a day or more, and then read as no traffic.
  * Only newer kernels reset them in time. A new event starts from zero. */
-static inline bool is_worn(const Visit *visit) {
-    const Scaler *scaler = &visit->counter->scaler;
-    return visit->group->plan->scope == SCOPE_UNCORE && scaler->enabled_ns > UMC_LIFE_NS && scaler->carried_ns == 0 &&
-           text_after(visit->site->pmu, "amd_umc");
+static inline bool nears_its_limit(const Group *group, size_t lane) {
+    const Scaler *scaler = &counter_of(group, lane)->scaler;
+    return group->plan->scope == SCOPE_UNCORE && scaler->enabled_ns > UMC_LIFE_NS && scaler->carried_ns == 0 &&
+           text_after(group_lane(group, lane)->pmu, "amd_umc");
 }
 
-void counter_open(Group *group, size_t site, int cgroup_fd, Sweep *sweep) {
-    Visit visit = visit_of(group, site, sweep);
-    Counter *counter = visit.counter;
-    if (is_worn(&visit) && !sweep->out_of_time) {
-        counter_sweep(group, site, sweep);
-        counter_close(group, site, GAP_ABSENT, sweep);
+static uint64_t retry_delay_ns(int error) {
+    if (error == -ENODEV)
+        return 0; /* The CPU is on its way. */
+    return errno_is_verdict(error) && error != -EBUSY ? RETRY_AFTER_REFUSAL_NS : RETRY_AFTER_FAILURE_NS;
+}
+
+static void start_counting(Group *group, size_t lane, uint64_t now_ns) {
+    Counter *counter = counter_of(group, lane);
+    SourceContext *context = group->context;
+    uint64_t closed_since_ns = MAX(counter->read_ns, context->store->timeline.end_ns);
+    if (context->has_history && now_ns > closed_since_ns + interval_of(group) / NEGLIGIBLE_FRACTION)
+        miss_until(group, lane, closed_reason(group, lane), now_ns);
+    if (counter->closed_for == GAP_OFFLINE || counter->closed_for == GAP_FAILED)
+        context->status->reopens++;
+    *counter = (Counter){.hotplugs = group_lane(group, lane)->hotplugs, .phase = PHASE_COUNTING, .belongs = true};
+    take_baseline(group, lane);
+    counter->read_ns = os_now_ns();
+}
+
+void counter_open(Group *group, size_t lane, Opening *opening) {
+    Counter *counter = counter_of(group, lane);
+    assert(counter->belongs);
+    if (nears_its_limit(group, lane) && !opening->must_yield) {
+        counter_sweep(group, lane, &opening->sweep);
+        counter_close(group, lane, GAP_ABSENT);
     }
-    if (counter->phase != PHASE_CLOSED || !visit.site->wanted)
+    if (counter->phase != PHASE_CLOSED || !group_lane(group, lane)->wanted)
         return;
-    if (!visit.site->online || sweep->now_ns < counter->due_ns || sweep->out_of_time) {
-        sweep->left_closed = true;
+    if (!group_lane(group, lane)->online || opening->sweep.now_ns < counter->due_ns || opening->must_yield) {
+        opening->sweep.left_closed = true;
         return;
     }
 
-    int r = open_descriptors(&visit, cgroup_fd);
+    int r = open_descriptors(group, lane);
     uint64_t now_ns = os_now_ns();
-    sweep->out_of_time = now_ns > sweep->open_until_ns;
-    if (r < 0) {
-        counter->error = r;
-        counter->due_ns = now_ns + (r == -ENODEV ? 0 : errno_is_verdict(r) && r != -EBUSY ? 10 : 1) * NS_PER_SECOND / 2;
-        sweep->left_closed = true;
+    opening->awaits_opener = r == -EINPROGRESS;
+    opening->must_yield = now_ns > opening->until_ns || opening->awaits_opener;
+    if (r >= 0) {
+        start_counting(group, lane, now_ns);
         return;
     }
-
-    /* The instant that a reload takes to swap two groups is not worth a mark in the history. */
-    if (now_ns > MAX(counter->read_ns, sweep->timeline->end_ns) + sweep->interval_ns / 50)
-        miss_until(&visit, closed_reason(&visit), now_ns);
-    sweep->ledger->reopens += counter->closed_for == GAP_OFFLINE || counter->closed_for == GAP_FAILED;
-    *counter = (Counter){.read_ns = now_ns, .epoch = visit.site->epoch, .phase = PHASE_COUNTING, .belongs = true};
-    take_baseline(&visit);
-}
-
-static void feed_gauges_and_carries(const Visit *visit, const GroupReading *reading, const Step *step) {
-    const Group *group = visit->group;
-    const Stretch stretch = {step->covered_ns, step->running_ns, MIN(visit->counter->committed_ns, step->covered_ns),
-                             visit->counter->committed_rows};
-    LIST_EACH(at, group->plan->feeds) {
-        double value = (double)(int64_t)reading->values[at.slot] * at.scale;
-        if (group->plan->gauges >> at.slot & 1)
-            track_set_gauge(group->tracks[at.series], visit->lane, value, step->covered_ns);
-        else
-            track_add(group->tracks[at.series], visit->sweep->timeline, visit->lane, value * step->factor, &stretch);
+    opening->sweep.left_closed = true;
+    if (!opening->awaits_opener) {
+        counter->error = r;
+        counter->due_ns = now_ns + retry_delay_ns(r);
     }
-}
-
-static inline void feed(const Visit *visit, const GroupReading *reading, const Step *step) {
-    Group *group = visit->group;
-    const PlannedGroup *plan = group->plan;
-    Counter *counter = visit->counter;
-    uint64_t *raw = &group->raw[visit->index * visit->slots];
-    for (size_t slot = 0, slots = visit->slots; slot < slots; slot++)
-        raw[slot] += reading->values[slot];
-
-    if (plan->gauges || counter->committed_ns > 0) {
-        feed_gauges_and_carries(visit, reading, step);
-    } else {
-        /* The daemon's innermost loop. Locals, as the compiler must assume that a store to a lane changes the rest. */
-        const float covered_ns = (float)(int64_t)step->covered_ns, running_ns = (float)(int64_t)step->running_ns;
-        const double factor = step->factor;
-        const size_t lane = visit->lane;
-        Track *const *tracks = group->tracks;
-        for (const Feed *at = plan->feeds.items, *end = at + plan->feeds.count; at != end; at++)
-            lane_add(&tracks[at->series]->lanes[lane],
-                     (double)(int64_t)reading->values[at->slot] * (at->scale * factor), covered_ns, running_ns);
-    }
-    group->has_counted[visit->index] = true;
-    counter->committed_ns = 0;
-    counter->committed_rows = 0;
-    if (plan->has_hardware && !plan->pinned)
-        visit->site->hardware_ran_ns = visit->sweep->now_ns;
 }
 
 /* Each is far above what such a PMU can give: occupancy events add hundreds in a cycle, RAPL counts 2^32 to the joule,
  * and some tracepoints add a duration. */
 static inline double most_events_per_ns(PmuKind kind) {
-    return kind == PMU_CORE ? 4096 : kind == PMU_SOFTWARE ? 1e8 : 1e6;
+    if (kind == PMU_CORE)
+        return 4096;
+    return kind == PMU_SOFTWARE ? 1e8 : 1e6;
 }
 
-static inline Verdict account(const Visit *visit, GroupReading *reading) {
-    Counter *counter = visit->counter;
-    const PlannedGroup *plan = visit->group->plan;
-    uint64_t now_ns = MAX(visit->sweep->now_ns, counter->read_ns);
-    /* We may have been stopped in the middle of this sweep. */
-    if (reading->enabled_ns - counter->scaler.enabled_ns > now_ns - counter->read_ns + NS_PER_SECOND)
-        now_ns = os_now_ns();
+/* Scales a reading that was taken at `now_ns`, and hands it to the recorder. */
+static inline Verdict account(Group *group, size_t lane, GroupReading *reading, uint64_t now_ns) {
+    Counter *counter = counter_of(group, lane);
+    const PlannedGroup *plan = group->plan;
+    Span when = advance_to(group, counter, now_ns);
     /* What an evicted group counted before it lost its counters comes only with this reading. */
-    uint64_t unread_ns = counter->phase == PHASE_EVICTED ? visit->sweep->interval_ns : 0;
-    const ScalerLimits limits = {carry_limit_ns(visit->sweep->interval_ns), now_ns - counter->read_ns + unread_ns,
+    uint64_t unread_ns = counter->phase == PHASE_EVICTED ? interval_of(group) : 0;
+    const ScalerLimits limits = {carry_limit_ns(interval_of(group)), span_ns(when) + unread_ns,
                                  most_events_per_ns(plan->domain->kind), plan->gauges};
-    Step step =
-        scaler_step(&counter->scaler, &visit->group->bank.last_values[visit->index * visit->slots], reading, &limits);
-    counter->read_ns = now_ns;
-    add_times(visit, step.elapsed_ns, step.running_ns);
+    Estimate estimate = scaler_estimate(&counter->scaler, last_values_of(group, lane), reading, &limits);
+    group_times_add(&group->counters.this_second, estimate.elapsed_ns, estimate.running_ns);
+    group->recorder->record(group, lane, reading, &estimate, when);
 
-    if (step.verdict == VERDICT_MEASURED) {
-        feed(visit, reading, &step);
-    } else if (step.verdict == VERDICT_IDLE && is_for_cgroup(visit) && !counter->scaler.starved) {
-        LIST_EACH(at, plan->feeds)
-            lane_add(visit->group->tracks[at.series]->lanes, 0, 0, 0);
+    if (estimate.verdict == VERDICT_MEASURED)
+        counter->pending = (Pending){0};
+    if (estimate.verdict == VERDICT_INVALID)
+        group->context->status->invalid_readings++;
+    if (estimate_gap(&estimate) != GAP_NONE)
+        abandon_carry(group, lane, estimate_gap(&estimate));
+    return estimate.verdict;
+}
+
+/* Reads the group, and says when. The kernel tells how long the machine's counter has counted, so the sweep's start
+ * will do, unless we were stopped on the way. A cgroup's rate goes by our clock, so there the instant matters. */
+static inline int read_group(const Group *group, size_t lane, const Sweep *sweep, GroupReading *reading,
+                             uint64_t *ret_ns) {
+    const Counter *counter = counter_of(group, lane);
+    int fd = fds_of(group, lane)[0];
+    size_t slots = group->plan->slots.count;
+    if (!group_counts_cgroup(group)) {
+        int r = counter_group_read(fd, slots, reading);
+        uint64_t expected_ns = span_ns((Span){counter->read_ns, sweep->now_ns});
+        bool was_stopped = r >= 0 && reading->enabled_ns - counter->scaler.enabled_ns > expected_ns + NS_PER_SECOND;
+        *ret_ns = was_stopped ? sweep_clock(sweep) : sweep->now_ns;
+        return r;
     }
-    if (step.lost_ns > 0 || step.verdict == VERDICT_INVALID) {
-        Gap gap = step.verdict == VERDICT_INVALID ? GAP_INVALID : GAP_STARVED;
-        miss(visit, gap, step.lost_ns - MIN(counter->committed_ns, step.lost_ns));
-        note_lost_work(visit, step.lost_ns);
-        abandon_carry(visit, gap);
-        visit->sweep->ledger->invalid_readings += gap == GAP_INVALID;
+
+    uint64_t before_ns = sweep_clock(sweep);
+    int r = counter_group_read(fd, slots, reading);
+    *ret_ns = sweep_clock(sweep);
+    /* We were held up, and cannot tell whether before the read or after it. */
+    if (r >= 0 && *ret_ns - before_ns > interval_of(group) / NEGLIGIBLE_FRACTION) {
+        r = counter_group_read(fd, slots, reading);
+        *ret_ns = sweep_clock(sweep);
     }
-    return step.verdict;
+    return r;
 }
 
 /* Hotplug has dissolved the group, but each event still has what it counted until then. */
-static void salvage(const Visit *visit) {
-    GroupReading whole = {.count = visit->slots}, part;
-    for (size_t slot = visit->slots; slot-- > 0;) {
-        if (counter_group_read(visit->fds[slot], 1, &part) < 0)
+static void read_dissolved(Group *group, size_t lane, uint64_t now_ns) {
+    GroupReading whole = {.count = group->plan->slots.count}, part;
+    for (size_t slot = whole.count; slot-- > 0;) {
+        if (counter_group_read(fds_of(group, lane)[slot], 1, &part) < 0)
             return;
         whole.values[slot] = part.values[0];
         whole.enabled_ns = part.enabled_ns;
         whole.running_ns = part.running_ns;
     }
-    account(visit, &whole);
+    account(group, lane, &whole, now_ns);
 }
 
-/* A cgroup's group cannot tell hotplug from idleness, so whoever notices has every group on the site opened again. */
-static void note_hotplug(const Visit *visit, Sweep *sweep) {
-    visit->site->epoch += visit->counter->epoch == visit->site->epoch;
+/* A cgroup's group cannot tell hotplug from idleness, so whoever notices has every group on the lane opened again. */
+static void note_hotplug(const Group *group, size_t index, Sweep *sweep) {
+    Lane *lane = group_lane(group, index);
+    if (counter_of(group, index)->hotplugs == lane->hotplugs)
+        lane->hotplugs++;
     sweep->saw_hotplug = true;
 }
 
 /* The kernel starts no group behind one that does not fit, so a starved one takes time from those that do. */
-static void consider_rest(const Visit *visit) {
-    const Sweep *sweep = visit->sweep;
-    if (sweep->ends_row && sweep->interval_ns <= REST_NS && sweep->now_ns >= visit->counter->due_ns &&
-        sweep->now_ns - visit->site->hardware_ran_ns < NS_PER_SECOND && !is_for_cgroup(visit) &&
-        os_perf_ioctl(visit->fds[0], PERF_EVENT_IOC_DISABLE) >= 0) {
-        visit->counter->phase = PHASE_RESTING;
-        visit->counter->due_ns = sweep->now_ns + REST_NS;
+static void rest_if_in_the_way(const Group *group, size_t lane, const Sweep *sweep) {
+    Counter *counter = counter_of(group, lane);
+    bool may_rest = sweep->ends_row && interval_of(group) <= REST_NS && sweep->now_ns >= counter->due_ns;
+    bool others_run = sweep->now_ns - group_lane(group, lane)->hardware_ran_ns < NS_PER_SECOND;
+    if (may_rest && others_run && os_perf_ioctl(fds_of(group, lane)[0], PERF_EVENT_IOC_DISABLE) >= 0) {
+        counter->phase = PHASE_RESTING;
+        counter->due_ns = sweep->now_ns + REST_NS;
     }
 }
 
-static inline void read_counter(const Visit *visit, Sweep *sweep) {
-    Counter *counter = visit->counter;
-    GroupReading reading;
-    int r = counter_group_read(visit->fds[0], visit->slots, &reading);
-    if (r >= 0) {
-        bool time_has_passed = sweep->now_ns >= counter->read_ns + NS_PER_MS;
-        Verdict verdict = account(visit, &reading);
+static void sweep_resting(Group *group, size_t lane, const Sweep *sweep) {
+    Counter *counter = counter_of(group, lane);
+    miss_until(group, lane, GAP_STARVED, sweep->now_ns);
+    if (sweep->now_ns >= counter->due_ns && os_perf_ioctl(fds_of(group, lane)[0], PERF_EVENT_IOC_ENABLE) >= 0) {
         counter->phase = PHASE_COUNTING;
-        if (verdict == VERDICT_IDLE && time_has_passed && !is_for_cgroup(visit))
-            note_hotplug(visit, sweep);
-        else if (verdict == VERDICT_STARVED)
-            consider_rest(visit);
-    } else if (r == -EBUSY) {
+        counter->read_ns = sweep_clock(sweep);
+        counter->due_ns = sweep->now_ns + RETRY_AFTER_REST_NS;
+    }
+}
+
+static void follow_failed_read(Group *group, size_t lane, int error, uint64_t read_ns, Sweep *sweep) {
+    if (error == -EBUSY) {
         /* It stays out until it is enabled again, and that fails silently while there is no room. */
-        abandon_carry(visit, GAP_STARVED);
-        miss_until(visit, GAP_STARVED, sweep->now_ns);
-        counter->phase = PHASE_EVICTED;
-        os_perf_ioctl(visit->fds[0], PERF_EVENT_IOC_ENABLE);
-    } else if (r == -ENODEV) {
-        salvage(visit);
-        note_hotplug(visit, sweep);
+        abandon_carry(group, lane, GAP_STARVED);
+        miss_until(group, lane, GAP_STARVED, read_ns);
+        counter_of(group, lane)->phase = PHASE_EVICTED;
+        os_perf_ioctl(fds_of(group, lane)[0], PERF_EVENT_IOC_ENABLE);
+    } else if (error == -ENODEV) {
+        read_dissolved(group, lane, read_ns);
+        note_hotplug(group, lane, sweep);
     } else {
-        counter_close(visit->group, visit->index, GAP_FAILED, sweep);
+        counter_close(group, lane, GAP_FAILED);
     }
 }
 
-static void rest(const Visit *visit) {
-    const Sweep *sweep = visit->sweep;
-    miss_until(visit, GAP_STARVED, sweep->now_ns);
-    if (sweep->now_ns >= visit->counter->due_ns && os_perf_ioctl(visit->fds[0], PERF_EVENT_IOC_ENABLE) >= 0) {
-        visit->counter->phase = PHASE_COUNTING;
-        visit->counter->read_ns = os_now_ns();
-        visit->counter->due_ns = sweep->now_ns + RETRY_AFTER_REST_NS;
+static inline void sweep_open(Group *group, size_t lane, Sweep *sweep) {
+    Counter *counter = counter_of(group, lane);
+    GroupReading reading;
+    uint64_t read_ns;
+    int r = read_group(group, lane, sweep, &reading, &read_ns);
+    if (r < 0) {
+        follow_failed_read(group, lane, r, read_ns, sweep);
+        return;
     }
+
+    uint64_t since_ns = MAX(counter->read_ns, group->context->store->resumed_ns);
+    Verdict verdict = account(group, lane, &reading, read_ns);
+    counter->phase = PHASE_COUNTING;
+    if (verdict == VERDICT_MEASURED && group->plan->has_hardware && !group->plan->pinned)
+        group_lane(group, lane)->hardware_ran_ns = sweep->now_ns;
+    if (group_counts_cgroup(group))
+        return;
+    if (verdict == VERDICT_IDLE && sweep->now_ns >= since_ns + NS_PER_MS)
+        note_hotplug(group, lane, sweep);
+    else if (verdict == VERDICT_STARVED)
+        rest_if_in_the_way(group, lane, sweep);
 }
 
-static void commit_carry(const Visit *visit, Sweep *sweep) {
-    Counter *counter = visit->counter;
-    if (counter->scaler.carried_ns > counter->committed_ns)
-        miss(visit, GAP_PENDING, counter->scaler.carried_ns - counter->committed_ns);
-    counter->committed_ns = counter->scaler.carried_ns;
-    counter->committed_rows += counter->committed_rows < UINT32_MAX;
-    if (!is_for_cgroup(visit))
-        sweep->pending_rows = MAX(sweep->pending_rows, counter->committed_rows);
+static void commit_carry(Group *group, size_t lane, Sweep *sweep) {
+    Counter *counter = counter_of(group, lane);
+    Pending *pending = &counter->pending;
+    if (counter->scaler.carried_ns > pending->enabled_ns)
+        group->recorder->defer(group, lane, counter->scaler.carried_ns - pending->enabled_ns);
+    pending->enabled_ns = counter->scaler.carried_ns;
+    if (pending->rows < UINT32_MAX)
+        pending->rows++;
+    /* An idle cgroup's carry can wait for ever, and must not hold up those who watch. */
+    if (!group_counts_cgroup(group))
+        sweep->pending_rows = MAX(sweep->pending_rows, pending->rows);
 }
 
-/* Flattened, so that the visit and the step live in registers. */
-__attribute__((flatten)) void counter_sweep(Group *group, size_t site, Sweep *sweep) {
-    const Visit visit = visit_of(group, site, sweep);
-    Counter *counter = visit.counter;
+void counter_sweep(Group *group, size_t index, Sweep *sweep) {
+    Counter *counter = counter_of(group, index);
+    const Lane *lane = group_lane(group, index);
     if (counter->phase == PHASE_RESTING)
-        rest(&visit);
+        sweep_resting(group, index, sweep);
     else if (counter->phase != PHASE_CLOSED)
-        read_counter(&visit, sweep);
+        sweep_open(group, index, sweep);
 
-    if (counter->epoch != visit.site->epoch || !visit.site->online || !visit.site->wanted)
-        counter_close(group, site, visit.site->wanted ? GAP_OFFLINE : GAP_ABSENT, sweep);
+    if (counter->hotplugs != lane->hotplugs || !lane->online || !lane->wanted)
+        counter_close(group, index, lane->wanted ? GAP_OFFLINE : GAP_ABSENT);
     if (counter->phase == PHASE_CLOSED) {
-        miss_until(&visit, closed_reason(&visit), sweep->now_ns);
-        sweep->left_closed |= visit.site->wanted;
+        miss_until(group, index, closed_reason(group, index), sweep->now_ns);
+        sweep->left_closed |= lane->wanted;
     } else if (counter->scaler.carried_ns > 0 && sweep->ends_row) {
-        commit_carry(&visit, sweep);
-    } else if (is_worn(&visit)) {
+        commit_carry(group, index, sweep);
+    } else if (nears_its_limit(group, index)) {
         sweep->left_closed = true;
     }
 }
 
-void counter_follow_hotplug(Group *group, size_t site, Sweep *sweep) {
-    const Visit visit = visit_of(group, site, sweep);
-    if (visit.counter->phase == PHASE_CLOSED || visit.counter->epoch == visit.site->epoch)
+void counter_follow_hotplug(Group *group, size_t lane, const Sweep *sweep) {
+    const Counter *counter = counter_of(group, lane);
+    if (counter->phase == PHASE_CLOSED || counter->hotplugs == group_lane(group, lane)->hotplugs)
         return;
-    counter_close(group, site, GAP_OFFLINE, sweep);
-    miss_until(&visit, GAP_OFFLINE, sweep->now_ns);
+    counter_close(group, lane, GAP_OFFLINE);
+    miss_until(group, lane, GAP_OFFLINE, sweep->now_ns);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-/* One planned group at work for one target, with a Counter on each site. */
+/* One planned group at work for one target, with a counter on each of its lanes. */
 
 #include "daemon/source/perf/scaler.h"
-#include "daemon/sampler/hotplug.h"
-#include "daemon/store/machine-counts.h"
+#include "daemon/source/source.h"
 
+/* counter.c has the ways from one to another. */
 typedef enum Phase {
     PHASE_CLOSED,
     PHASE_COUNTING,
@@ -15,78 +15,73 @@ typedef enum Phase {
 
 typedef struct Counter {
     Scaler scaler;
-    uint64_t read_ns; /* Time is accounted for up to here. */
-    uint64_t due_ns;  /* The next try to open it, or the next switch between resting and counting. */
-    /* The part of the scaler's carried time that lies in rows which are already committed. */
-    uint64_t committed_ns;
-    uint32_t committed_rows;
-    uint32_t epoch; /* The site's, when it was opened. */
-    int error;      /* Of the last open. */
+    uint64_t read_ns;  /* Time is accounted for up to here. 0 before any is. */
+    uint64_t due_ns;   /* The next try to open it, or the next switch between resting and counting. */
+    Pending pending;   /* The part of the scaler's carried time that lies in committed rows. */
+    uint32_t hotplugs; /* The lane's, when it was opened. */
+    int error;         /* Of the last open. */
     uint8_t phase;
     uint8_t closed_for; /* A Gap. */
-    bool belongs;       /* The site is in the group's domain. */
+    bool belongs;       /* The lane is in the group's domain. */
 } Counter;
 
-typedef struct GroupTimes {
-    uint64_t enabled_ns; /* With the time that it should have counted but was closed or off. */
-    uint64_t running_ns;
-} GroupTimes;
-
-/* What the kernel holds. A reload hands it to a group that counts the same, whatever its name. */
-typedef struct Bank {
-    Counter *counters;
-    int *fds; /* Owned, unless the site's counter is closed. This and the next have a row of slots for each site. */
+/* What the kernel holds for a group. A reload hands it to a group that counts the same, whatever its name. */
+typedef struct Counters {
+    Counter *items; /* By lane. */
+    int *fds;       /* Owned, unless the lane's counter is closed. This and the next have a row of slots for each lane. */
     uint64_t *last_values;
-    GroupTimes recent[2]; /* Over all sites: this second, and the one before. */
-} Bank;
+    GroupTimes this_second; /* Over all lanes. */
+    GroupTimes last_second;
+} Counters;
 
-typedef struct Group {
+typedef struct Group Group;
+
+/* Where a group's findings go: to the machine's series, or to a cgroup's. */
+typedef struct Recorder {
+    /* A read, whatever its verdict. `when` goes from the previous read to this one. */
+    void (*record)(Group *group, size_t lane, const GroupReading *deltas, const Estimate *estimate, Span when);
+    /* This much enabled time of the row under way waits for an estimate. */
+    void (*defer)(Group *group, size_t lane, uint64_t enabled_ns);
+    /* The estimate that committed rows wait for will not come. */
+    void (*abandon)(Group *group, size_t lane, Pending pending, Gap gap);
+    /* Time in which the counter was closed or off, so that the kernel's own times stood still. */
+    void (*miss)(Group *group, size_t lane, Gap gap, Span when);
+} Recorder;
+
+/* The first member of its recorder's own struct. Set the first four, and leave the rest zero. */
+struct Group {
     const PlannedGroup *plan;
-    Track **tracks; /* The meter's, by series. */
-    size_t site_count;
-    Bank bank;
-    /* Exported under the group's name, so a reload hands them on by name. */
-    GroupTimes *times;
-    uint64_t *raw; /* A row of slots for each site. */
-    bool *has_counted;
-} Group;
+    SourceContext *context;
+    const Recorder *recorder;
+    int cgroup_fd; /* Borrowed; -1 for the machine. */
 
-/* What all groups share. */
-typedef struct Ledger {
-    uint64_t descriptors;
-    uint64_t descriptor_budget;
-    uint64_t reopens;
-    uint64_t invalid_readings;
-} Ledger;
+    size_t lane_count;
+    Counters counters;
+};
 
-/* One pass over the groups. */
-typedef struct Sweep {
-    const Access *access;
-    Sites *sites;
-    const Timeline *timeline;
-    const Retention *retention;
-    Ledger *ledger;
-    uint64_t now_ns;
-    uint64_t interval_ns;
-    uint64_t open_until_ns;
-    bool ends_row; /* A tick, and not a read in between. */
-    bool paused;
-    /* Results: */
-    uint32_t pending_rows; /* How many of the newest rows still wait for an estimate. */
-    bool saw_hotplug;
-    bool left_closed; /* Some counter is to be opened, or opened anew. */
-    bool out_of_time;
-} Sweep;
-
-/* Sites can only be added. After a failure the group works as before. */
-int group_fit(Group *group, const Sites *sites);
-/* Its counters must be closed. */
+/* Makes room for the store's lanes, which only grow. After a failure the group works as before. */
+int group_fit(Group *group);
+/* Closes its counters first. */
 void group_done(Group *group);
 
-/* Each works on the counter of one site that belongs to the group. */
-void counter_open(Group *group, size_t site, int cgroup_fd, Sweep *sweep);
-void counter_sweep(Group *group, size_t site, Sweep *sweep);
-/* Closes it if another group, read after it, has found that hotplug killed them both. */
-void counter_follow_hotplug(Group *group, size_t site, Sweep *sweep);
-/* What it counted since the last sweep is lost. */
-void counter_close(Group *group, size_t site, Gap reason, const Sweep *sweep);
+void group_open(Group *group, Opening *opening);
+void group_close(Group *group, Gap reason);
+/* After a sweep that saw hotplug: closes the counters that were read before another group found it. */
+void group_follow_hotplug(Group *group, const Sweep *sweep);
+/* Takes the counters of `old` if they are open and count the same. Returns whether it did. */
+bool group_take_counters(Group *group, Group *old);
+
+void group_start_second(Group *group);
+void group_add_to_census(const Group *group, CounterCensus *census);
+
+static inline bool group_has_lane(const Group *group, size_t lane) {
+    return lane < group->lane_count && group->counters.items[lane].belongs;
+}
+
+static inline Lane *group_lane(const Group *group, size_t lane) {
+    return &store_lanes(group->context->store, group->plan->scope)->items[lane];
+}
+
+static inline bool group_counts_cgroup(const Group *group) {
+    return group->plan->scope == SCOPE_CGROUP;
+}

@@ -98,3 +98,10 @@ static inline Estimate scaler_estimate(Scaler *scaler, uint64_t *last_values, Gr
     scaler->doubts_baseline = !possible;
     return estimate;
 }
+
+/* Why `lost_ns` was lost, or GAP_NONE. */
+static inline Gap estimate_gap(const Estimate *estimate) {
+    if (estimate->verdict == VERDICT_INVALID)
+        return GAP_INVALID;
+    return estimate->lost_ns > 0 ? GAP_STARVED : GAP_NONE;
+}

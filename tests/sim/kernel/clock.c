@@ -42,11 +42,15 @@ void clock_step_wall(int64_t step_ns) {
 }
 
 uint64_t os_now_ns(void) {
-    return clock_kernel_ns() + suspended_ns;
+    return CLOCK_ORIGIN_NS + clock_kernel_ns() + suspended_ns;
+}
+
+int64_t os_suspended_ns(void) {
+    return (int64_t)suspended_ns;
 }
 
 uint64_t os_wall_ns(void) {
-    return os_now_ns() + wall_offset_ns;
+    return os_now_ns() - CLOCK_ORIGIN_NS + wall_offset_ns;
 }
 
 void os_sleep_ns(uint64_t duration_ns) {

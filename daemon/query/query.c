@@ -1,0 +1,145 @@
+#include "daemon/query/query.h"
+
+enum {
+    /* About a millisecond. */
+    CELLS_PER_PIECE = 128 * 1024
+};
+
+static bool is_by_target(const Query *query) {
+    return query->request.rollup == ROLLUP_CGROUP;
+}
+
+static int follow_measures(Query *query, const Store *store) {
+    const QueryRequest *request = &query->request;
+    if (query->has_begun && query->measures_generation == store->measures_generation)
+        return 0;
+    inputs_done(&query->inputs);
+    query->measures_generation = store->measures_generation;
+    return inputs_find(store, &request->names, request->with_metrics, request->rollup, &query->inputs);
+}
+
+static int follow_columns(Query *query) {
+    const Slice *slice = &query->slice;
+    uint64_t changes = slice->lanes.changes + slice->targets.changes;
+    if (query->columns_serial > 0 && query->columns_made_for == changes)
+        return 0;
+    arena_done(&query->columns_arena);
+    query->columns = (Columns){0};
+    query->columns_made_for = changes;
+    query->columns_serial++;
+    if (is_by_target(query))
+        return columns_of_targets(&query->columns_arena, &slice->targets, &query->columns);
+    return columns_of_lanes(&query->columns_arena, &slice->lanes, query->request.rollup, query->request.only,
+                            &query->columns);
+}
+
+/* So that the columns seldom change, they are at first all the targets that the store has for the range. */
+static int list_first_targets(Query *query, const Store *store) {
+    Span span = query->request.range;
+    span.end_ns = MAX(span.end_ns, span.start_ns + 1);
+    return target_sums_list(&query->slice.targets, store, TARGET_KIND_CGROUP, span, true);
+}
+
+static int begin_slice(Query *query, const Store *store) {
+    int r = follow_measures(query, store);
+    if (r < 0)
+        return r;
+    size_t input_count = query->inputs.list.count;
+    bool is_first = !query->has_begun;
+    query->has_begun = true;
+    if (!is_by_target(query))
+        return lane_sums_begin(&query->slice.lanes, store, input_count);
+    target_sums_begin(&query->slice.targets, input_count);
+    return is_first ? list_first_targets(query, store) : 0;
+}
+
+static uint64_t step_end_of(const Query *query, const Timeline *timeline, Span row) {
+    uint64_t step_ns = query->request.step_ns;
+    if (step_ns == 0)
+        return span_middle(row) + 1;
+    /* A step longer than all time since the Unix epoch asks for the whole range, also if that begins before it. */
+    if (step_ns > 24 * NS_PER_HOUR && (int64_t)step_ns > timeline_wall_ns(timeline, timeline->end_ns))
+        return TIME_NEVER;
+    return timeline_next_step(timeline, span_middle(row), step_ns);
+}
+
+/* Finds the next rows of the slice under way, but no more than are a piece of work. */
+static bool find_run(const Query *query, const Store *store, Span range, RowRun *ret) {
+    const Timeline *timeline = &store->timeline;
+    size_t width = is_by_target(query) ? store->targets.count * store->targets.count_slots
+                                       : store->cpus.count + store->uncore.count;
+    size_t most = CELLS_PER_PIECE / (width * query->inputs.list.count + 64) + 1;
+    RowRun run = {0}, next = {0};
+    while (run.count < most) {
+        const Span *row = timeline_find(timeline, range, query->request.step_ns, &next);
+        if (!row || span_middle(*row) >= query->step_end_ns || (run.count > 0 && next.tier != run.tier))
+            break;
+        run = run.count > 0 ? (RowRun){run.tier, run.first, run.count + 1} : next;
+        range.start_ns = row->end_ns;
+    }
+    *ret = run;
+    return run.count > 0;
+}
+
+static int add_run(Query *query, const Store *store, RowRun run, size_t *work) {
+    Slice *slice = &query->slice;
+    ssize_t cells = is_by_target(query)
+                        ? target_sums_add(&slice->targets, &query->inputs, store, true, TARGET_KIND_CGROUP, run)
+                        : lane_sums_add(&slice->lanes, &query->inputs, store, true, run);
+    if (cells < 0)
+        return (int)cells;
+    *work += (size_t)cells;
+    slice->span.end_ns = timeline_run_span(&store->timeline, run).end_ns;
+    query->request.range.start_ns = slice->span.end_ns;
+    return 0;
+}
+
+static int end_slice(Query *query) {
+    query->is_in_slice = false;
+    if (query->request.is_live)
+        target_sums_prune(&query->slice.targets);
+    int r = follow_columns(query);
+    return r < 0 ? r : QUERY_HAS_SLICE;
+}
+
+static int run_dry(Query *query, const Store *store) {
+    int r = query->has_begun ? 0 : begin_slice(query, store);
+    if (r >= 0)
+        r = follow_columns(query);
+    return r < 0 ? r : QUERY_RAN_DRY;
+}
+
+int query_advance(Query *query, const Store *store, QueryHorizon horizon, size_t *work) {
+    const QueryRequest *request = &query->request;
+    const Span range = {request->range.start_ns, MIN(request->range.end_ns, horizon.rows_ns)};
+    RowRun run = {0};
+    if (!query->is_in_slice) {
+        const Span *first = timeline_find(&store->timeline, range, request->step_ns, &run);
+        if (!first)
+            return run_dry(query, store);
+        query->step_end_ns = step_end_of(query, &store->timeline, *first);
+        if (request->step_ns > 0 && query->step_end_ns > horizon.steps_ns)
+            return run_dry(query, store);
+        int r = begin_slice(query, store);
+        if (r < 0)
+            return r;
+        query->slice.span = *first;
+        query->is_in_slice = true;
+    }
+    if (!find_run(query, store, range, &run))
+        return end_slice(query);
+    int r = add_run(query, store, run, work);
+    return r < 0 ? r : QUERY_WORKING;
+}
+
+void query_rewind(Query *query, uint64_t time_ns) {
+    query->request.range.start_ns = time_ns;
+    query->is_in_slice = false;
+}
+
+void query_done(Query *query) {
+    inputs_done(&query->inputs);
+    lane_sums_done(&query->slice.lanes);
+    target_sums_done(&query->slice.targets);
+    arena_done(&query->columns_arena);
+}

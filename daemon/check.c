@@ -4,7 +4,7 @@
 
 #include "common/base/quantity.h"
 #include "common/base/text.h"
-#include "daemon/count/sampler-history.h"
+#include "daemon/sampler/history-size.h"
 #include "daemon/plan/descriptors.h"
 
 static int name_width(const Layout *layout) {
@@ -65,7 +65,7 @@ static void write_costs(Buffer *text, const Setup *setup) {
         if (group->scope == SCOPE_UNCORE && group->slots.count > 0 && group->domain != last)
             domains += (last = group->domain)->places;
     }
-    Retention retention = history_retention(setup, cpus, domains);
+    Retention retention = history_retention(setup, NULL, cpus, domains);
     const Config *config = &setup->config;
     buffer_printf(text,
                   "\ninterval: %s\ndescriptors: %" PRIu64

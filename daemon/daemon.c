@@ -11,8 +11,23 @@
 #include "daemon/opener/opener.h"
 #include "daemon/opener/privileges.h"
 #include "daemon/plan/descriptors.h"
+#include "daemon/reload.h"
 #include "daemon/runtime/log.h"
 #include "daemon/status/warnings.h"
+
+/* What the unit's status text tells. */
+typedef struct Activity {
+    bool paused;
+    uint64_t interval_ns;
+    uint64_t cpus_epoch;
+} Activity;
+
+/* Each of these changes when much memory has been freed. */
+typedef struct Turnover {
+    uint64_t store_generation;
+    uint64_t template_generation;
+    uint64_t streams_ended;
+} Turnover;
 
 typedef struct Daemon {
     const Options *options;
@@ -23,19 +38,25 @@ typedef struct Daemon {
     DescriptorShares shares;
     Listeners listeners;
     sd_event *loop;
+    Worker *worker;
 
     Setup *setup;
+    Store store;
     Sampler *sampler;
     RunInfo info;
     Exporter exporter;
     HttpServer *http;
     ControlServer *control;
+    Reloader reloader;
     WarningLog warnings;
-    uint64_t announced_state;
-    uint64_t trimmed_shape;
+    Activity announced;
+    Turnover trimmed;
 } Daemon;
 
 static void daemon_done_cleanup(Daemon *daemon) {
+    reloader_stop(&daemon->reloader);
+    opener_abort();
+    worker_drain(daemon->worker);
     control_server_free(daemon->control);
     http_server_free(daemon->http);
     exporter_done(&daemon->exporter);
@@ -44,6 +65,8 @@ static void daemon_done_cleanup(Daemon *daemon) {
         opener_remove_socket();
     listeners_done(&daemon->listeners);
     sampler_free(daemon->sampler);
+    worker_free(daemon->worker);
+    store_done(&daemon->store);
     setup_free(daemon->setup);
     sd_event_unref(daemon->loop);
     opener_stop();
@@ -51,79 +74,54 @@ static void daemon_done_cleanup(Daemon *daemon) {
     arena_done(&daemon->arena);
 }
 
-static int plan(const Daemon *daemon, Setup *setup, Error *error) {
-    int r = setup_plan(setup, opener_access(), &daemon->privilege, error);
-    const char *denial = r >= 0 ? setup_denial(setup) : NULL;
-    return denial ? error_set(error, EACCES, "cannot count anything: %s", denial) : r;
-}
-
-static int change_setup(Daemon *daemon, Error *error) {
-    CLEANUP(setup_free) Setup *setup = NULL;
-    CLEANUP(guard_free) Guard *guard = NULL;
-    uint64_t budget = 0;
-    int r = setup_load(daemon->options, opener_access(), &setup, error);
-    if (r >= 0)
-        r = setup_resolve(setup, opener_access(), error);
-    if (r >= 0 && (r = guard_load(&setup->config.http, opener_access(), &guard, error)) == -EACCES)
-        return error_context(error, r, "a secret at a new path needs a restart, unless the daemon's user can read it");
-    if (r < 0)
-        return r;
-
-    sampler_yield_pinned(daemon->sampler);
-    r = plan(daemon, setup, error);
-    if (r >= 0)
-        r = descriptors_budget(setup, &daemon->shares, &budget, error);
-    if (r >= 0)
-        r = http_server_stage(daemon->http, TAKE(guard), error);
-    if (r >= 0)
-        r = sampler_switch(daemon->sampler, setup, budget, error);
-    http_server_settle(daemon->http, r >= 0);
-    if (r < 0) {
-        sampler_carry_on(daemon->sampler);
-        return r;
-    }
-    announce_notices(setup, daemon->setup);
-    setup_free(daemon->setup);
-    daemon->setup = TAKE(setup);
-    return 0;
-}
-
 static bool same_texts(const StringList *a, const StringList *b) {
-    bool same = a->count == b->count;
     LIST_EACH(text, *a)
-        same &= string_list_contains(b, text);
-    return same;
+        if (!string_list_contains(b, text))
+            return false;
+    return a->count == b->count;
 }
 
-static int reload(void *userdata, const char *restart_needed[3], Error *error) {
+static void note_restart_needed(Daemon *daemon) {
+    const Config *config = &daemon->setup->config;
+    const char **names = daemon->info.restart_needed;
+    size_t count = 0;
+    if (!same_texts(&daemon->listen, &config->listen))
+        names[count++] = "listen";
+    if (!text_equal(daemon->socket, config->socket))
+        names[count++] = "socket";
+    names[count] = NULL;
+    for (size_t i = 0; i < count; i++)
+        log_message(LOG_WARNING, "reload", "the new value of '%s' needs a restart", names[i]);
+}
+
+static void on_reload_end(Setup *setup, const Error *error, void *userdata) {
     Daemon *daemon = userdata;
-    sd_notify(false, "RELOADING=1");
-    int r = change_setup(daemon, error);
-    sd_notify(false, "READY=1");
-    daemon->info.reload_failed = r < 0;
-    if (r < 0) {
+    daemon->info.reloads++;
+    daemon->info.reload_failed = !setup;
+    control_server_wake(daemon->control);
+    if (!setup) {
         daemon->info.reload_error = *error;
         log_message(LOG_ERR, "reload", "the reload failed, and the old configuration stays: %s", error->message);
-        return r;
+        return;
     }
+    announce_notices(setup, daemon->setup);
+    announce_listeners(&daemon->listeners, &setup->config.http, &daemon->setup->config.http);
+    setup_free(daemon->setup);
+    daemon->setup = setup;
+    note_restart_needed(daemon);
+    announce_activity(&daemon->store, sampler_status(daemon->sampler), "reloaded");
+}
 
-    const char **name = restart_needed;
-    if (!same_texts(&daemon->listen, &daemon->setup->config.listen))
-        *name++ = "listen";
-    if (!text_equal(daemon->socket, daemon->setup->config.socket))
-        *name++ = "socket";
-    while (name-- > restart_needed)
-        log_message(LOG_WARNING, "reload", "the new value of '%s' needs a restart", *name);
-    announce_activity(daemon->sampler, "reloaded");
-    return 0;
+static uint64_t request_reload(void *userdata) {
+    Daemon *daemon = userdata;
+    return reloader_request(&daemon->reloader);
 }
 
 static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal, void *userdata) {
     Daemon *daemon = userdata;
-    Error error;
     if (signal->ssi_signo != SIGHUP)
         return sd_event_exit(daemon->loop, 0);
-    reload(daemon, (const char *[3]){NULL}, &error);
+    request_reload(daemon);
     return 0;
 }
 
@@ -133,23 +131,33 @@ static int on_opener_death(sd_event_source *source, UNUSED int fd, UNUSED uint32
 
 static void on_tick(void *userdata) {
     const Daemon *daemon = userdata;
-    control_server_wake_watchers(daemon->control);
+    control_server_wake(daemon->control);
+}
+
+static void announce_changes(Daemon *daemon, const Status *status) {
+    const Activity now = {status->paused, status->interval_ns, daemon->store.cpus_epoch}, *old = &daemon->announced;
+    if (now.paused != old->paused || now.interval_ns != old->interval_ns || now.cpus_epoch != old->cpus_epoch)
+        announce_activity(&daemon->store, status, NULL);
+    daemon->announced = now;
+}
+
+/* malloc() would keep for good what a reload, a long answer or cgroups that have gone left in the middle of its heap. */
+static void give_memory_back(Daemon *daemon) {
+    const Turnover now = {daemon->store.generation, daemon->exporter.generation,
+                          control_server_streams_ended(daemon->control)};
+    if (memcmp(&now, &daemon->trimmed, sizeof(now)) != 0)
+        malloc_trim(0);
+    daemon->trimmed = now;
 }
 
 static void on_second(void *userdata) {
     Daemon *daemon = userdata;
-    const Sampler *sampler = daemon->sampler;
-    uint64_t state = sampler->paused ? 0 : sampler->pacer.interval_ns + sampler->sites.changes;
-    if (state != daemon->announced_state)
-        announce_activity(sampler, NULL);
-    daemon->announced_state = state;
-    warnings_log(&daemon->warnings, sampler);
-
-    /* malloc() would keep for good what a reload, or cgroups that have gone, left in the middle of its heap. */
-    uint64_t shape = sampler->generation + daemon->exporter.generation;
-    if (shape != daemon->trimmed_shape)
-        malloc_trim(0);
-    daemon->trimmed_shape = shape;
+    const Status *status = sampler_describe(daemon->sampler);
+    control_server_wake(daemon->control);
+    announce_changes(daemon, status);
+    warnings_log(&daemon->warnings, status, &daemon->store);
+    log_report_dropped();
+    give_memory_back(daemon);
 }
 
 static int start_opener(Daemon *daemon, Error *error) {
@@ -174,7 +182,9 @@ static int start_loop(Daemon *daemon, const sigset_t *signals) {
         if (sigismember(signals, number))
             r = sd_event_add_signal(daemon->loop, NULL, number, on_signal, daemon);
     if (r >= 0 && opener_watch_fd() >= 0)
-        r = sd_event_add_io(daemon->loop, NULL, opener_watch_fd(), EPOLLIN, on_opener_death, NULL);
+        r = sd_event_add_io(daemon->loop, NULL, opener_watch_fd(), EPOLLRDHUP, on_opener_death, NULL);
+    if (r >= 0)
+        r = worker_new(daemon->loop, &daemon->worker);
     return r < 0 ? r : sd_event_set_watchdog(daemon->loop, true);
 }
 
@@ -182,12 +192,13 @@ static int start_loop(Daemon *daemon, const sigset_t *signals) {
 static int prepare(Daemon *daemon, Guard **guard, uint64_t *budget, uid_t *owner, Error *error) {
     Setup *setup = daemon->setup;
     int r = start_opener(daemon, error);
+    bool secret_denied = false;
     if (r >= 0)
-        r = setup_resolve(setup, opener_access(), error);
-    if (r >= 0 && (r = guard_load(&setup->config.http, opener_access(), guard, error)) == -EACCES)
+        r = setup_resolve_with_secrets(setup, guard, &secret_denied, error);
+    if (secret_denied)
         return -EINVAL;
     if (r >= 0)
-        r = plan(daemon, setup, error);
+        r = setup_plan_through_opener(setup, &daemon->privilege, error);
     if (r < 0)
         return r;
     daemon->shares = descriptors_share(setup, daemon->info.descriptor_limit);
@@ -207,13 +218,20 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
     r = start_loop(daemon, signals);
     if (r < 0)
         return error_set(error, r, "cannot start the event loop: %m");
-    r = sampler_new(daemon->loop, daemon->setup, opener_access(), budget, &daemon->sampler, error);
+    const SamplerOptions options = {.loop = daemon->loop,
+                                    .store = &daemon->store,
+                                    .worker = daemon->worker,
+                                    .access = opener_access(),
+                                    .ticking_access = opener_hasty_access(),
+                                    .on_tick = on_tick,
+                                    .on_second = on_second,
+                                    .userdata = daemon};
+    r = sampler_new(&options, daemon->setup, budget, &daemon->sampler, error);
     if (r < 0)
         return r;
 
-    daemon->sampler->hooks = (SamplerHooks){on_tick, on_second, daemon};
-    daemon->exporter = (Exporter){.sampler = daemon->sampler, .info = &daemon->info};
-    const Service service = {daemon->sampler, &daemon->info, reload, daemon};
+    daemon->exporter = (Exporter){.sampler = daemon->sampler, .store = &daemon->store, .info = &daemon->info};
+    const Service service = {daemon->sampler, &daemon->store, &daemon->info, request_reload, daemon};
     r = control_server_new(daemon->loop, daemon->listeners.control, &service, owner, daemon->shares.control_clients,
                            &daemon->control);
     if (r >= 0)
@@ -221,6 +239,14 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
                             &daemon->http);
     if (r < 0)
         return error_set(error, r, "cannot start the servers: %m");
+    daemon->reloader.context = (ReloadContext){.options = daemon->options,
+                                               .privilege = &daemon->privilege,
+                                               .shares = &daemon->shares,
+                                               .worker = daemon->worker,
+                                               .sampler = daemon->sampler,
+                                               .http = daemon->http,
+                                               .on_end = on_reload_end,
+                                               .userdata = daemon};
     r = http_server_stage(daemon->http, TAKE(guard), error);
     http_server_settle(daemon->http, r >= 0);
     return r;
@@ -244,9 +270,10 @@ int daemon_run(const Options *options, Setup *setup, Error *error) {
         return r;
 
     announce_notices(daemon.setup, NULL);
-    warnings_log(&daemon.warnings, daemon.sampler);
-    announce_listeners(&daemon.listeners, &daemon.setup->config.http);
-    announce_activity(daemon.sampler, "ready");
+    const Status *status = sampler_describe(daemon.sampler);
+    warnings_log(&daemon.warnings, status, &daemon.store);
+    announce_listeners(&daemon.listeners, &daemon.setup->config.http, NULL);
+    announce_activity(&daemon.store, status, "ready");
     sd_notify(false, "READY=1");
     r = sd_event_loop(daemon.loop);
     sd_notify(false, "STOPPING=1");

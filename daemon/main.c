@@ -64,6 +64,8 @@ int main(int argc, char *argv[]) {
     standard_streams_reserve();
     /* A fixed threshold, so that large rings and bodies go back to the kernel when they are freed. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    /* A heap for each thread would cost more memory than the few allocations there could save in time. */
+    mallopt(M_ARENA_MAX, 1);
     Error error;
     int r = act(argc, argv, &error);
     if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))

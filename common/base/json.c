@@ -24,3 +24,11 @@ json_t *json_push(json_t *array, json_t *value) {
     json_decref(array);
     return NULL;
 }
+
+json_t *json_object_of(const JsonField *fields, size_t count) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < count; i++)
+        if (json_object_set_new(object, fields[i].name, fields[i].value) < 0)
+            json_decref(TAKE(object));
+    return object;
+}

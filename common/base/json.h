@@ -10,3 +10,11 @@ json_t *json_text(const char *text);
 json_t *json_number(double value);
 /* Appends `value` and takes its reference. When either is NULL or memory runs out, drops the array too. */
 json_t *json_push(json_t *array, json_t *value);
+
+typedef struct JsonField {
+    const char *name;
+    json_t *value;
+} JsonField;
+
+/* Takes the references of all values, also if one is NULL. Unlike json_pack(), the compiler checks its types. */
+json_t *json_object_of(const JsonField *fields, size_t count);

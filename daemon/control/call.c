@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "common/base/text.h"
+#include "common/linux/os.h"
 
 #define INVALID_PARAMETER "org.varlink.service.InvalidParameter"
 
@@ -41,7 +42,9 @@ json_t *call_parameter(const Call *call, const char *name) {
 }
 
 static int check_type(Call *call, const char *name, const json_t *value, bool is_right) {
-    return !value ? 0 : is_right ? 1 : call_fail_about(call, INVALID_PARAMETER, "parameter", name);
+    if (!value)
+        return 0;
+    return is_right ? 1 : call_fail_about(call, INVALID_PARAMETER, "parameter", name);
 }
 
 int call_boolean(Call *call, const char *name, bool *value) {
@@ -60,12 +63,25 @@ int call_string(Call *call, const char *name, const char **value) {
     return r;
 }
 
+/* Cut to 146 years, so that no sum of two overflows. */
+static int64_t to_nanoseconds(json_int_t microseconds) {
+    const json_int_t most = (json_int_t)(CLOCK_ORIGIN_NS / NS_PER_US) - 1;
+    return MAX(MIN(microseconds, most), -most) * (int64_t)NS_PER_US;
+}
+
 int call_microseconds(Call *call, const char *name, uint64_t *value_ns) {
     const json_t *given = call_parameter(call, name);
     int r = check_type(call, name, given, json_is_integer(given) && json_integer_value(given) >= 0);
-    /* Cut to the year 2116, so that no sum of two overflows. */
     if (r > 0)
-        *value_ns = MIN((uint64_t)json_integer_value(given), (UINT64_C(1) << 62) / NS_PER_US) * NS_PER_US;
+        *value_ns = (uint64_t)to_nanoseconds(json_integer_value(given));
+    return r;
+}
+
+int call_wall_time(Call *call, const char *name, int64_t *value_ns) {
+    const json_t *given = call_parameter(call, name);
+    int r = check_type(call, name, given, json_is_integer(given));
+    if (r > 0)
+        *value_ns = to_nanoseconds(json_integer_value(given));
     return r;
 }
 

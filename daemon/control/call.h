@@ -27,4 +27,6 @@ json_t *call_parameter(const Call *call, const char *name);
 int call_boolean(Call *call, const char *name, bool *value);
 int call_string(Call *call, const char *name, const char **value);
 int call_microseconds(Call *call, const char *name, uint64_t *value_ns);
+/* Microseconds since the Unix epoch, or before it. */
+int call_wall_time(Call *call, const char *name, int64_t *value_ns);
 int call_cpus(Call *call, const char *name, CpuList *value);

@@ -1,5 +1,9 @@
+/* All clients are one source to the loop, and each turn of it serves one of them. So however many have work to do,
+ * HTTP and the worker wait for no more than one piece. */
+
 #include "daemon/control/server.h"
 
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "common/base/text.h"
@@ -8,7 +12,7 @@
 typedef struct Client {
     struct Client *next;
     ControlServer *server;
-    sd_event_source *source; /* Owns the descriptor. */
+    int fd; /* Owned. */
     struct ucred peer;
     uint64_t last_turn;
     bool input_ended;
@@ -18,11 +22,14 @@ typedef struct Client {
 struct ControlServer {
     Service service;
     sd_event_source *listener;
+    sd_event_source *any_client;
+    int epoll_fd; /* Owned. */
     uid_t owner;
     Client *clients;
     size_t client_count;
     size_t max_clients;
     uint64_t turns;
+    uint64_t streams_ended;
 };
 
 DEFINE_CLEANUP(ControlServer *, control_server_free);
@@ -34,8 +41,10 @@ static void drop(Client *client) {
         link = &(*link)->next;
     *link = client->next;
     server->client_count--;
+    if (client->session.stream)
+        server->streams_ended++;
     session_done(&client->session, &server->service);
-    sd_event_source_disable_unref(client->source);
+    close(client->fd);
     free(client);
 }
 
@@ -44,13 +53,18 @@ static uint32_t events_wanted(const Client *client) {
     const Session *session = &client->session;
     if (session->output.length > 0 || session_has_work(session))
         return EPOLLOUT;
-    return session->stream || session->is_over || client->input_ended ? 0 : EPOLLIN;
+    return session_is_in_call(session) || session->is_over || client->input_ended ? 0 : EPOLLIN;
 }
 
-static int serve(Client *client, int fd, uint32_t ready) {
+static int watch_client(Client *client, int operation) {
+    struct epoll_event event = {.events = events_wanted(client), .data.ptr = client};
+    return epoll_ctl(client->server->epoll_fd, operation, client->fd, &event) < 0 ? -errno : 0;
+}
+
+static int serve(Client *client, uint32_t ready) {
     Session *session = &client->session;
     if (ready & EPOLLIN) {
-        ssize_t length = varlink_receive(fd, &session->input);
+        ssize_t length = varlink_receive(client->fd, &session->input);
         if (length < 0 && length != -EAGAIN)
             return (int)length;
         client->input_ended = length == 0;
@@ -59,38 +73,52 @@ static int serve(Client *client, int fd, uint32_t ready) {
     }
     if (session_has_work(session))
         session_work(session, &client->server->service);
-    return varlink_flush(fd, &session->output);
+    return varlink_flush(client->fd, &session->output);
 }
 
-static int on_client(sd_event_source *source, int fd, uint32_t ready, void *userdata) {
-    Client *client = userdata;
-    client->last_turn = ++client->server->turns;
-    int r = serve(client, fd, ready);
-    uint32_t wanted = events_wanted(client);
-    bool is_finished = wanted == 0 && (!client->session.stream || client->session.is_over);
-    if (r < 0 || is_finished || (ready & EPOLLHUP && client->session.stream) ||
-        sd_event_source_set_io_events(source, wanted) < 0)
+static int on_any_client(UNUSED sd_event_source *source, int epoll_fd, UNUSED uint32_t ready, void *userdata) {
+    ControlServer *server = userdata;
+    struct epoll_event event;
+    if (epoll_wait(epoll_fd, &event, 1, 0) != 1)
+        return 0;
+    Client *client = event.data.ptr;
+    const Session *session = &client->session;
+    bool had_stream = session->stream != NULL;
+    client->last_turn = ++server->turns;
+    int r = serve(client, event.events);
+    if (had_stream && !session->stream)
+        server->streams_ended++;
+
+    bool is_finished = events_wanted(client) == 0 && (!session_is_in_call(session) || session->is_over);
+    bool has_left_its_call = event.events & EPOLLHUP && session_is_in_call(session);
+    if (r < 0 || is_finished || has_left_its_call || watch_client(client, EPOLL_CTL_MOD) < 0)
         drop(client);
     return 0;
 }
 
-void control_server_wake_watchers(ControlServer *server) {
+void control_server_wake(ControlServer *server) {
     for (Client *client = server->clients; client; client = client->next) {
-        if (client->session.stream_waits) {
-            client->session.stream_waits = false;
-            sd_event_source_set_io_events(client->source, events_wanted(client));
+        if (client->session.is_waiting) {
+            client->session.is_waiting = false;
+            watch_client(client, EPOLL_CTL_MOD);
         }
     }
+}
+
+uint64_t control_server_streams_ended(const ControlServer *server) {
+    return server->streams_ended;
 }
 
 static size_t count_of_process(const ControlServer *server, pid_t pid) {
     size_t count = 0;
     for (const Client *client = server->clients; client; client = client->next)
-        count += client->peer.pid == pid;
+        if (client->peer.pid == pid)
+            count++;
     return count;
 }
 
-/* The process with the most connections pays, with its longest idle one. A pause is never cut short for this. */
+/* Drops one connection of the process that has the most: the one that has been idle longest. One that holds a pause
+ * is spared. */
 static void make_room(ControlServer *server) {
     Client *victim = server->clients;
     size_t most = 0;
@@ -104,7 +132,7 @@ static void make_room(ControlServer *server) {
     char message[96];
     text_format(message, sizeof(message), "pmud has reached its limit of %zu connections", server->max_clients);
     session_refuse(&victim->session, "io.pmud.Busy", message);
-    varlink_flush(sd_event_source_get_io_fd(victim->source), &victim->session.output);
+    varlink_flush(victim->fd, &victim->session.output);
     drop(victim);
 }
 
@@ -113,12 +141,13 @@ static void admit(ControlServer *server, int accepted_fd) {
     CLEANUP(close) int fd = accepted_fd;
     CLEANUP(free) Client *client = calloc(1, sizeof(*client));
     socklen_t size = sizeof(client->peer);
-    if (!client || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client->peer, &size) < 0 ||
-        sd_event_add_io(sd_event_source_get_event(server->listener), &client->source, fd, EPOLLIN, on_client, client) <
-            0)
+    if (!client || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client->peer, &size) < 0)
         return;
-    sd_event_source_set_io_fd_own(client->source, take_fd(&fd) >= 0);
     client->server = server;
+    client->fd = fd;
+    if (watch_client(client, EPOLL_CTL_ADD) < 0)
+        return;
+    take_fd(&fd);
     client->last_turn = ++server->turns;
     client->session.may_control = client->peer.uid == 0 || client->peer.uid == server->owner;
     client->next = server->clients;
@@ -144,8 +173,13 @@ int control_server_new(sd_event *loop, int listen_fd, const Service *service, ui
     CLEANUP(control_server_free) ControlServer *server = malloc(sizeof(*server));
     if (!server)
         return -ENOMEM;
-    *server = (ControlServer){.service = *service, .owner = owner, .max_clients = max_clients};
-    int r = listener_watch(loop, listen_fd, on_listener, server, &server->listener);
+    *server = (ControlServer){
+        .service = *service, .epoll_fd = epoll_create1(EPOLL_CLOEXEC), .owner = owner, .max_clients = max_clients};
+    if (server->epoll_fd < 0)
+        return -errno;
+    int r = sd_event_add_io(loop, &server->any_client, server->epoll_fd, EPOLLIN, on_any_client, server);
+    if (r >= 0)
+        r = listener_watch(loop, listen_fd, on_listener, server, &server->listener);
     if (r >= 0)
         *ret = TAKE(server);
     return r;
@@ -157,5 +191,7 @@ void control_server_free(ControlServer *server) {
     while (server->clients)
         drop(server->clients);
     sd_event_source_disable_unref(server->listener);
+    sd_event_source_disable_unref(server->any_client);
+    close_cleanup(&server->epoll_fd);
     free(server);
 }

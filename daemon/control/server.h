@@ -12,5 +12,7 @@ typedef struct ControlServer ControlServer;
 int control_server_new(sd_event *loop, int listen_fd, const Service *service, uid_t owner, size_t max_clients,
                        ControlServer **ret);
 void control_server_free(ControlServer *server);
-/* There is new history for those that watch. */
-void control_server_wake_watchers(ControlServer *server);
+/* Something has happened that a call may wait for: a tick, or the end of a reload. */
+void control_server_wake(ControlServer *server);
+/* A long answer leaves much freed memory behind. */
+uint64_t control_server_streams_ended(const ControlServer *server);

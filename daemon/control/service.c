@@ -30,24 +30,34 @@ static void describe_interface(UNUSED Session *session, UNUSED const Service *se
 }
 
 static void status(UNUSED Session *session, const Service *service, Call *call) {
-    call->reply = status_json(service->sampler, service->info);
+    call->reply = status_json(service->store, sampler_describe(service->sampler), service->info);
 }
 
 static void history(Session *session, const Service *service, Call *call) {
-    stream_new(call, service->sampler, false, &session->stream);
+    stream_new(call, service->store, sampler_status(service->sampler), false, &session->stream);
 }
 
 static void watch(Session *session, const Service *service, Call *call) {
-    stream_new(call, service->sampler, true, &session->stream);
+    stream_new(call, service->store, sampler_status(service->sampler), true, &session->stream);
 }
 
-static void totals(UNUSED Session *session, const Service *service, Call *call) {
+static bool finish_totals(Session *session, const Service *service, Call *call) {
     CpuList cpus;
     int has_cpus = call_cpus(call, "cpus", &cpus);
     if (has_cpus < 0)
+        return true;
+    if (!sampler_read_for_client(service->sampler) && sampler_status(service->sampler)->read_ns <= session->awaited)
+        return false;
+    call->reply = totals_json(service->store, sampler_describe(service->sampler), has_cpus ? &cpus : NULL);
+    return true;
+}
+
+static void totals(Session *session, UNUSED const Service *service, Call *call) {
+    bool fresh = false;
+    if (call_boolean(call, "fresh", &fresh) < 0)
         return;
-    sampler_read_for_client(service->sampler);
-    call->reply = totals_json(service->sampler, has_cpus ? &cpus : NULL);
+    session->awaited = fresh ? os_now_ns() : 0;
+    session->finish = finish_totals;
 }
 
 static void pause_counting(Session *session, const Service *service, Call *call) {
@@ -61,26 +71,36 @@ static void pause_counting(Session *session, const Service *service, Call *call)
         return;
     }
     bool has_end = has_duration || !hold;
-    call->reply =
-        json_pack("{so}", "until_us",
-                  has_end ? json_integer((json_int_t)((os_wall_ns() + duration_ns) / NS_PER_US)) : json_null());
+    uint64_t until_ns = has_end ? os_now_ns() + duration_ns : TIME_NEVER;
+    call->reply = json_pack("{so}", "until_us",
+                            has_end ? json_integer(timeline_wall_us(&service->store->timeline, until_ns)) : json_null());
     if (call->reply)
-        sampler_pause(service->sampler, hold ? &session->lease : NULL,
-                      has_end ? os_now_ns() + duration_ns : UINT64_MAX);
+        sampler_pause(service->sampler, hold ? &session->lease : NULL, until_ns);
 }
 
 static void resume(UNUSED Session *session, const Service *service, Call *call) {
-    call->reply = json_pack("{sb}", "was_paused", service->sampler->paused);
+    call->reply = json_pack("{sb}", "was_paused", sampler_status(service->sampler)->paused);
     sampler_release_all(service->sampler);
 }
 
-static void reload(UNUSED Session *session, const Service *service, Call *call) {
-    const char *restart_needed[3] = {NULL};
-    Error error;
-    if (service->reload(service->userdata, restart_needed, &error) < 0)
-        call_fail(call, "io.pmud.ReloadFailed", "%s", error.message);
-    else
-        call->reply = json_pack("{s[s*s*]}", "restart_needed", restart_needed[0], restart_needed[1]);
+static bool finish_reload(Session *session, const Service *service, Call *call) {
+    const RunInfo *info = service->info;
+    if (info->reloads < session->awaited)
+        return false;
+    if (info->reload_failed) {
+        call_fail(call, "io.pmud.ReloadFailed", "%s", info->reload_error.message);
+        return true;
+    }
+    json_t *names = json_array();
+    for (const char *const *name = info->restart_needed; *name; name++)
+        names = json_push(names, json_string(*name));
+    call->reply = json_pack("{so}", "restart_needed", names);
+    return true;
+}
+
+static void reload(Session *session, const Service *service, UNUSED Call *call) {
+    session->awaited = service->reload(service->userdata);
+    session->finish = finish_reload;
 }
 
 typedef struct Method {
@@ -97,7 +117,7 @@ static const Method METHODS[] = {
     {"io.pmud.Status", status, false, false, {NULL}},
     {"io.pmud.History", history, false, true, {NULL}},
     {"io.pmud.Watch", watch, false, true, {NULL}},
-    {"io.pmud.Totals", totals, false, false, {"cpus"}},
+    {"io.pmud.Totals", totals, false, false, {"cpus", "fresh"}},
     {"io.pmud.Pause", pause_counting, true, false, {"duration_us", "hold"}},
     {"io.pmud.Resume", resume, true, false, {NULL}},
     {"io.pmud.Reload", reload, true, false, {NULL}},
@@ -162,21 +182,35 @@ static void answer(Session *session, const Service *service) {
                        "a call has a string as its method, and an object as its parameters");
         return;
     }
+    sampler_follow_wall_clock(service->sampler);
     dispatch(session, service, method, &call);
     if (json_is_true(json_object_get(request, "oneway"))) {
         json_decref(call.reply);
         stream_free(TAKE(session->stream));
+        session->finish = NULL;
+    } else if (session->finish) {
+        session->parameters = json_incref(call.parameters);
     } else if (!session->stream) {
         send_reply(session, &call, false, ALL_DIGITS);
     }
 }
 
+static void finish_call(Session *session, const Service *service) {
+    Call call = {.parameters = session->parameters};
+    session->is_waiting = !session->finish(session, service, &call);
+    if (session->is_waiting)
+        return;
+    send_reply(session, &call, false, ALL_DIGITS);
+    json_decref(TAKE(session->parameters));
+    session->finish = NULL;
+}
+
 static void continue_stream(Session *session, const Service *service) {
     Call call = {0};
-    StreamState state = stream_advance(session->stream, service->sampler, &call);
+    StreamState state = stream_advance(session->stream, service->store, sampler_status(service->sampler), &call);
     if (call.reply || state == STREAM_ENDED)
         send_reply(session, &call, state != STREAM_ENDED, HISTORY_DIGITS);
-    session->stream_waits = state == STREAM_WAITING;
+    session->is_waiting = state == STREAM_WAITING;
     if (state == STREAM_ENDED)
         stream_free(TAKE(session->stream));
 }
@@ -185,21 +219,24 @@ bool session_has_work(const Session *session) {
     const Buffer *input = &session->input;
     if (session->is_over || session->output.length > 0)
         return false;
-    if (session->stream)
-        return !session->stream_waits;
+    if (session_is_in_call(session))
+        return !session->is_waiting;
     return input->length > SERVICE_MAX_REQUEST_BYTES || (input->length > 0 && memchr(input->data, '\0', input->length));
 }
 
 void session_work(Session *session, const Service *service) {
     if (session->stream)
         continue_stream(session, service);
-    else
+    else if (!session->finish)
         answer(session, service);
+    if (session->finish)
+        finish_call(session, service);
 }
 
 void session_done(Session *session, const Service *service) {
     sampler_release(service->sampler, &session->lease);
     stream_free(session->stream);
+    json_decref(session->parameters);
     buffer_done(&session->input);
     buffer_done(&session->output);
     *session = (Session){0};

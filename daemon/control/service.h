@@ -4,6 +4,7 @@
 
 #include "daemon/control/stream.h"
 #include "daemon/runtime/run-info.h"
+#include "daemon/sampler/sampler.h"
 
 enum {
     SERVICE_MAX_REQUEST_BYTES = 64 * 1024
@@ -11,22 +12,34 @@ enum {
 
 typedef struct Service {
     Sampler *sampler;
+    const Store *store;
     RunInfo *info;
-    /* Gives the settings that keep their old value until a restart, in an array that NULL ends. */
-    int (*reload)(void *userdata, const char *restart_needed[3], Error *error);
+    /* Asks for a reload, and gives what `info->reloads` will be when it has ended. */
+    uint64_t (*reload)(void *userdata);
     void *userdata;
 } Service;
 
+typedef struct Session Session;
+
 /* One client. Zero is a valid start, and it must then stay in its place. */
-typedef struct Session {
+struct Session {
     Buffer input;
     Buffer output;
     bool may_control;
     bool is_over; /* Close it once the output has gone. */
-    Stream *stream;
-    bool stream_waits;
     PauseLease lease;
-} Session;
+
+    /* A call that is not answered at once is one of these two. No later call is looked at meanwhile. */
+    Stream *stream;
+    bool (*finish)(Session *session, const Service *service, Call *call); /* False while it must wait. */
+    json_t *parameters;                                                   /* Of the call to finish. */
+    uint64_t awaited;                                                     /* A time, or the number of a reload. */
+    bool is_waiting; /* Until the server clears it, after a tick or a reload. */
+};
+
+static inline bool session_is_in_call(const Session *session) {
+    return session->stream || session->finish;
+}
 
 /* Whether session_work() would do anything. */
 bool session_has_work(const Session *session);

@@ -5,19 +5,14 @@
 #include "common/linux/os.h"
 #include "daemon/control/call.h"
 #include "daemon/status/health.h"
-#include "daemon/count/sampler-history.h"
 #include "daemon/status/warnings.h"
 
 static json_int_t microseconds(uint64_t ns) {
     return (json_int_t)(ns / NS_PER_US);
 }
 
-static json_t *wall_time_or_null(bool is_set, uint64_t time_ns) {
-    return is_set ? json_integer(microseconds(time_ns + (os_wall_ns() - os_now_ns()))) : json_null();
-}
-
-static json_t *text_or_null(const char *text) {
-    return text ? json_text(text) : json_null();
+static json_t *wall_time_or_null(const Store *store, bool is_set, uint64_t time_ns) {
+    return is_set ? json_integer(timeline_wall_us(&store->timeline, time_ns)) : json_null();
 }
 
 static json_t *machine_json(const Machine *machine) {
@@ -28,38 +23,41 @@ static json_t *machine_json(const Machine *machine) {
                      machine->model.guest);
 }
 
-static json_t *cpus_json(const Sampler *sampler) {
-    const SiteTable *table = &sampler->sites.cpus;
+static json_t *cpus_json(const Store *store, const Machine *machine) {
+    const Lanes *lanes = &store->cpus;
     json_t *cpus = json_array();
     CpuList wanted = {0};
-    for (size_t i = 0; i < table->count; i++)
-        if (table->items[i].wanted)
-            cpu_list_add(&wanted, table->items[i].place.cpu);
-    size_t lane = 0;
+    for (size_t i = 0; i < lanes->count; i++)
+        if (lanes->items[i].wanted)
+            cpu_list_add(&wanted, lanes->items[i].place.cpu);
+    /* Lanes are mostly in the order of their CPUs, so the search goes on from the last. */
+    size_t index = 0;
     CPU_LIST_FOREACH(cpu, &wanted) {
-        while (table->items[lane].place.cpu != cpu)
-            lane = lane + 1 < table->count ? lane + 1 : 0;
-        const Site *site = &table->items[lane];
-        cpus = json_push(cpus, json_pack("{si si si si si ss sb}", "cpu", cpu, "socket", site->place.socket, "core",
-                                         site->place.core, "node", site->place.node, "l3", site->place.l3, "core_type",
-                                         site_core_type_label(site, &sampler->setup->machine), "online", site->online));
+        while (lanes->items[index].place.cpu != cpu)
+            index = (index + 1) % lanes->count;
+        const Lane *lane = &lanes->items[index];
+        cpus = json_push(cpus, json_pack("{si si si si si ss sb}", "cpu", cpu, "socket", lane->place.socket, "core",
+                                         lane->place.core, "node", lane->place.node, "l3", lane->place.l3, "core_type",
+                                         lane_core_type_label(lane, machine), "online", lane->online));
     }
     return cpus;
 }
 
 static json_t *reason_json(const Health *health, const EventCode *missing) {
-    Error reason;
-    return text_or_null(missing ? missing->missing : health_reason(health, &reason) ? reason.message : NULL);
+    Message reason;
+    if (missing)
+        return json_text(missing->missing);
+    return health_reason(health, &reason) ? json_text(reason.text) : json_null();
 }
 
 static json_t *coverage_json(const Health *health) {
     return health->state == STATE_PAUSED ? json_null() : json_number(health_coverage(health));
 }
 
-static json_t *push_events(json_t *events, const Sampler *sampler, const Layout *layout) {
+static json_t *push_events(json_t *events, const Status *status, const Layout *layout) {
     LIST_EACH(wanted, layout->events) {
         const Event *event = &wanted->event;
-        Health health = health_of_event(sampler, wanted);
+        Health health = health_of_event(status, wanted);
         events =
             json_push(events, json_pack("{so ss so sb sb sb ss so so}", "name", json_text(event->name), "scope",
                                         scope_name(wanted->scope), "unit", json_text(event->unit), "hardware",
@@ -78,7 +76,7 @@ static json_t *push_metrics(json_t *metrics, const Layout *layout) {
                                          scope_name(metric->scope), "formula",
                                          json_text(metric->formula ? metric->formula->text : ""), "unit",
                                          json_text(metric->unit), "summary", json_text(metric->summary), "available",
-                                         !metric->unavailable, "reason", text_or_null(metric->unavailable)));
+                                         !metric->unavailable, "reason", json_text(metric->unavailable)));
     return metrics;
 }
 
@@ -94,78 +92,100 @@ static json_t *members_json(const PlannedGroup *group, const Health *health) {
     return members;
 }
 
-static json_t *push_groups(json_t *groups, const Sampler *sampler, const Layout *layout) {
+static json_t *push_groups(json_t *groups, const Status *status, const Layout *layout) {
     LIST_EACH(group, layout->groups) {
-        Health health = health_of_group(sampler, group);
+        Health health = health_of_group(status, group);
         groups =
             json_push(groups, json_pack("{so ss so sb sb ss so so sI sI so}", "name", json_text(group->name), "scope",
                                         scope_name(group->scope), "pmu", json_text(group->domain->pmu), "pinned",
                                         group->pinned, "exclusive", group->exclusive, "state", state_name(health.state),
                                         "reason", reason_json(&health, NULL), "coverage", coverage_json(&health),
-                                        "places", (json_int_t)health.places, "counting_places",
-                                        (json_int_t)health.counting_places, "events", members_json(group, &health)));
+                                        "places", (json_int_t)health.counters.wanted, "counting_places",
+                                        (json_int_t)health.counters.counting, "events", members_json(group, &health)));
     }
     return groups;
 }
 
-static json_t *notices_json(const Sampler *sampler) {
+static json_t *notices_json(const Store *store, const Status *status) {
     json_t *notices = json_array();
-    Error text;
+    Message message;
     for (Warning warning = 0; warning < WARNING_COUNT; warning++) {
         if (warning == WARNING_CGROUPS)
-            LIST_EACH(notice, sampler->setup->notices)
+            LIST_EACH(notice, status->setup->notices)
                 notices = json_push(notices, json_text(notice));
-        if (warning_describe(sampler, warning, &text))
-            notices = json_push(notices, json_text(text.message));
+        if (warning_describe(status, store, warning, &message))
+            notices = json_push(notices, json_text(message.text));
     }
     return notices;
 }
 
-static json_t *cgroups_json(const Sampler *sampler) {
-    const Setup *setup = sampler->setup;
+static json_t *cgroups_json(const Status *status) {
+    const Setup *setup = status->setup;
     if (setup->config.cgroups.patterns.count == 0)
         return json_null();
-    return json_pack("{sI sI sI so}", "counted", (json_int_t)sampler->cgroups.counted, "left_out",
-                     (json_int_t)sampler->cgroups.left_out, "max", (json_int_t)setup->config.cgroups.max, "reason",
-                     text_or_null(setup->cgroup_root.problem));
+    return json_pack("{sI sI sI so}", "counted", (json_int_t)status->cgroups.counted, "left_out",
+                     (json_int_t)status->cgroups.left_out, "max", (json_int_t)setup->config.cgroups.max, "reason",
+                     json_text(setup->cgroup_root.problem));
 }
 
-static json_t *history_json(const Sampler *sampler) {
-    const Config *config = &sampler->setup->config;
+static json_t *past_json(const Store *store) {
+    json_t *past = json_array();
+    LIST_EACH(measure, store->measures.list)
+        if (measure.until_ns > 0 && !measure_is_counted(&measure))
+            past = json_push(past, json_pack("{so ss so so sb so}", "name", json_text(measure.name), "scope",
+                                             scope_name(measure.scope), "unit", json_text(measure.unit), "formula",
+                                             json_text(measure.formula), "snapshot", measure.is_gauge, "until_us",
+                                             wall_time_or_null(store, true, measure.until_ns)));
+    return past;
+}
+
+static json_t *history_json(const Store *store, const Status *status) {
+    const Config *config = &status->setup->config;
+    const Timeline *timeline = &store->timeline;
     json_t *tiers = json_array();
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
         tiers = json_push(tiers, json_pack("{sI sI sI}", "step_us",
-                                           microseconds(MAX(tier_step_ns(tier), sampler->pacer.interval_ns)),
-                                           "retention_us", microseconds(history_reach_ns(sampler, tier)), "wanted_us",
+                                           microseconds(MAX(tier_step_ns(tier), status->interval_ns)), "retention_us",
+                                           microseconds(status_reach_ns(status, store, tier)), "wanted_us",
                                            microseconds(config->history_ns[tier])));
-    uint64_t oldest_ns = timeline_oldest(&sampler->timeline);
-    return json_pack("{so so sI sI}", "tiers", tiers, "oldest_us",
-                     wall_time_or_null(oldest_ns < sampler->timeline.end_ns, oldest_ns), "bytes",
-                     (json_int_t)history_bytes(sampler), "limit_bytes",
-                     (json_int_t)MIN(config->history_memory, INT64_MAX));
+    uint64_t oldest_ns = timeline_oldest(timeline), settled_ns = timeline->end_ns - settling_ns(status->interval_ns);
+    return json_pack("{so so so sI sI so}", "tiers", tiers, "oldest_us",
+                     wall_time_or_null(store, oldest_ns < timeline->end_ns, oldest_ns), "settled_us",
+                     wall_time_or_null(store, true, settled_ns), "bytes", (json_int_t)store_bytes(store), "limit_bytes",
+                     (json_int_t)MIN(config->history_memory, INT64_MAX), "past", past_json(store));
 }
 
-static json_t *cost_json(const Sampler *sampler, RunInfo *info) {
-    Usage usage = run_info_usage(info, sampler->ledger.descriptors + sampler->cgroups.counted, sampler->read_ns);
-    double sweep_ns = (double)pacer_usual_sweep_ns(&sampler->pacer);
-    return json_pack("{sf sf sf sI sI sI sI}", "sweep_us", sweep_ns / NS_PER_US, "overhead",
-                     sweep_ns / (double)sampler->pacer.interval_ns, "cpu_seconds", usage.cpu_seconds, "resident_bytes",
-                     (json_int_t)usage.resident_bytes, "counter_descriptors", (json_int_t)sampler->ledger.descriptors,
-                     "missed_ticks", (json_int_t)sampler->missed_ticks, "reopens", (json_int_t)sampler->ledger.reopens);
+static json_t *cost_json(const Status *status, RunInfo *info) {
+    Usage usage = run_info_usage(info, status->counter_descriptors + status->cgroups.counted, status->read_ns);
+    return json_pack("{sf sf sf sI sI sI sI}", "sweep_us", (double)status->usual_sweep_ns / NS_PER_US, "overhead",
+                     status_overhead(status), "cpu_seconds", usage.cpu_seconds, "resident_bytes",
+                     (json_int_t)usage.resident_bytes, "counter_descriptors", (json_int_t)status->counter_descriptors,
+                     "missed_ticks", (json_int_t)status->missed_ticks, "reopens", (json_int_t)status->reopens);
 }
 
-json_t *status_json(const Sampler *sampler, RunInfo *info) {
-    const Layout *machine = &sampler->setup->whole_machine, *cgroups = &sampler->setup->per_cgroup;
-    uint64_t paused_until_ns = sampler_paused_until(sampler);
-    return json_pack(
-        "{ss si so sI so sI sb sb so so so so so so so so so so}", "version", PMUD_VERSION, "pid", getpid(), "machine",
-        machine_json(&sampler->setup->machine), "now_us", microseconds(os_wall_ns()), "started_us",
-        wall_time_or_null(true, sampler->started_ns), "interval_us", microseconds(sampler->pacer.interval_ns),
-        "auto_interval", sampler->setup->config.interval_ns == 0, "paused", sampler->paused, "paused_until_us",
-        wall_time_or_null(sampler->paused && paused_until_ns < UINT64_MAX, paused_until_ns), "reload_error",
-        text_or_null(info->reload_failed ? info->reload_error.message : NULL), "notices", notices_json(sampler), "cpus",
-        cpus_json(sampler), "events", push_events(push_events(json_array(), sampler, machine), sampler, cgroups),
-        "metrics", push_metrics(push_metrics(json_array(), machine), cgroups), "groups",
-        push_groups(push_groups(json_array(), sampler, machine), sampler, cgroups), "cgroups", cgroups_json(sampler),
-        "history", history_json(sampler), "cost", cost_json(sampler, info));
+json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
+    const Setup *setup = status->setup;
+    const Layout *machine = &setup->whole_machine, *cgroups = &setup->per_cgroup;
+    bool pause_has_end = status->paused && status->paused_until_ns != TIME_NEVER;
+    const JsonField fields[] = {
+        {"version", json_string(PMUD_VERSION)},
+        {"pid", json_integer(getpid())},
+        {"machine", machine_json(&setup->machine)},
+        {"now_us", wall_time_or_null(store, true, os_now_ns())},
+        {"started_us", wall_time_or_null(store, true, status->started_ns)},
+        {"interval_us", json_integer(microseconds(status->interval_ns))},
+        {"auto_interval", json_boolean(setup->config.interval_ns == 0)},
+        {"paused", json_boolean(status->paused)},
+        {"paused_until_us", wall_time_or_null(store, pause_has_end, status->paused_until_ns)},
+        {"reload_error", json_text(info->reload_failed ? info->reload_error.message : NULL)},
+        {"notices", notices_json(store, status)},
+        {"cpus", cpus_json(store, &setup->machine)},
+        {"events", push_events(push_events(json_array(), status, machine), status, cgroups)},
+        {"metrics", push_metrics(push_metrics(json_array(), machine), cgroups)},
+        {"groups", push_groups(push_groups(json_array(), status, machine), status, cgroups)},
+        {"cgroups", cgroups_json(status)},
+        {"history", history_json(store, status)},
+        {"cost", cost_json(status, info)},
+    };
+    return json_object_of(fields, ELEMENTS(fields));
 }

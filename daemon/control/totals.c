@@ -1,57 +1,89 @@
 #include "daemon/control/totals.h"
 
-#include "daemon/control/call.h"
+#include <assert.h>
 
-static bool is_chosen(const Sampler *sampler, Scope scope, size_t lane, const CpuList *only) {
-    return !only || scope == SCOPE_UNCORE || cpu_list_has(only, sampler->sites.cpus.items[lane].place.cpu);
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/linux/os.h"
+
+typedef struct Totals {
+    const Store *store;
+    const Status *status;
+    const CpuList *only;
+} Totals;
+
+static const Series *series_of(const Totals *totals, const PlannedSeries *planned) {
+    const Series *series = store_fed_series_of(totals->store, planned->wanted->event.name,
+                                               planned->metric ? planned->metric : "", planned->wanted->scope);
+    assert(series);
+    return series;
 }
 
-static bool has_counted(const Sampler *sampler, const PlannedSeries *series, size_t lane) {
-    const Track *track = meter_track(sampler->machine, series);
-    return lane < track->lane_count && track->lanes[lane].counted;
+static bool is_chosen(const Totals *totals, Scope scope, size_t lane) {
+    return !totals->only || scope == SCOPE_UNCORE ||
+           cpu_list_has(totals->only, totals->store->cpus.items[lane].place.cpu);
 }
 
-/* With a `metric` of CPUs, only over those that count all its inputs. */
-static double sum_series(const Sampler *sampler, const PlannedSeries *series, const PlannedMetric *metric,
-                         const CpuList *only) {
-    const Track *track = meter_track(sampler->machine, series);
+static bool all_have_counted(const Series *const *series, size_t count, size_t lane) {
+    for (size_t i = 0; i < count; i++)
+        if (lane >= series[i]->machine.lane_count || !series[i]->machine.lanes[lane].has_total)
+            return false;
+    return true;
+}
+
+/* Only over the lanes on which all its `companions` count too. */
+static double sum_series(const Totals *totals, const Series *series, const Series *const *companions, size_t count) {
     double sum = 0;
-    for (size_t lane = 0; lane < track->lane_count; lane++) {
-        bool is_in = is_chosen(sampler, series->wanted->scope, lane, only);
-        for (size_t i = 0; metric && metric->scope == SCOPE_CPU && i < metric->inputs.count; i++)
-            is_in &= has_counted(sampler, metric->series[i], lane);
-        if (is_in)
-            sum += (double)track->lanes[lane].total.whole + track->lanes[lane].total.rest;
-    }
+    for (size_t lane = 0; lane < series->machine.lane_count; lane++)
+        if (is_chosen(totals, series->key.scope, lane) && all_have_counted(companions, count, lane))
+            sum += total_value(&series->machine.lanes[lane].total);
     return sum;
 }
 
-static json_t *event_json(const Sampler *sampler, const WantedEvent *wanted, const CpuList *only) {
+/* Both parts only grow, so their sum changes whenever one does. */
+static json_int_t epoch_of(const Totals *totals, const Series *series) {
+    return (json_int_t)(series->epoch + (series->key.scope == SCOPE_CPU ? totals->store->cpus_epoch : 0));
+}
+
+static json_t *event_json(const Totals *totals, const WantedEvent *wanted) {
+    const Series *series = series_of(totals, wanted->series);
     double raw = 0;
     uint64_t enabled_us = 0, running_us = 0;
     LIST_EACH(plan, wanted->series->sources) {
-        const Group *group = meter_group(sampler->machine, plan);
+        const GroupStatus *group = status_of_group(totals->status, plan);
         const Member *member = planned_group_member(plan, wanted);
-        for (size_t site = 0; site < group->site_count; site++) {
-            if (!is_chosen(sampler, wanted->scope, site, only))
+        for (size_t lane = 0; lane < group->lane_count; lane++) {
+            if (!is_chosen(totals, wanted->scope, lane))
                 continue;
-            raw += (double)group->raw[site * plan->slots.count + member->slot] * member->code->scale;
-            enabled_us += group->times[site].enabled_ns / NS_PER_US;
-            running_us += group->times[site].running_ns / NS_PER_US;
+            raw += (double)group_status_raw(group, plan, lane)[member->slot] * member->code->scale;
+            enabled_us += group->lanes[lane].times.enabled_ns / NS_PER_US;
+            running_us += group->lanes[lane].times.running_ns / NS_PER_US;
         }
     }
-    return json_pack("{so ss so so so sI sI}", "event", json_text(wanted->event.name), "scope",
+    return json_pack("{so ss so so so sI sI sI sf}", "event", json_text(wanted->event.name), "scope",
                      scope_name(wanted->scope), "unit", json_text(wanted->event.unit), "count",
-                     json_number(sum_series(sampler, wanted->series, NULL, only)), "raw", json_number(raw),
-                     "enabled_us", (json_int_t)enabled_us, "running_us", (json_int_t)running_us);
+                     json_number(sum_series(totals, series, NULL, 0)), "raw", json_number(raw), "enabled_us",
+                     (json_int_t)enabled_us, "running_us", (json_int_t)running_us, "epoch", epoch_of(totals, series),
+                     "unmeasured_seconds", series->machine.gap_seconds);
 }
 
-static json_t *metric_json(const Sampler *sampler, const PlannedMetric *metric, const CpuList *only) {
+static json_t *metric_json(const Totals *totals, const PlannedMetric *metric) {
+    const Series *inputs[FORMULA_MAX_INPUTS];
+    json_int_t epoch = 0;
+    double unmeasured_seconds = 0;
+    for (size_t i = 0; i < metric->inputs.count; i++) {
+        inputs[i] = series_of(totals, metric->series[i]);
+        epoch = MAX(epoch, epoch_of(totals, inputs[i]));
+        unmeasured_seconds += inputs[i]->machine.gap_seconds / (double)metric->inputs.count;
+    }
+    /* A ratio's parts must cover the same CPUs. */
+    size_t companions = metric->scope == SCOPE_CPU ? metric->inputs.count : 0;
     json_t *counts = json_array();
     for (size_t i = 0; i < metric->inputs.count; i++)
-        counts = json_push(counts, json_number(sum_series(sampler, metric->series[i], metric, only)));
-    return json_pack("{so so so so}", "name", json_text(metric->name), "formula", json_text(metric->formula->text),
-                     "unit", json_text(metric->unit), "counts", counts);
+        counts = json_push(counts, json_number(sum_series(totals, inputs[i], inputs, companions)));
+    return json_pack("{so so so so sI sf}", "name", json_text(metric->name), "formula",
+                     json_text(metric->formula->text), "unit", json_text(metric->unit), "counts", counts, "epoch", epoch,
+                     "unmeasured_seconds", unmeasured_seconds);
 }
 
 /* A gauge has no total, and a whole socket's count has no ratio to that of some CPUs. */
@@ -62,15 +94,16 @@ static bool has_totals(const PlannedMetric *metric, const CpuList *only) {
     return !metric->unavailable;
 }
 
-json_t *totals_json(const Sampler *sampler, const CpuList *only) {
-    const Layout *layout = &sampler->setup->whole_machine;
+json_t *totals_json(const Store *store, const Status *status, const CpuList *only) {
+    const Totals totals = {store, status, only};
+    const Layout *layout = &status->setup->whole_machine;
     json_t *events = json_array(), *metrics = json_array();
     LIST_EACH(wanted, layout->events)
         if (wanted->series && !wanted->event.snapshot)
-            events = json_push(events, event_json(sampler, wanted, only));
+            events = json_push(events, event_json(&totals, wanted));
     LIST_EACH(metric, layout->metrics)
         if (has_totals(metric, only))
-            metrics = json_push(metrics, metric_json(sampler, metric, only));
-    return json_pack("{sI so so}", "clock_us", (json_int_t)(sampler->read_ns / NS_PER_US), "events", events, "metrics",
-                     metrics);
+            metrics = json_push(metrics, metric_json(&totals, metric));
+    uint64_t clock_ns = MAX(status->read_ns, CLOCK_ORIGIN_NS) - CLOCK_ORIGIN_NS;
+    return json_pack("{sI so so}", "clock_us", (json_int_t)(clock_ns / NS_PER_US), "events", events, "metrics", metrics);
 }

@@ -1,54 +1,84 @@
 #include "daemon/metrics/families.h"
 
-static void add_times(Template *template, const Cgroup *cgroup, bool running) {
-    LIST_EACH(plan, cgroup->meter->layout->groups) {
-        const Group *group = meter_group(cgroup->meter, plan);
-        for (size_t site = 0; site < group->site_count; site++) {
-            Source source = {running ? &group->times[site].running_ns : &group->times[site].enabled_ns, NULL};
-            if (site > 0)
-                template_add_source(template, source);
+/* A total that reads as zero until the target's totals are shown. */
+static void add_total(Template *template, const MetricsView *view, const Target *target, Label label, ValueKind kind,
+                      const void *value) {
+    static const Total zero;
+    template_series(template, "", LABELS({"cgroup", target->name->id}, label), kind,
+                    (ValueRef){value, &view->derived->shows_totals[target->number]});
+    template_add_value(template, (ValueRef){&zero, NULL});
+}
+
+static void add_events(Template *template, const MetricsView *view, bool gaps) {
+    LIST_EACH(wanted, view->status->setup->per_cgroup.events) {
+        const Series *series = series_of_event(view->store, wanted);
+        const Label event = {"event", wanted->event.name};
+        if (!series || wanted->event.snapshot)
+            continue;
+        TARGETS_EACH(target, &view->store->targets) {
+            if (!target->is_exported)
+                continue;
+            const TargetCount *count = &target->counts[series->target_slot];
+            if (gaps)
+                template_series(template, "", LABELS({"cgroup", target->name->id}, event), VALUE_REAL,
+                                (ValueRef){&count->gap_seconds, NULL});
             else
-                template_series(template, "", LABELS({"cgroup", cgroup->names.path}, {"group", plan->name}),
-                                VALUE_NANOSECONDS, source);
+                add_total(template, view, target, event, total_kind(&wanted->event), &count->total);
         }
     }
 }
 
-void families_of_cgroups(Template *template, const Sampler *sampler) {
-    const Cgroups *cgroups = &sampler->cgroups;
-    const Layout *layout = &sampler->setup->per_cgroup;
-    if (sampler->setup->config.cgroups.patterns.count == 0)
+/* A written group has one name on several core types. */
+static bool is_first_of_its_name(const Layout *layout, const PlannedGroup *plan) {
+    for (size_t i = 0; i < plan->index; i++)
+        if (layout->groups.items[i]->slots.count > 0 && text_equal(layout->groups.items[i]->name, plan->name))
+            return false;
+    return true;
+}
+
+static void add_times(Template *template, const MetricsView *view, bool running) {
+    const Layout *layout = &view->status->setup->per_cgroup;
+    LIST_EACH(plan, layout->groups) {
+        int slot = store_group_slot(view->store, plan->name);
+        if (slot < 0 || plan->slots.count == 0 || !is_first_of_its_name(layout, plan))
+            continue;
+        TARGETS_EACH(target, &view->store->targets)
+            if (target->is_exported)
+                add_total(template, view, target, (Label){"group", plan->name}, VALUE_NANOSECONDS,
+                          running ? &target->times[slot].running_ns : &target->times[slot].enabled_ns);
+    }
+}
+
+static void add_info(Template *template, const TargetName *name) {
+    template_series(template, "",
+                    LABELS({"cgroup", name->id}, {"unit", target_name_label(name, "unit")},
+                           {"container", target_name_label(name, "container")}, {"pod", target_name_label(name, "pod")}),
+                    VALUE_ONE, (ValueRef){0});
+}
+
+void families_of_cgroups(Template *template, const MetricsView *view) {
+    const CgroupStatus *cgroups = &view->status->cgroups;
+    if (view->status->setup->config.cgroups.patterns.count == 0)
         return;
 
     template_family(template, "pmu_cgroup_events_total", "counter",
                     "Events of a cgroup and those below it, corrected for multiplexing.", false);
-    CGROUPS_EACH(cgroup, cgroups)
-        LIST_EACH(wanted, layout->events)
-            if (wanted->series && !wanted->event.snapshot)
-                template_series(template, "", LABELS({"cgroup", cgroup->names.path}, {"event", wanted->event.name}),
-                                total_kind(&wanted->event),
-                                source_of_lane(meter_track(cgroup->meter, wanted->series)->lanes));
-
-    /* Only a written group has one name on several core types. */
-    bool merges = layout->written.count > 0 && sampler->setup->machine.core_types.count > 1;
-    template_family(template, "pmu_cgroup_enabled_seconds_total", "counter", "CPU time of a cgroup.", merges);
-    CGROUPS_EACH(cgroup, cgroups)
-        add_times(template, cgroup, false);
+    add_events(template, view, false);
+    template_family(template, "pmu_cgroup_gap_seconds_total", "counter",
+                    "Time whose events a cgroup's total lacks, as a mean over the CPUs.", false);
+    add_events(template, view, true);
+    template_family(template, "pmu_cgroup_enabled_seconds_total", "counter", "CPU time of a cgroup.", false);
+    add_times(template, view, false);
     template_family(template, "pmu_cgroup_running_seconds_total", "counter",
-                    "CPU time of a cgroup that a group counted.", merges);
-    CGROUPS_EACH(cgroup, cgroups)
-        add_times(template, cgroup, true);
+                    "CPU time of a cgroup that a group counted.", false);
+    add_times(template, view, true);
 
     template_family(template, "pmu_cgroup_info", "gauge", "What a cgroup's path tells about it.", false);
-    CGROUPS_EACH(cgroup, cgroups) {
-        const CgroupNames *names = &cgroup->names;
-        template_series(template, "",
-                        LABELS({"cgroup", names->path}, {"unit", names->unit}, {"container", names->container},
-                               {"pod", names->pod}),
-                        VALUE_ONE, (Source){0});
-    }
+    TARGETS_EACH(target, &view->store->targets)
+        if (target->is_exported)
+            add_info(template, target->name);
     template_family(template, "pmud_cgroups", "gauge", "Cgroups being counted.", false);
-    template_series(template, "", NO_LABELS, VALUE_COUNT, (Source){&cgroups->counted, NULL});
+    template_series(template, "", NO_LABELS, VALUE_COUNT, (ValueRef){&cgroups->counted, NULL});
     template_family(template, "pmud_cgroups_left_out", "gauge", "Cgroups that match but are not counted.", false);
-    template_series(template, "", NO_LABELS, VALUE_COUNT, (Source){&cgroups->left_out, NULL});
+    template_series(template, "", NO_LABELS, VALUE_COUNT, (ValueRef){&cgroups->left_out, NULL});
 }

@@ -13,29 +13,30 @@ static void add_members(Template *template, const Layout *layout, const GroupFla
             const Label names[] = {{"group", group->name}, {"event", member.wanted->event.name}};
             if (!as_info)
                 template_series(template, "", names, 2, VALUE_FLAG,
-                                (Source){code->missing ? &never : &own->is_up, NULL});
+                                (ValueRef){code->missing ? &never : &own->is_up, NULL});
             for (State state = 0; as_info && state < STATE_COUNT; state++)
                 if (!code->missing || state == state_of_missing(code))
                     template_series(template, "",
                                     LABELS(names[0], names[1], {"pmu", code->pmu}, {"encoding", encoding.text},
                                            {"state", state_name(state)}),
-                                    VALUE_ONE, (Source){NULL, code->missing ? NULL : &own->is_in[state]});
+                                    VALUE_ONE, (ValueRef){NULL, code->missing ? NULL : &own->is_in[state]});
         }
     }
 }
 
-static void add_cpu(Template *template, const Site *site, const Machine *machine) {
-    const CpuPlace *place = &site->place;
+static void add_cpu(Template *template, const Lane *lane, const Machine *machine) {
+    const CpuPlace *place = &lane->place;
     const Digits ids[] = {digits_of(place->cpu), digits_of(place->socket), digits_of(place->core),
                           digits_of(place->node), digits_of(place->l3)};
     template_series(template, "",
                     LABELS({"cpu", ids[0].text}, {"socket", ids[1].text}, {"core", ids[2].text}, {"node", ids[3].text},
-                           {"l3", ids[4].text}, {"core_type", site_core_type_label(site, machine)}),
-                    VALUE_ONE, (Source){0});
+                           {"l3", ids[4].text}, {"core_type", lane_core_type_label(lane, machine)}),
+                    VALUE_ONE, (ValueRef){0});
 }
 
-void families_of_descriptions(Template *template, const Sampler *sampler, const Derived *derived) {
-    const Setup *setup = sampler->setup;
+void families_of_descriptions(Template *template, const MetricsView *view) {
+    const Derived *derived = view->derived;
+    const Setup *setup = view->status->setup;
     const GroupFlags *of_cgroups = derived->groups + setup->whole_machine.groups.count;
     template_family(template, "pmu_event_up", "gauge", "Whether an event counts on at least one CPU.", true);
     add_members(template, &setup->whole_machine, derived->groups, false);
@@ -48,31 +49,34 @@ void families_of_descriptions(Template *template, const Sampler *sampler, const 
     LIST_EACH(metric, setup->whole_machine.metrics)
         if (!metric->unavailable)
             template_series(template, "", LABELS({"metric", metric->name}, {"formula", metric->formula->text}),
-                            VALUE_ONE, (Source){0});
+                            VALUE_ONE, (ValueRef){0});
 
     template_family(template, "pmu_cpu_info", "gauge", "Where a CPU sits.", false);
-    for (size_t i = 0; setup->config.export.aggregate == AGGREGATE_CPU && i < sampler->sites.cpus.count; i++)
-        if (sampler->sites.cpus.items[i].wanted)
-            add_cpu(template, &sampler->sites.cpus.items[i], &setup->machine);
+    for (size_t i = 0; setup->config.export.aggregate == AGGREGATE_CPU && i < view->store->cpus.count; i++)
+        if (view->store->cpus.items[i].wanted)
+            add_cpu(template, &view->store->cpus.items[i], &setup->machine);
 }
 
-void families_of_daemon(Template *template, const Sampler *sampler, const RunInfo *info, const Derived *derived) {
+void families_of_daemon(Template *template, const MetricsView *view) {
+    const Status *status = view->status;
+    const RunInfo *info = view->info;
+    const Derived *derived = view->derived;
     const struct {
         const char *name;
         const char *help;
         ValueKind kind;
         const void *value;
     } singles[] = {
-        {"pmud_interval_seconds", "Time between samples.", VALUE_NANOSECONDS, &sampler->pacer.interval_ns},
-        {"pmud_sweeps_total", "Reads of all groups.", VALUE_COUNT, &sampler->sweeps},
-        {"pmud_sweep_seconds_total", "Time spent in sweeps.", VALUE_NANOSECONDS, &sampler->sweeps_ns},
-        {"pmud_missed_ticks_total", "Samples not taken in time.", VALUE_COUNT, &sampler->missed_ticks},
+        {"pmud_interval_seconds", "Time between samples.", VALUE_NANOSECONDS, &status->interval_ns},
+        {"pmud_sweeps_total", "Reads of all groups.", VALUE_COUNT, &status->sweeps},
+        {"pmud_sweep_seconds_total", "Time spent in sweeps.", VALUE_NANOSECONDS, &status->sweeps_ns},
+        {"pmud_missed_ticks_total", "Samples not taken in time.", VALUE_COUNT, &status->missed_ticks},
         {"pmud_reopens_total", "Groups opened again after hotplug or a failure.", VALUE_COUNT,
-         &sampler->ledger.reopens},
+         &status->reopens},
         {"pmud_invalid_readings_total", "Impossible readings thrown away.", VALUE_COUNT,
-         &sampler->ledger.invalid_readings},
-        {"pmud_paused", "Whether counting is paused.", VALUE_FLAG, &sampler->paused},
-        {"pmud_event_descriptors", "Open perf events.", VALUE_COUNT, &sampler->ledger.descriptors},
+         &status->invalid_readings},
+        {"pmud_paused", "Whether counting is paused.", VALUE_FLAG, &status->paused},
+        {"pmud_event_descriptors", "Open perf events.", VALUE_COUNT, &status->counter_descriptors},
         {"pmud_config_last_reload_successful", "Whether the last reload worked.", VALUE_FLAG,
          &derived->reload_succeeded},
         {"pmud_history_bytes", "Memory set aside for history.", VALUE_COUNT, &derived->history_bytes},
@@ -84,14 +88,14 @@ void families_of_daemon(Template *template, const Sampler *sampler, const RunInf
     };
     static const char *const tiers[TIER_COUNT] = {"samples", "seconds", "minutes"};
     template_family(template, "pmud_build_info", "gauge", "The version.", false);
-    template_series(template, "", LABELS({"version", PMUD_VERSION}), VALUE_ONE, (Source){0});
+    template_series(template, "", LABELS({"version", PMUD_VERSION}), VALUE_ONE, (ValueRef){0});
     template_family(template, "pmud_history_retention_seconds", "gauge", "How long history is kept.", false);
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
         template_series(template, "", LABELS({"tier", tiers[tier]}), VALUE_NANOSECONDS,
-                        (Source){&derived->history_reach_ns[tier], NULL});
+                        (ValueRef){&derived->history_reach_ns[tier], NULL});
     for (size_t i = 0; i < ELEMENTS(singles); i++) {
         const char *name = singles[i].name;
         template_family(template, name, text_ends_with(name, "_total") ? "counter" : "gauge", singles[i].help, false);
-        template_series(template, "", NO_LABELS, singles[i].kind, (Source){singles[i].value, NULL});
+        template_series(template, "", NO_LABELS, singles[i].kind, (ValueRef){singles[i].value, NULL});
     }
 }

@@ -1,7 +1,6 @@
 #include "daemon/metrics/exporter.h"
 
 #include "common/linux/os.h"
-#include "daemon/count/sampler-history.h"
 
 #define MAX_AGE_NS (100 * NS_PER_MS)
 
@@ -9,52 +8,72 @@ static void drop_template(Exporter *exporter) {
     template_done(&exporter->template);
     buffer_done(&exporter->body);
     free(TAKE(exporter->derived.groups));
+    free(TAKE(exporter->derived.peaks));
+    free(TAKE(exporter->derived.shows_totals));
     exporter->has_template = false;
 }
 
-static int build_template(Exporter *exporter) {
-    const Sampler *sampler = exporter->sampler;
-    const Setup *setup = sampler->setup;
+static int build_template(Exporter *exporter, const MetricsView *view) {
+    const Setup *setup = view->status->setup;
     Template *template = &exporter->template;
+    Derived *derived = &exporter->derived;
     drop_template(exporter);
-    exporter->derived.groups =
-        calloc(setup->whole_machine.groups.count + setup->per_cgroup.groups.count + 1, sizeof(GroupFlags));
-    if (!exporter->derived.groups)
+    derived->groups = calloc(setup->whole_machine.groups.count + setup->per_cgroup.groups.count + 1, sizeof(GroupFlags));
+    derived->peaks = calloc(setup->whole_machine.events.count + 1, sizeof(PeakRate));
+    derived->shows_totals = calloc(view->store->targets.capacity + 1, sizeof(bool));
+    if (!derived->groups || !derived->peaks || !derived->shows_totals)
         return -ENOMEM;
-    families_of_counts(template, sampler);
-    families_of_cgroups(template, sampler);
+    families_of_counts(template, view);
+    families_of_cgroups(template, view);
     if (setup->config.export.node_exporter)
-        families_of_node_exporter(template, sampler);
-    families_of_descriptions(template, sampler, &exporter->derived);
-    families_of_daemon(template, sampler, exporter->info, &exporter->derived);
-    exporter->generation = sampler->generation;
+        families_of_node_exporter(template, view);
+    families_of_descriptions(template, view);
+    families_of_daemon(template, view);
+    exporter->generation = view->store->generation;
     exporter->has_template = true;
     return 0;
 }
 
-static void derive_flags(const Sampler *sampler, const Layout *layout, GroupFlags *flags) {
+static void derive_flags(const Status *status, const Layout *layout, GroupFlags *flags) {
     LIST_EACH(group, layout->groups) {
-        Health health = health_of_group(sampler, group);
+        Health health = health_of_group(status, group);
         flags[group->index] =
             (GroupFlags){.is_up = health.state == STATE_COUNTING || health.state == STATE_MULTIPLEXED};
         flags[group->index].is_in[health.state] = true;
     }
 }
 
-static void derive(Exporter *exporter) {
-    const Sampler *sampler = exporter->sampler;
-    const Layout *machine = &sampler->setup->whole_machine;
+static void derive_peaks(const MetricsView *view, PeakRate *peaks) {
+    const WantedEvents *events = &view->status->setup->whole_machine.events;
+    for (size_t i = 0; i < events->count; i++) {
+        const Series *series = series_of_event(view->store, events->items[i]);
+        double rate = series ? peaks_highest(&series->machine.peaks, view->status->read_ns) : -1;
+        peaks[i] = (PeakRate){rate, rate >= 0};
+    }
+}
+
+static void derive_shown_targets(Exporter *exporter, uint64_t now_ns) {
+    uint64_t served_ns = MIN(scrapers_all_served_ns(&exporter->scrapers, now_ns), now_ns + 1);
+    exporter->shown_until_ns = MAX(exporter->shown_until_ns, served_ns);
+    TARGETS_EACH(target, &exporter->store->targets)
+        if (target->is_exported)
+            exporter->derived.shows_totals[target->number] = target->exported_ns < exporter->shown_until_ns;
+}
+
+static void derive(Exporter *exporter, const MetricsView *view) {
+    const Status *status = view->status;
+    const Layout *machine = &status->setup->whole_machine;
     Derived *derived = &exporter->derived;
-    derive_flags(sampler, machine, derived->groups);
-    derive_flags(sampler, &sampler->setup->per_cgroup, derived->groups + machine->groups.count);
-    LIST_EACH(series, machine->series)
-        bursts_refresh_peak(&meter_track(sampler->machine, series)->bursts, sampler->read_ns);
+    derive_flags(status, machine, derived->groups);
+    derive_flags(status, &status->setup->per_cgroup, derived->groups + machine->groups.count);
+    derive_peaks(view, derived->peaks);
+    derive_shown_targets(exporter, exporter->made_ns);
     derived->usage =
-        run_info_usage(exporter->info, sampler->ledger.descriptors + sampler->cgroups.counted, sampler->read_ns);
+        run_info_usage(exporter->info, status->counter_descriptors + status->cgroups.counted, status->read_ns);
     derived->reload_succeeded = !exporter->info->reload_failed;
-    derived->history_bytes = history_bytes(sampler);
+    derived->history_bytes = store_bytes(view->store);
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        derived->history_reach_ns[tier] = history_reach_ns(sampler, tier);
+        derived->history_reach_ns[tier] = status_reach_ns(status, view->store, tier);
 }
 
 /* A body that was slow to make lasts as long again. Else it would be stale at birth, and each waiting scrape would
@@ -63,28 +82,41 @@ static uint64_t fresh_until(uint64_t read_ns, uint64_t start_ns, uint64_t end_ns
     return MAX(read_ns + MAX_AGE_NS, end_ns + MIN(end_ns - start_ns, NS_PER_SECOND));
 }
 
+static bool template_fits(const Exporter *exporter) {
+    return exporter->has_template && exporter->generation == exporter->store->generation;
+}
+
+/* What an operator has just done must show at once. */
+static bool is_fresh(const Exporter *exporter, uint64_t now_ns) {
+    return template_fits(exporter) && exporter->has_body && now_ns <= exporter->fresh_until_ns &&
+           exporter->was_paused == sampler_status(exporter->sampler)->paused &&
+           exporter->derived.reload_succeeded == !exporter->info->reload_failed;
+}
+
 int exporter_refresh(Exporter *exporter) {
-    Sampler *sampler = exporter->sampler;
     uint64_t start_ns = os_now_ns();
-    bool fits = exporter->has_template && exporter->generation == sampler->generation;
-    if (fits && exporter->has_body && start_ns <= exporter->fresh_until_ns &&
-        exporter->derived.reload_succeeded != exporter->info->reload_failed)
+    if (is_fresh(exporter, start_ns))
         return 0;
 
-    sampler_freshen(sampler, MAX_AGE_NS);
-    int r = fits ? 0 : build_template(exporter);
+    sampler_freshen(exporter->sampler, MAX_AGE_NS);
+    const MetricsView view = {exporter->store, sampler_describe(exporter->sampler), exporter->info, &exporter->derived};
+    exporter->made_ns = start_ns;
+    exporter->was_paused = view.status->paused;
+    int r = template_fits(exporter) ? 0 : build_template(exporter, &view);
     if (r >= 0) {
-        derive(exporter);
+        derive(exporter, &view);
         r = template_render(&exporter->template, &exporter->body);
     }
     exporter->has_body = r >= 0;
-    exporter->fresh_until_ns = fresh_until(sampler->read_ns, start_ns, os_now_ns());
+    exporter->fresh_until_ns = fresh_until(view.status->read_ns, start_ns, os_now_ns());
     exporter->serial++;
     if (r < 0)
         drop_template(exporter);
-    else
-        cgroups_note_scrape(&sampler->cgroups);
     return r;
+}
+
+void exporter_note_scraper(Exporter *exporter, uint64_t key) {
+    scrapers_note(&exporter->scrapers, key, exporter->made_ns, os_now_ns());
 }
 
 void exporter_done(Exporter *exporter) {

@@ -41,14 +41,14 @@ static const struct {
     {"cache_bpu_read_misses", "branch-load-misses"},
 };
 
-static void add_family(Template *template, const Sampler *sampler, const char *name, const WantedEvent *wanted) {
-    const Track *track = meter_track(sampler->machine, wanted->series);
+static void add_family(Template *template, const MetricsView *view, const char *name, const WantedEvent *wanted) {
+    const MachineCounts *counts = &series_of_event(view->store, wanted)->machine;
     template_family(template, name, "counter", "As node_exporter's, but corrected for multiplexing.", false);
-    for (size_t lane = 0; lane < track->lane_count; lane++) {
-        const Site *site = &sampler->sites.cpus.items[lane];
-        Digits cpu = digits_of(site->place.cpu);
-        if (site->wanted)
-            template_series(template, "", LABELS({"cpu", cpu.text}), VALUE_TOTAL, source_of_lane(&track->lanes[lane]));
+    for (size_t i = 0; i < counts->lane_count; i++) {
+        const Lane *lane = &view->store->cpus.items[i];
+        Digits cpu = digits_of(lane->place.cpu);
+        if (lane->wanted)
+            template_series(template, "", LABELS({"cpu", cpu.text}), VALUE_TOTAL, total_of_lane(&counts->lanes[i]));
     }
 }
 
@@ -63,13 +63,13 @@ static const WantedEvent *find_generic(const Layout *layout, const char *name) {
     return NULL;
 }
 
-void families_of_node_exporter(Template *template, const Sampler *sampler) {
-    const Layout *layout = &sampler->setup->whole_machine;
+void families_of_node_exporter(Template *template, const MetricsView *view) {
+    const Layout *layout = &view->status->setup->whole_machine;
     char name[EVENT_MAX_SPELLING + 32];
     for (size_t i = 0; i < ELEMENTS(NAMES); i++) {
         const WantedEvent *wanted = find_generic(layout, NAMES[i].event);
         if (wanted && text_format(name, sizeof(name), "node_perf_%s_total", NAMES[i].name))
-            add_family(template, sampler, name, wanted);
+            add_family(template, view, name, wanted);
     }
     LIST_EACH(wanted, layout->events) {
         const Encoding *encoding = &wanted->event.codes.items[0].encoding;
@@ -79,6 +79,6 @@ void families_of_node_exporter(Template *template, const Sampler *sampler) {
         text_format(name, sizeof(name), "node_perf_%s", wanted->event.spelling);
         for (char *at = name; (at = strpbrk(at, ":-."));)
             *at = '_';
-        add_family(template, sampler, name, wanted);
+        add_family(template, view, name, wanted);
     }
 }

@@ -3,11 +3,11 @@
 #include <errno.h>
 
 #include "daemon/metrics/number.h"
-#include "daemon/store/machine-counts.h"
+#include "daemon/store/total.h"
 
 typedef struct Link {
-    Source source;
-    uint32_t next; /* One more than an index in `extra_sources`, or 0. */
+    ValueRef ref;
+    uint32_t next; /* One more than an index in `extra_values`, or 0. */
 } Link;
 
 typedef struct Line {
@@ -26,12 +26,12 @@ static size_t line_count(const Template *template) {
 }
 
 static bool has_failed(const Template *template) {
-    return template->text.failed || template->lines.failed || template->extra_sources.failed ||
+    return template->text.failed || template->lines.failed || template->extra_values.failed ||
            template->text.length > UINT32_MAX;
 }
 
-static void add_line(Template *template, size_t offset, ValueKind kind, Source source) {
-    Line line = {{source, 0}, (uint32_t)offset, (uint32_t)(template->text.length - offset), kind};
+static void add_line(Template *template, size_t offset, ValueKind kind, ValueRef ref) {
+    Line line = {{ref, 0}, (uint32_t)offset, (uint32_t)(template->text.length - offset), kind};
     buffer_append(&template->lines, &line, sizeof(line));
     template->last_named = line_count(template) - 1;
 }
@@ -39,7 +39,7 @@ static void add_line(Template *template, size_t offset, ValueKind kind, Source s
 void template_family(Template *template, const char *name, const char *type, const char *help, bool merges) {
     size_t offset = template->text.length;
     buffer_printf(&template->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-    add_line(template, offset, VALUE_HEADING, (Source){0});
+    add_line(template, offset, VALUE_HEADING, (ValueRef){0});
     template->family = name;
     template->family_start = line_count(template);
     template->merges = merges;
@@ -59,16 +59,16 @@ static void append_label(Buffer *text, const Label *label) {
     buffer_puts(text, "\"");
 }
 
-void template_add_source(Template *template, Source source) {
+void template_add_value(Template *template, ValueRef ref) {
     if (has_failed(template))
         return;
     Link *first = &lines_of(template)[template->last_named].first;
-    buffer_append(&template->extra_sources, &(Link){source, first->next}, sizeof(Link));
-    first->next = (uint32_t)(template->extra_sources.length / sizeof(Link));
+    buffer_append(&template->extra_values, &(Link){ref, first->next}, sizeof(Link));
+    first->next = (uint32_t)(template->extra_values.length / sizeof(Link));
 }
 
 void template_series(Template *template, const char *suffix, const Label *labels, size_t label_count, ValueKind kind,
-                     Source source) {
+                     ValueRef ref) {
     Buffer *text = &template->text;
     size_t offset = text->length, written = 0;
     buffer_puts(text, template->family);
@@ -89,35 +89,35 @@ void template_series(Template *template, const char *suffix, const Label *labels
         if (line->length == length && memcmp(text->data + line->offset, text->data + offset, length) == 0) {
             text->length = offset;
             template->last_named = i;
-            template_add_source(template, source);
+            template_add_value(template, ref);
             return;
         }
     }
-    add_line(template, offset, kind, source);
+    add_line(template, offset, kind, ref);
 }
 
 /* A machine's cycles pass 2^64 within months. */
 typedef struct Value {
     Wide whole;
     double real;
-    size_t sources;
+    size_t refs;
 } Value;
 
-static inline void add_value(Value *value, ValueKind kind, const Source *source) {
-    if (source->is_present && !*source->is_present)
+static inline void add_value(Value *value, ValueKind kind, const ValueRef *ref) {
+    if (ref->is_present && !*ref->is_present)
         return;
-    value->sources++;
+    value->refs++;
     if (kind == VALUE_COUNT || kind == VALUE_NANOSECONDS) {
-        value->whole += *(const uint64_t *)source->value;
+        value->whole += *(const uint64_t *)ref->value;
     } else if (kind == VALUE_TOTAL || kind == VALUE_FINE_TOTAL) {
-        const Total *total = source->value;
+        const Total *total = ref->value;
         int64_t whole = (int64_t)total->rest;
         value->whole += (Wide)total->whole + (uint64_t)whole;
         value->real += total->rest - (double)whole;
     } else if (kind == VALUE_REAL) {
-        value->real += *(const double *)source->value;
+        value->real += *(const double *)ref->value;
     } else {
-        value->whole |= kind == VALUE_ONE || *(const bool *)source->value;
+        value->whole |= kind == VALUE_ONE || *(const bool *)ref->value;
     }
 }
 
@@ -127,7 +127,7 @@ static inline char *write_value(char *at, ValueKind kind, const Value *value) {
     if (kind == VALUE_FINE_TOTAL)
         return number_write_billionths(at, value->whole * NS_PER_SECOND + (uint64_t)(value->real * NS_PER_SECOND));
     if (kind == VALUE_REAL)
-        return number_write_real(at, value->real / (double)value->sources);
+        return number_write_real(at, value->real / (double)value->refs);
     return number_write_whole(at, value->whole);
 }
 
@@ -138,7 +138,7 @@ int template_render(const Template *template, Buffer *output) {
     if (!start)
         return -ENOMEM;
 
-    const Link *extra = (const Link *)(const void *)template->extra_sources.data;
+    const Link *extra = (const Link *)(const void *)template->extra_values.data;
     const Line *heading = NULL, *end = lines_of(template) + line_count(template);
     for (const Line *line = lines_of(template); line < end; line++) {
         if (line->kind == VALUE_HEADING) {
@@ -146,10 +146,10 @@ int template_render(const Template *template, Buffer *output) {
             continue;
         }
         Value value = {0};
-        add_value(&value, line->kind, &line->first.source);
+        add_value(&value, line->kind, &line->first.ref);
         for (uint32_t next = line->first.next; next > 0; next = extra[next - 1].next)
-            add_value(&value, line->kind, &extra[next - 1].source);
-        if (value.sources == 0)
+            add_value(&value, line->kind, &extra[next - 1].ref);
+        if (value.refs == 0)
             continue;
         if (heading)
             at = mempcpy(at, template->text.data + heading->offset, heading->length);
@@ -165,6 +165,6 @@ int template_render(const Template *template, Buffer *output) {
 void template_done(Template *template) {
     buffer_done(&template->text);
     buffer_done(&template->lines);
-    buffer_done(&template->extra_sources);
+    buffer_done(&template->extra_values);
     *template = (Template){0};
 }

@@ -5,7 +5,7 @@
 
 #include "common/base/buffer.h"
 
-/* What a line's sources point at, and how they combine. */
+/* What a line's refs point at, and how they combine. */
 typedef enum ValueKind {
     VALUE_COUNT,       /* uint64_t, summed. */
     VALUE_TOTAL,       /* Total, summed, in whole events. */
@@ -17,11 +17,11 @@ typedef enum ValueKind {
     VALUE_HEADING,
 } ValueKind;
 
-/* A line is left out while none of its sources is present. */
-typedef struct Source {
+/* A line is left out while none of its refs is present. */
+typedef struct ValueRef {
     const void *value;
     const bool *is_present; /* NULL for always. */
-} Source;
+} ValueRef;
 
 /* One without a name is left out. */
 typedef struct Label {
@@ -36,7 +36,7 @@ typedef struct Label {
 typedef struct Template {
     Buffer text;
     Buffer lines;
-    Buffer extra_sources;
+    Buffer extra_values;
     const char *family;
     size_t family_start;
     size_t last_named;
@@ -47,9 +47,9 @@ typedef struct Template {
 void template_family(Template *template, const char *name, const char *type, const char *help, bool merges);
 /* `suffix` goes after the family's name. */
 void template_series(Template *template, const char *suffix, const Label *labels, size_t label_count, ValueKind kind,
-                     Source source);
-/* One more source for the series that was last named. */
-void template_add_source(Template *template, Source source);
+                     ValueRef ref);
+/* One more ref for the series that was last named. */
+void template_add_value(Template *template, ValueRef ref);
 
 /* Replaces the contents of `output`. Returns 0 or -ENOMEM. */
 int template_render(const Template *template, Buffer *output);

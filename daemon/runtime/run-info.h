@@ -9,8 +9,11 @@
 typedef struct RunInfo {
     uint64_t started_wall_ns;
     uint64_t descriptor_limit;
+    /* How many reloads have ended, and how the last one did. */
+    uint64_t reloads;
     bool reload_failed;
     Error reload_error;
+    const char *restart_needed[8]; /* The settings that keep their old value until a restart. NULL ends them. */
 
     int statm_fd; /* Owned. */
     uint64_t other_descriptors;

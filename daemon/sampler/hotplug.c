@@ -2,106 +2,128 @@
 
 #include "common/base/text.h"
 
-static int add_site(Sites *sites, SiteTable *table, const Site *site) {
-    Site *items = reallocarray(table->items, table->count + 1, sizeof(*items));
-    if (!items)
-        return -ENOMEM;
-    table->items = items;
-    items[table->count++] = *site;
-    sites->changes++;
-    return 0;
-}
-
-static int add_cpu(Sites *sites, const Machine *machine, int cpu, bool is_new) {
-    Site site = {.online = true, .wanted = true, .is_new = is_new, .core_type = machine_core_type_of(machine, cpu)};
-    int r = site.core_type < 0 ? site.core_type : topology_read(cpu, &site.place);
-    return r < 0 ? r : add_site(sites, &sites->cpus, &site);
+static int add_cpu(Hotplug *hotplug, Store *store, const Machine *machine, int cpu, bool is_new) {
+    Lane lane = {.online = true, .wanted = true, .is_new = is_new, .core_type = machine_core_type_of(machine, cpu)};
+    int r = lane.core_type < 0 ? lane.core_type : topology_read(cpu, &lane.place);
+    if (r < 0)
+        return r;
+    hotplug->changes++;
+    store->cpus_epoch++;
+    return store_add_lane(store, SCOPE_CPU, &lane);
 }
 
 /* The kernel lists a CPU as online some steps before it describes its caches, so the first look can be too early. */
-static int look_again(Sites *sites, Site *site) {
-    CpuPlace first = site->place;
-    int r = topology_read(first.cpu, &site->place);
-    site->is_new = r < 0;
-    sites->changes += memcmp(&first, &site->place, sizeof(first)) != 0;
+static int read_place_again(Hotplug *hotplug, Lane *lane) {
+    CpuPlace first = lane->place;
+    int r = topology_read(first.cpu, &lane->place);
+    lane->is_new = r < 0;
+    if (memcmp(&first, &lane->place, sizeof(first)) != 0)
+        hotplug->changes++;
     return r;
 }
 
-static bool has_new_cpu(const Sites *sites) {
-    for (size_t i = 0; i < sites->cpus.count; i++)
-        if (sites->cpus.items[i].is_new && sites->cpus.items[i].online)
+static bool has_new_cpu(const Lanes *cpus) {
+    for (size_t i = 0; i < cpus->count; i++)
+        if (cpus->items[i].is_new && cpus->items[i].online)
             return true;
     return false;
 }
 
-static int refresh_cpus(Sites *sites, const Setup *setup) {
+static int follow_cpu(Hotplug *hotplug, Store *store, Lane *lane, bool wanted) {
+    if (wanted != lane->wanted) {
+        hotplug->changes++;
+        store->cpus_epoch++;
+    }
+    lane->wanted = wanted;
+    lane->online = cpu_list_has(&hotplug->online, lane->place.cpu);
+    if (wanted && !lane->online)
+        hotplug->any_offline = true;
+    return lane->is_new && lane->online ? read_place_again(hotplug, lane) : 0;
+}
+
+/* One CPU's trouble does not keep the others from being followed. */
+static int first_failure(int earlier, int later) {
+    return earlier < 0 ? earlier : later;
+}
+
+static int follow_cpus(Hotplug *hotplug, Store *store, const Setup *setup) {
     CpuList known = {0};
-    bool is_later = sites->cpus.count > 0;
-    int result = 0;
-    for (Site *site = sites->cpus.items; site && site < sites->cpus.items + sites->cpus.count; site++) {
-        bool wanted = cpu_list_has(&setup->cpus.wanted, site->place.cpu);
-        sites->changes += wanted != site->wanted;
-        site->wanted = wanted;
-        site->online = cpu_list_has(&sites->online, site->place.cpu);
-        sites->any_offline |= wanted && !site->online;
-        cpu_list_add(&known, site->place.cpu);
-        int r = site->is_new && site->online ? look_again(sites, site) : 0;
-        result = result < 0 ? result : r;
+    bool is_later = store->cpus.count > 0;
+    int r = 0;
+    for (size_t i = 0; i < store->cpus.count; i++) {
+        Lane *lane = &store->cpus.items[i];
+        cpu_list_add(&known, lane->place.cpu);
+        r = first_failure(r, follow_cpu(hotplug, store, lane, cpu_list_has(&setup->cpus.wanted, lane->place.cpu)));
     }
-    CPU_LIST_FOREACH(cpu, &sites->online) {
-        int r = cpu_list_has(&setup->cpus.wanted, cpu) && !cpu_list_has(&known, cpu)
-                    ? add_cpu(sites, &setup->machine, cpu, is_later)
-                    : 0;
-        result = result < 0 ? result : r;
-    }
-    return result;
+    CPU_LIST_FOREACH(cpu, &hotplug->online)
+        if (cpu_list_has(&setup->cpus.wanted, cpu) && !cpu_list_has(&known, cpu))
+            r = first_failure(r, add_cpu(hotplug, store, &setup->machine, cpu, is_later));
+    return r;
 }
 
-enum {
-    SAME_CPU = 5
-};
+typedef enum Nearness {
+    NOT_NEAR,
+    SAME_SOCKET,
+    SAME_DIE,
+    SAME_L3,
+    SAME_CORE,
+    SAME_CPU,
+} Nearness;
 
-static int nearness(const CpuPlace *a, const CpuPlace *b) {
-    return a->cpu == b->cpu         ? SAME_CPU
-           : a->socket != b->socket ? 0
-           : a->die != b->die       ? 1
-           : a->l3 != b->l3         ? 2
-           : a->core != b->core     ? 3
-                                    : 4;
+static Nearness nearness(const CpuPlace *a, const CpuPlace *b) {
+    if (a->cpu == b->cpu)
+        return SAME_CPU;
+    if (a->socket != b->socket)
+        return NOT_NEAR;
+    if (a->die != b->die)
+        return SAME_SOCKET;
+    if (a->l3 != b->l3)
+        return SAME_DIE;
+    return a->core == b->core ? SAME_CORE : SAME_L3;
 }
 
-/* When a domain's CPU goes, the kernel moves its counters to another and names that one in `cpumask`. It does not
- * say what a domain spans, so each CPU there is taken for the nearest domain that has none yet. */
-static int match_domains(Sites *sites, const char *pmu, CpuPlace *places, size_t count) {
-    SiteTable *table = &sites->domains;
-    for (size_t i = 0; i < table->count; i++)
-        if (text_equal(table->items[i].pmu, pmu))
-            table->items[i].online = false;
-    for (int least = SAME_CPU; least > 0; least--) {
-        for (size_t i = 0; i < table->count; i++) {
-            Site *site = &table->items[i];
-            for (size_t k = 0; k < count && !site->online && text_equal(site->pmu, pmu); k++) {
-                if (nearness(&site->place, &places[k]) < least)
-                    continue;
-                int socket = site->place.socket;
-                site->place = places[k];
-                site->place.socket = socket;
-                site->online = true;
-                places[k] = places[--count];
-            }
-        }
+/* The CPUs in a PMU's `cpumask` that no lane has been found for yet. */
+typedef struct Unmatched {
+    CpuPlace *places;
+    size_t count;
+} Unmatched;
+
+static void match_lane(Lane *lane, Unmatched *unmatched, Nearness least) {
+    for (size_t i = 0; i < unmatched->count; i++) {
+        if (nearness(&lane->place, &unmatched->places[i]) < least)
+            continue;
+        int socket = lane->place.socket;
+        lane->place = unmatched->places[i];
+        lane->place.socket = socket;
+        lane->online = true;
+        unmatched->places[i] = unmatched->places[--unmatched->count];
+        return;
     }
+}
+
+/* When an uncore lane's CPU goes, the kernel moves its counters to another and names that one in `cpumask`. It does not
+ * say which CPUs a lane spans, so each CPU there is taken for the nearest lane that has none yet. */
+static int match_uncore(Hotplug *hotplug, Store *store, const char *pmu, Unmatched unmatched) {
+    const Lanes *lanes = &store->uncore;
+    for (size_t i = 0; i < lanes->count; i++)
+        if (text_equal(lanes->items[i].pmu, pmu))
+            lanes->items[i].online = false;
+    for (Nearness least = SAME_CPU; least > NOT_NEAR; least--)
+        for (size_t i = 0; i < lanes->count; i++)
+            if (!lanes->items[i].online && text_equal(lanes->items[i].pmu, pmu))
+                match_lane(&lanes->items[i], &unmatched, least);
 
     int r = 0;
-    for (size_t k = 0; r >= 0 && k < count; k++) {
-        Site site = {.place = places[k], .online = true, .wanted = true};
-        text_format(site.pmu, sizeof(site.pmu), "%s", pmu);
-        r = add_site(sites, table, &site);
+    for (size_t i = 0; r >= 0 && i < unmatched.count; i++) {
+        Lane lane = {.place = unmatched.places[i], .online = true, .wanted = true};
+        text_format(lane.pmu, sizeof(lane.pmu), "%s", pmu);
+        hotplug->changes++;
+        r = store_add_lane(store, SCOPE_UNCORE, &lane);
     }
     return r;
 }
 
-static int refresh_domains(Sites *sites, const char *pmu) {
+static int follow_uncore(Hotplug *hotplug, Store *store, const char *pmu) {
     CpuList mask;
     int r = pmu_read_cpus(pmu, "cpumask", &mask);
     if (r < 0)
@@ -112,49 +134,32 @@ static int refresh_domains(Sites *sites, const char *pmu) {
     size_t count = 0;
     CPU_LIST_FOREACH(cpu, &mask) {
         /* It lags behind the online list while the kernel is still at work. */
-        r = cpu_list_has(&sites->online, cpu) ? topology_read(cpu, &places[count++]) : 0;
+        r = cpu_list_has(&hotplug->online, cpu) ? topology_read(cpu, &places[count++]) : 0;
         if (r < 0)
             return r;
     }
-    r = match_domains(sites, pmu, places, count);
+    r = match_uncore(hotplug, store, pmu, (Unmatched){places, count});
     return r >= 0 && count < cpu_list_count(&mask) ? -EAGAIN : r;
 }
 
-int sites_refresh(Sites *sites, const Setup *setup, Error *error) {
+int hotplug_follow(Hotplug *hotplug, Store *store, const Setup *setup, Error *error) {
     CpuList online;
     int r = cpu_list_read(CPU_DIRECTORY "/online", &online);
     if (r < 0)
         return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
-    if (sites->settled && memcmp(&online, &sites->online, sizeof(online)) == 0)
+    if (hotplug->settled && memcmp(&online, &hotplug->online, sizeof(online)) == 0)
         return 0;
 
-    sites->online = online;
-    sites->any_offline = false;
-    r = refresh_cpus(sites, setup);
+    hotplug->online = online;
+    hotplug->any_offline = false;
+    r = follow_cpus(hotplug, store, setup);
     const Domain *last = NULL;
     LIST_EACH(group, setup->whole_machine.groups) {
         if (group->scope != SCOPE_UNCORE || group->slots.count == 0 || group->domain == last)
             continue;
         last = group->domain;
-        int result = refresh_domains(sites, last->pmu);
-        r = r < 0 ? r : result;
+        r = first_failure(r, follow_uncore(hotplug, store, last->pmu));
     }
-    sites->settled = r >= 0 && !has_new_cpu(sites);
+    hotplug->settled = r >= 0 && !has_new_cpu(&store->cpus);
     return r < 0 ? error_set(error, r, "cannot read the CPUs' layout in sysfs: %m") : 0;
-}
-
-void sites_done(Sites *sites) {
-    free(sites->cpus.items);
-    free(sites->domains.items);
-    *sites = (Sites){0};
-}
-
-bool site_is_in(const Site *site, const Domain *domain) {
-    if (domain->kind == PMU_UNCORE)
-        return text_equal(site->pmu, domain->pmu);
-    return domain->core_type == ANY_CORE_TYPE || domain->core_type == site->core_type;
-}
-
-const char *site_core_type_label(const Site *site, const Machine *machine) {
-    return (size_t)site->core_type < machine->core_types.count ? machine->core_types.items[site->core_type].label : "";
 }

@@ -22,8 +22,10 @@ uint64_t pacer_usual_sweep_ns(const Pacer *pacer) {
     for (size_t i = 0; i < count; i++) {
         size_t below = 0, same = 0;
         for (size_t k = 0; k < count; k++) {
-            below += pacer->sweeps_ns[k] < pacer->sweeps_ns[i];
-            same += pacer->sweeps_ns[k] == pacer->sweeps_ns[i];
+            if (pacer->sweeps_ns[k] < pacer->sweeps_ns[i])
+                below++;
+            else if (pacer->sweeps_ns[k] == pacer->sweeps_ns[i])
+                same++;
         }
         if (below <= count / 2 && count / 2 < below + same)
             return pacer->sweeps_ns[i];
@@ -38,13 +40,14 @@ static uint64_t shortest_within(uint64_t sweep_ns, double overhead) {
     return AUTO_INTERVALS_NS[i];
 }
 
-void pacer_observe(Pacer *pacer, uint64_t sweep_ns, uint64_t now_ns) {
+void pacer_observe(Pacer *pacer, uint64_t sweep_ns, double other_overhead, uint64_t now_ns) {
     pacer->sweeps_ns[pacer->sweep_count++ % PACER_WINDOW] = sweep_ns;
     if (pacer->shortest_ns == pacer->longest_ns || pacer->sweep_count < PACER_WINDOW)
         return;
 
-    uint64_t usual_ns = pacer_usual_sweep_ns(pacer), needed_ns = shortest_within(usual_ns, pacer->max_overhead);
-    uint64_t roomy_ns = shortest_within(usual_ns, SPARE_ROOM * pacer->max_overhead);
+    double allowed = pacer->max_overhead - other_overhead;
+    uint64_t usual_ns = pacer_usual_sweep_ns(pacer), needed_ns = shortest_within(usual_ns, allowed);
+    uint64_t roomy_ns = shortest_within(usual_ns, SPARE_ROOM * allowed);
     if (needed_ns > pacer->interval_ns) {
         pacer->interval_ns = needed_ns;
         pacer->patience_ns = MIN(2 * pacer->patience_ns, LAST_PATIENCE_NS);

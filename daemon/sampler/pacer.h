@@ -22,6 +22,7 @@ typedef struct Pacer {
 
 /* Zero is a valid start. An automatic interval survives a reload. */
 void pacer_configure(Pacer *pacer, const Config *config);
-void pacer_observe(Pacer *pacer, uint64_t sweep_ns, uint64_t now_ns);
+/* `other_overhead` is the share of `max_overhead`'s CPU that is taken besides sweeps. */
+void pacer_observe(Pacer *pacer, uint64_t sweep_ns, double other_overhead, uint64_t now_ns);
 /* Of the latest sweeps. A median, since one sweep that was preempted says nothing about the cost. */
 uint64_t pacer_usual_sweep_ns(const Pacer *pacer);

@@ -23,6 +23,7 @@ struct Sampler {
     Ticker *ticker;
     Pacer pacer;
     uint64_t tick_due_ns;
+    bool has_new_rhythm; /* The wall clock has stepped since the tick was set. */
     uint64_t second_due_ns;
     int64_t suspended_ns; /* os_suspended_ns(), as far as the store has it. */
 
@@ -51,7 +52,6 @@ void sampler_open(Sampler *sampler, Opening *opening);
 /* Opens what is closed, for a short while at most, and sets the timer. */
 void sampler_open_and_schedule(Sampler *sampler);
 void sampler_schedule_first_tick(Sampler *sampler);
-void sampler_follow_wall_clock(Sampler *sampler);
 
 /* switch.c. What fails here is tried again a second later, and the counters go on meanwhile. */
 void sampler_follow_hotplug(Sampler *sampler);

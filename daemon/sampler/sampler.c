@@ -108,7 +108,6 @@ const Status *sampler_describe(Sampler *sampler) {
     for (size_t i = 0; i < status->setup->per_cgroup.groups.count; i++)
         status->cgroup_groups[i] = (GroupStatus){0};
     status->usual_sweep_ns = pacer_usual_sweep_ns(&sampler->pacer);
-    status->background_overhead = 0;
     SOURCES_EACH(source, sampler)
         source->type->describe(source, status);
     return status;

@@ -39,8 +39,10 @@ void sampler_read(Sampler *sampler, bool ends_row) {
     uint64_t suspended_ns = take_suspend(sampler), now_ns = os_now_ns();
     uint64_t earliest_ns = MAX(status->read_ns, sampler->store->timeline.end_ns + 1);
     suspended_ns = MIN(suspended_ns, span_ns((Span){earliest_ns, now_ns}));
-    Sweep sweep = {
-        .now_ns = now_ns - suspended_ns, .suspended_ns = suspended_ns, .ends_row = ends_row || suspended_ns > 0};
+    bool row_has_begun = now_ns > sampler->store->timeline.end_ns;
+    Sweep sweep = {.now_ns = now_ns - suspended_ns,
+                   .suspended_ns = suspended_ns,
+                   .ends_row = (ends_row && row_has_begun) || suspended_ns > 0};
 
     if (sweep.ends_row)
         store_end_row(sampler->store, sweep.now_ns);
@@ -116,27 +118,29 @@ static uint64_t next_tick(const Sampler *sampler, uint64_t start_ns, uint64_t sw
 
 void sampler_schedule_first_tick(Sampler *sampler) {
     sampler->tick_due_ns = next_tick(sampler, os_now_ns(), 0);
+    sampler->has_new_rhythm = false;
 }
 
 void sampler_follow_wall_clock(Sampler *sampler) {
     uint64_t before_ns = os_now_ns(), wall_ns = os_wall_ns();
     bool was_held_up = os_now_ns() - before_ns > NS_PER_MS;
-    if (!was_held_up || !sampler->context.has_history)
-        store_follow_wall_clock(sampler->store, (int64_t)(wall_ns - before_ns));
+    if (was_held_up && sampler->context.has_history)
+        return;
+    if (store_follow_wall_clock(sampler->store, (int64_t)(wall_ns - before_ns)))
+        sampler->has_new_rhythm = true;
 }
 
 static void tick(Sampler *sampler) {
     Status *status = &sampler->status;
     uint64_t before_ns = status->sweeps_ns, was_due_ns = sampler->tick_due_ns;
-    int64_t old_offset_ns = sampler->store->timeline.wall_offset_ns;
     sampler_follow_wall_clock(sampler);
     sampler_read(sampler, true);
     uint64_t sweep_ns = status->sweeps_ns - before_ns;
     if (!status->paused)
         pacer_observe(&sampler->pacer, sweep_ns, status->background_overhead, status->read_ns);
 
-    bool keeps_rhythm =
-        status->interval_ns == sampler->pacer.interval_ns && old_offset_ns == sampler->store->timeline.wall_offset_ns;
+    bool keeps_rhythm = status->interval_ns == sampler->pacer.interval_ns && !sampler->has_new_rhythm;
+    sampler->has_new_rhythm = false;
     status->interval_ns = sampler->pacer.interval_ns;
     sampler->tick_due_ns = next_tick(sampler, status->read_ns, sweep_ns);
     if (keeps_rhythm)
@@ -148,6 +152,7 @@ static void start_second(Sampler *sampler, uint64_t now_ns) {
     sampler->second_due_ns = now_ns + NS_PER_SECOND;
     sampler_follow_hotplug(sampler);
     store_expire(sampler->store, now_ns);
+    sampler->status.background_overhead = 0;
     SOURCES_EACH(source, sampler)
         source->type->each_second(source);
 }

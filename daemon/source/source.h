@@ -15,6 +15,7 @@ typedef struct SourceContext {
     Worker *closer;       /* For descriptors that are slow to close. */
     uint64_t descriptor_budget;
     bool has_history; /* False during the start: what is missed then is no gap. */
+    bool keeps_pinned_closed;
 
     /* For a source that has found counters to open between two calls. */
     void (*wake)(void *userdata);
@@ -62,8 +63,9 @@ typedef struct SourceType {
     /* What was counted since the last read is lost. */
     void (*close)(Source *source, Gap reason, bool only_pinned);
 
+    /* It may add to the status's `background_overhead`. */
     void (*each_second)(Source *source);
-    /* Adds to the status what is worked out only on request: its groups, and its background overhead. */
+    /* Adds to the status what is worked out only on request: its groups. */
     void (*describe)(const Source *source, Status *status);
     void (*free)(Source *source);
 } SourceType;

@@ -63,6 +63,11 @@ static inline GroupStatus *status_of_group(const Status *status, const PlannedGr
     return &(plan->scope == SCOPE_CGROUP ? status->cgroup_groups : status->machine_groups)[plan->index];
 }
 
+/* By slot. */
+static inline const uint64_t *group_status_raw(const GroupStatus *group, const PlannedGroup *plan, size_t lane) {
+    return &group->raw[lane * plan->slots.count];
+}
+
 /* The share of one CPU that counting takes. */
 static inline double status_overhead(const Status *status) {
     return (double)status->usual_sweep_ns / (double)status->interval_ns + status->background_overhead;

@@ -33,11 +33,10 @@ double peaks_observe(Peaks *peaks, uint64_t now_ns, double seconds, double scale
     return rate;
 }
 
-void peaks_refresh(Peaks *peaks, uint64_t now_ns) {
-    advance_window(peaks, now_ns);
-    float peak = -1;
-    for (size_t i = 0; i < ELEMENTS(peaks->of_second); i++)
-        peak = MAX(peak, peaks->of_second[i]);
-    peaks->peak = peak;
-    peaks->has_peak = peak >= 0;
+double peaks_highest(const Peaks *peaks, uint64_t now_ns) {
+    const uint64_t slots = ELEMENTS(peaks->of_second);
+    float highest = -1;
+    for (uint64_t second = now_ns / NS_PER_SECOND + 1 - slots; second <= peaks->newest_second; second++)
+        highest = MAX(highest, peaks->of_second[second % slots]);
+    return highest;
 }

@@ -16,9 +16,6 @@ typedef struct Peaks {
     uint64_t newest_second;
     float of_second[PEAK_WINDOW_SECONDS + 1]; /* Negative for a second without a measurement. */
 
-    bool has_peak;
-    double peak;
-
     bool has_histogram;
     uint64_t cumulative[RATE_BUCKETS];
     double sum;
@@ -26,5 +23,5 @@ typedef struct Peaks {
 
 /* Records an interval, and returns the rate that it was taken to have. */
 double peaks_observe(Peaks *peaks, uint64_t now_ns, double seconds, double scaled_rate, double counted_rate);
-/* Brings `peak` and `has_peak` up to date. */
-void peaks_refresh(Peaks *peaks, uint64_t now_ns);
+/* The highest rate of the last minute, or a negative number if nothing was measured in it. */
+double peaks_highest(const Peaks *peaks, uint64_t now_ns);

@@ -39,9 +39,9 @@ Series *store_find_series(const Store *store, const SeriesKey *key) {
     return NULL;
 }
 
-const Series *store_fed_series(const Store *store, const char *event, Scope scope) {
+const Series *store_fed_series_of(const Store *store, const char *event, const char *metric, Scope scope) {
     SERIES_EACH(series, store)
-        if (series_is_fed(series) && series->key.scope == scope && !series->key.metric[0] &&
+        if (series_is_fed(series) && series->key.scope == scope && text_equal(series->key.metric, metric) &&
             text_equal(series->key.event, event))
             return series;
     return NULL;

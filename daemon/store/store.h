@@ -29,6 +29,7 @@ typedef struct Store {
 
     Lanes cpus;
     Lanes uncore;
+    uint64_t cpus_epoch; /* Grows whenever the set of wanted CPUs changes. */
     Tally *scratch; /* For merges. */
     size_t scratch_width;
 
@@ -57,8 +58,13 @@ static inline const Lanes *store_lanes(const Store *store, Scope scope) {
 
 /* NULL when there is none. */
 Series *store_find_series(const Store *store, const SeriesKey *key);
-/* The own series of an event that is counted now, or NULL. */
-const Series *store_fed_series(const Store *store, const char *event, Scope scope);
+/* The series of these names that is fed now, or NULL. */
+const Series *store_fed_series_of(const Store *store, const char *event, const char *metric, Scope scope);
+
+static inline const Series *store_fed_series(const Store *store, const char *event, Scope scope) {
+    return store_fed_series_of(store, event, "", scope);
+}
+
 /* The index of a group in each target's `times`, or -1. */
 int store_group_slot(const Store *store, const char *name);
 /* All that is set aside for history. */

@@ -210,6 +210,10 @@ class SimulatedDaemon(Daemon):
     def set_read_cost(self, seconds):
         self.control(["read_cost", nanoseconds(seconds)])
 
+    def set_open_cost(self, seconds):
+        """Of each event. A reload then takes virtual time, in which the daemon's ticks go on."""
+        self.control(["open_cost", nanoseconds(seconds)])
+
     # What the daemon does, as the kernel sees it
 
     def use(self):

@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "common/base/array.h"
-#include "common/linux/os.h"
 #include "daemon/source/perf/counter.h"
 #include "daemon/store/charging.h"
 
@@ -80,12 +79,7 @@ int cgroup_groups_init(CgroupGroups *groups, const Layout *layout, Series *const
                           .target = target,
                           .time_slot = (size_t)slot};
     }
-    int r = cgroup_groups_fit(groups);
-    uint64_t now_ns = os_now_ns();
-    for (size_t i = 0; i < groups->count; i++)
-        for (size_t lane = 0; lane < groups->items[i].group.lane_count; lane++)
-            groups->items[i].group.counters.items[lane].read_ns = now_ns;
-    return r;
+    return cgroup_groups_fit(groups);
 }
 
 int cgroup_groups_fit(const CgroupGroups *groups) {

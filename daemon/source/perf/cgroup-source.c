@@ -240,7 +240,7 @@ static void read_counters(Source *source, Sweep *sweep) {
 static void close_counters(Source *source, Gap reason, bool only_pinned) {
     CGROUPS_EACH(cgroup, (CgroupSource *)source)
         EACH_GROUP(own, cgroup)
-            if (!only_pinned || (own->group.plan->pinned && own->group.plan->has_hardware))
+            if (!only_pinned || group_pins_counters(&own->group))
                 group_close(&own->group, reason);
 }
 
@@ -249,8 +249,10 @@ static void each_second(Source *source) {
     CGROUPS_EACH(cgroup, cgroups)
         EACH_GROUP(own, cgroup)
             group_start_second(&own->group);
-    if (cgroups->watcher)
-        cgroup_watcher_poll(cgroups->watcher, WALKS_SHARE_OF_OVERHEAD * cgroups->setup->config.max_overhead);
+    if (!cgroups->watcher)
+        return;
+    cgroup_watcher_poll(cgroups->watcher, WALKS_SHARE_OF_OVERHEAD * cgroups->setup->config.max_overhead);
+    source->context->status->background_overhead += cgroup_watcher_overhead(cgroups->watcher);
 }
 
 static void describe(const Source *source, Status *status) {
@@ -258,8 +260,6 @@ static void describe(const Source *source, Status *status) {
     CGROUPS_EACH(cgroup, cgroups)
         EACH_GROUP(own, cgroup)
             group_add_to_census(&own->group, &status_of_group(status, own->group.plan)->counters);
-    if (cgroups->watcher)
-        status->background_overhead += cgroup_watcher_overhead(cgroups->watcher);
 }
 
 static void free_source(Source *source) {

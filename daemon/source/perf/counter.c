@@ -53,7 +53,7 @@ static inline uint64_t sweep_clock(const Sweep *sweep) {
 
 /* Moves `read_ns` on, and gives the time passed. The store has accounted for a suspend itself. */
 static inline Span advance_to(const Group *group, Counter *counter, uint64_t now_ns) {
-    uint64_t from_ns = counter->read_ns > 0 ? MAX(counter->read_ns, group->context->store->resumed_ns) : now_ns;
+    uint64_t from_ns = MAX(counter->read_ns, group->context->store->resumed_ns);
     counter->read_ns = MAX(from_ns, now_ns);
     return (Span){from_ns, counter->read_ns};
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/array.h"
 #include "common/base/text.h"
+#include "common/linux/os.h"
 #include "daemon/source/perf/counter.h"
 
 /* Time enough for every group to have had a turn. */
@@ -16,9 +17,10 @@ int group_fit(Group *group) {
     if (!ARRAY_GROW(counters->items, from, to) || !ARRAY_GROW(counters->fds, from * slots, to * slots) ||
         !ARRAY_GROW(counters->last_values, from * slots, to * slots))
         return -ENOMEM;
+    uint64_t now_ns = os_now_ns();
     for (size_t lane = from; lane < to; lane++)
         counters->items[lane] =
-            (Counter){.belongs = lane_is_in(group_lane(group, lane), group->plan->domain), .closed_for = GAP_ABSENT};
+            (Counter){.read_ns = now_ns, .belongs = lane_is_in(group_lane(group, lane), group->plan->domain), .closed_for = GAP_ABSENT};
     group->lane_count = to;
     return 0;
 }
@@ -32,6 +34,8 @@ void group_done(Group *group) {
 }
 
 void group_open(Group *group, Opening *opening) {
+    if (group->context->keeps_pinned_closed && group_pins_counters(group))
+        return;
     for (size_t lane = 0; lane < group->lane_count; lane++)
         if (group_has_lane(group, lane))
             counter_open(group, lane, opening);

@@ -15,7 +15,7 @@ typedef enum Phase {
 
 typedef struct Counter {
     Scaler scaler;
-    uint64_t read_ns;  /* Time is accounted for up to here. 0 before any is. */
+    uint64_t read_ns;  /* Time is accounted for up to here. */
     uint64_t due_ns;   /* The next try to open it, or the next switch between resting and counting. */
     Pending pending;   /* The part of the scaler's carried time that lies in committed rows. */
     uint32_t hotplugs; /* The lane's, when it was opened. */
@@ -80,6 +80,10 @@ static inline bool group_has_lane(const Group *group, size_t lane) {
 
 static inline Lane *group_lane(const Group *group, size_t lane) {
     return &store_lanes(group->context->store, group->plan->scope)->items[lane];
+}
+
+static inline bool group_pins_counters(const Group *group) {
+    return group->plan->pinned && group->plan->has_hardware;
 }
 
 static inline bool group_counts_cgroup(const Group *group) {

@@ -76,7 +76,8 @@ static void abandon(Group *group, size_t lane, Pending pending, Gap gap) {
 }
 
 static void miss(Group *group, size_t lane, Gap gap, Span when) {
-    uint64_t lost_ns = gap_loses_counts(gap) ? span_ns(when) : 0;
+    bool is_being_opened = gap == GAP_ABSENT && group_lane(group, lane)->wanted;
+    uint64_t lost_ns = gap_loses_counts(gap) || is_being_opened ? span_ns(when) : 0;
     mark_gap(group, lane, gap, lost_ns);
     ((MachineGroup *)group)->lanes[lane].times.enabled_ns += lost_ns;
     if (gap == GAP_STARVED)
@@ -125,13 +126,10 @@ void machine_group_take_totals(MachineGroup *own, const MachineGroup *old) {
         if (!group_has_lane(group, lane) || !group_has_lane(&old->group, lane))
             continue;
         own->lanes[lane] = old->lanes[lane];
-        /* So that the time until it is open counts as missed, and for the old reason if there is one. */
         Counter *counter = &group->counters.items[lane];
         const Counter *former = &old->group.counters.items[lane];
-        if (counter->phase == PHASE_CLOSED) {
-            counter->read_ns = former->read_ns;
-            counter->closed_for = (uint8_t)gap_worse((Gap)former->closed_for, GAP_PAUSED);
-        }
+        if (counter->phase == PHASE_CLOSED)
+            counter->closed_for = (uint8_t)gap_worse((Gap)former->closed_for, GAP_ABSENT);
     }
     take_raw_counts(own, old);
 }

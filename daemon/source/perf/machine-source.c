@@ -100,7 +100,7 @@ static void read_counters(Source *source, Sweep *sweep) {
 
 static void close_counters(Source *source, Gap reason, bool only_pinned) {
     EACH_GROUP(own, current_of(source))
-        if (!only_pinned || (own->group.plan->pinned && own->group.plan->has_hardware))
+        if (!only_pinned || group_pins_counters(&own->group))
             group_close(&own->group, reason);
 }
 

@@ -9,6 +9,8 @@ static uint64_t passed_ns;
 static uint64_t suspended_ns;
 static uint64_t wall_offset_ns;
 static uint64_t flowing_since_ns;
+static ClockTickers tickers;
+static bool job_is_running;
 
 uint64_t clock_real_ns(void) {
     struct timespec now;
@@ -30,7 +32,25 @@ uint64_t clock_kernel_ns(void) {
 }
 
 void clock_pass(uint64_t duration_ns) {
-    passed_ns += duration_ns;
+    uint64_t end_ns = os_now_ns() + duration_ns;
+    void (*const wake)(void) = job_is_running ? tickers.wake : NULL;
+    if (wake) {
+        job_is_running = false;
+        for (uint64_t due_ns; (due_ns = tickers.due_ns()) <= end_ns; wake())
+            passed_ns += due_ns - MIN(os_now_ns(), due_ns);
+        job_is_running = true;
+    }
+    passed_ns += end_ns - MIN(os_now_ns(), end_ns);
+}
+
+void clock_set_tickers(ClockTickers new_tickers) {
+    tickers = new_tickers;
+}
+
+void clock_run_beside_tickers(void (*job)(void *userdata), void *userdata) {
+    job_is_running = true;
+    job(userdata);
+    job_is_running = false;
 }
 
 void clock_suspend(uint64_t duration_ns) {

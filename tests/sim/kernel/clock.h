@@ -15,3 +15,12 @@ void clock_step_wall(int64_t step_ns);
 void clock_flow(void);
 bool clock_flows(void);
 uint64_t clock_real_ns(void);
+
+typedef struct ClockTickers {
+    uint64_t (*due_ns)(void); /* The earliest deadline. */
+    void (*wake)(void);       /* The ticker that has it. */
+} ClockTickers;
+
+void clock_set_tickers(ClockTickers tickers);
+/* Time that passes in the job is no time taken from the tickers: each is woken when it is due. */
+void clock_run_beside_tickers(void (*job)(void *userdata), void *userdata);

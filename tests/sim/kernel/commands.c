@@ -77,6 +77,8 @@ static bool cause_trouble(const char *name, const json_t *command) {
         perf_settings.open_errno = (int)number(command, 1);
     else if (strcmp(name, "read_cost") == 0)
         perf_settings.read_cost_ns = number(command, 1);
+    else if (strcmp(name, "open_cost") == 0)
+        perf_settings.open_cost_ns = number(command, 1);
     else if (strcmp(name, "first_count") == 0)
         perf_settings.first_count = number(command, 1);
     else if (strcmp(name, "bpf_errno") == 0)

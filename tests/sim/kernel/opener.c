@@ -29,6 +29,13 @@ const Access *opener_access(void) {
     return &access;
 }
 
+const Access *opener_hasty_access(void) {
+    return opener_access();
+}
+
+void opener_abort(void) {
+}
+
 int opener_watch_fd(void) {
     return -1;
 }

@@ -93,6 +93,8 @@ static int prepare(Event *event, const struct perf_event_attr *attr) {
 }
 
 int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd, unsigned long flags) {
+    if (!simulator_at_work)
+        clock_pass(perf_settings.open_cost_ns);
     int errnum = fault_strikes(FAULT_OS);
     if (errnum == 0 && !simulator_at_work)
         errnum = descriptors_exhausted() ? EMFILE : perf_settings.open_errno;

@@ -7,8 +7,9 @@
 typedef struct PerfSettings {
     /* What each of the program's opens fails with, or 0. */
     int open_errno;
-    /* Virtual time that one read takes. */
+    /* Virtual time that one read takes, and one open. */
     uint64_t read_cost_ns;
+    uint64_t open_cost_ns;
     /* What a new event's count starts from. The real kernel's starts from 0, and takes years to get near 2^64. */
     uint64_t first_count;
 } PerfSettings;

@@ -160,7 +160,16 @@ static bool add_sources(sd_event *loop) {
            sd_event_add_time(loop, &driver.real_timer, CLOCK_MONOTONIC, NEVER, 1, on_real_timer, NULL) >= 0;
 }
 
+static uint64_t next_deadline(void) {
+    return next_due()->deadline_ns;
+}
+
+static void wake_next(void) {
+    wake_daemon(next_due());
+}
+
 static void driver_start(sd_event *loop) {
+    clock_set_tickers((ClockTickers){next_deadline, wake_next});
     const char *channel = getenv("PMUD_SIM_CHANNEL");
     REQUIRE(channel, "PMUD_SIM_CHANNEL is not set");
     simulator_at_work = true;
@@ -173,6 +182,7 @@ static void driver_start(sd_event *loop) {
 }
 
 static void driver_stop(void) {
+    clock_set_tickers((ClockTickers){0});
     sd_event_source_disable_unref(driver.requests);
     sd_event_source_disable_unref(driver.advancer);
     sd_event_source_disable_unref(driver.real_timer);

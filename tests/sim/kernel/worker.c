@@ -6,7 +6,6 @@
 #include <errno.h>
 
 #include "tests/sim/kernel/clock.h"
-#include "tests/sim/kernel/faults.h"
 
 struct Worker {
     sd_event_source *source;

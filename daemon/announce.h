@@ -2,8 +2,8 @@
 
 /* What the daemon says of itself in the log and to systemd. */
 
-#include "daemon/status/status.h"
 #include "daemon/runtime/listeners.h"
+#include "daemon/status/status.h"
 
 /* Logs the notices that `previous`, which may be NULL, did not have. */
 void announce_notices(const Setup *setup, const Setup *previous);

@@ -4,8 +4,8 @@
 
 #include "common/base/quantity.h"
 #include "common/base/text.h"
-#include "daemon/sampler/history-size.h"
 #include "daemon/plan/descriptors.h"
+#include "daemon/sampler/history-size.h"
 
 static int name_width(const Layout *layout) {
     size_t width = 0;

@@ -141,7 +141,8 @@ static void announce_changes(Daemon *daemon, const Status *status) {
     daemon->announced = now;
 }
 
-/* malloc() would keep for good what a reload, a long answer or cgroups that have gone left in the middle of its heap. */
+/* malloc() would keep for good what a reload, a long answer or cgroups that have gone left in the middle of its heap.
+ */
 static void give_memory_back(Daemon *daemon) {
     const Turnover now = {daemon->store.generation, daemon->exporter.generation,
                           control_server_streams_ended(daemon->control)};

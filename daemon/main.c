@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "common/base/standard-streams.h"
+#include "daemon/check.h"
 #include "daemon/daemon.h"
-#include "daemon/print-rules.h"
 #include "daemon/http/guard.h"
 #include "daemon/plan/descriptors.h"
-#include "daemon/check.h"
+#include "daemon/print-rules.h"
 #include "daemon/runtime/log.h"
 
 #define EXIT_USAGE 2

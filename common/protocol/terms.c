@@ -10,9 +10,10 @@ const char *scope_name(Scope scope) {
 
 const char *gap_name(Gap gap) {
     static const char *const names[GAP_COUNT] = {
-        [GAP_ABSENT] = "absent", [GAP_OFFLINE] = "offline", [GAP_SUSPENDED] = "suspended", [GAP_PENDING] = "pending",
-        [GAP_DROPPED] = "dropped", [GAP_OVERHEAD] = "overhead", [GAP_PAUSED] = "paused", [GAP_DOWN] = "down",
-        [GAP_STARVED] = "starved", [GAP_INVALID] = "invalid", [GAP_FAILED] = "failed",
+        [GAP_ABSENT] = "absent",   [GAP_OFFLINE] = "offline", [GAP_SUSPENDED] = "suspended",
+        [GAP_PENDING] = "pending", [GAP_DROPPED] = "dropped", [GAP_OVERHEAD] = "overhead",
+        [GAP_PAUSED] = "paused",   [GAP_DOWN] = "down",       [GAP_STARVED] = "starved",
+        [GAP_INVALID] = "invalid", [GAP_FAILED] = "failed",
     };
     return names[gap];
 }

@@ -4,7 +4,7 @@
  * takes, the less often. */
 
 #include "common/base/buffer.h"
-#include "daemon/cgroup/tree.h"
+#include "common/cgroup/tree.h"
 #include "daemon/runtime/worker.h"
 
 typedef struct ListedCgroup {

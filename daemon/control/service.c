@@ -72,8 +72,9 @@ static void pause_counting(Session *session, const Service *service, Call *call)
     }
     bool has_end = has_duration || !hold;
     uint64_t until_ns = has_end ? os_now_ns() + duration_ns : TIME_NEVER;
-    call->reply = json_pack("{so}", "until_us",
-                            has_end ? json_integer(timeline_wall_us(&service->store->timeline, until_ns)) : json_null());
+    call->reply =
+        json_pack("{so}", "until_us",
+                  has_end ? json_integer(timeline_wall_us(&service->store->timeline, until_ns)) : json_null());
     if (call->reply)
         sampler_pause(service->sampler, hold ? &session->lease : NULL, until_ns);
 }

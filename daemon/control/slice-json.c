@@ -1,5 +1,7 @@
 #include "daemon/control/slice-json.h"
 
+#include "common/protocol/varlink.h"
+
 static json_t *target_column_json(const Column *column) {
     const TargetName *name = column->target->name;
     CLEANUP(json_decref) json_t *object = json_pack("{ss}", "id", column->id);

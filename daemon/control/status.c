@@ -144,10 +144,10 @@ static json_t *history_json(const Store *store, const Status *status) {
     const Timeline *timeline = &store->timeline;
     json_t *tiers = json_array();
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        tiers = json_push(tiers, json_pack("{sI sI sI}", "step_us",
-                                           microseconds(MAX(tier_step_ns(tier), status->interval_ns)), "retention_us",
-                                           microseconds(status_reach_ns(status, store, tier)), "wanted_us",
-                                           microseconds(config->history_ns[tier])));
+        tiers = json_push(tiers,
+                          json_pack("{sI sI sI}", "step_us", microseconds(MAX(tier_step_ns(tier), status->interval_ns)),
+                                    "retention_us", microseconds(status_reach_ns(status, store, tier)), "wanted_us",
+                                    microseconds(config->history_ns[tier])));
     uint64_t oldest_ns = timeline_oldest(timeline), settled_ns = timeline->end_ns - settling_ns(status->interval_ns);
     return json_pack("{so so so sI sI so}", "tiers", tiers, "oldest_us",
                      wall_time_or_null(store, oldest_ns < timeline->end_ns, oldest_ns), "settled_us",

@@ -84,9 +84,9 @@ static int add_item(Stream *stream, size_t *work) {
     const Span span = query->slice.span;
     if (json_array_size(stream->slices) == 0)
         stream->first_slice_ns = span.start_ns;
-    json_t *slice = slice_json(query, stream->next_item++, stream->request.with_peaks,
-                               timeline_wall_us(&stream->clock, span.start_ns),
-                               timeline_wall_us(&stream->clock, span.end_ns));
+    json_t *slice =
+        slice_json(query, stream->next_item++, stream->request.with_peaks,
+                   timeline_wall_us(&stream->clock, span.start_ns), timeline_wall_us(&stream->clock, span.end_ns));
     stream->has_slice = stream->next_item < query->inputs.items.count;
     stream->values += MAX(query->columns.count, 1);
     *work += (query->columns.count + 4) * CELLS_PER_VALUE;

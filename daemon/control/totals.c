@@ -82,8 +82,8 @@ static json_t *metric_json(const Totals *totals, const PlannedMetric *metric) {
     for (size_t i = 0; i < metric->inputs.count; i++)
         counts = json_push(counts, json_number(sum_series(totals, inputs[i], inputs, companions)));
     return json_pack("{so so so so sI sf}", "name", json_text(metric->name), "formula",
-                     json_text(metric->formula->text), "unit", json_text(metric->unit), "counts", counts, "epoch", epoch,
-                     "unmeasured_seconds", unmeasured_seconds);
+                     json_text(metric->formula->text), "unit", json_text(metric->unit), "counts", counts, "epoch",
+                     epoch, "unmeasured_seconds", unmeasured_seconds);
 }
 
 /* A gauge has no total, and a whole socket's count has no ratio to that of some CPUs. */
@@ -105,5 +105,6 @@ json_t *totals_json(const Store *store, const Status *status, const CpuList *onl
         if (has_totals(metric, only))
             metrics = json_push(metrics, metric_json(&totals, metric));
     uint64_t clock_ns = MAX(status->read_ns, CLOCK_ORIGIN_NS) - CLOCK_ORIGIN_NS;
-    return json_pack("{sI so so}", "clock_us", (json_int_t)(clock_ns / NS_PER_US), "events", events, "metrics", metrics);
+    return json_pack("{sI so so}", "clock_us", (json_int_t)(clock_ns / NS_PER_US), "events", events, "metrics",
+                     metrics);
 }

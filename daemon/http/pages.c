@@ -1,6 +1,7 @@
 #include "daemon/http/pages.h"
 
 #include "common/base/text.h"
+#include <netinet/in.h>
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -83,7 +84,28 @@ static void drop_responses(Pages *pages) {
             MHD_destroy_response(TAKE(pages->metrics[i]));
 }
 
-static enum MHD_Result send_metrics(Pages *pages, struct MHD_Connection *connection) {
+/* FNV-1a. */
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+static ScraperId scraper_of(struct MHD_Connection *connection, bool has_scraped) {
+    const void *address = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const struct sockaddr_in *v4 = address;
+    const struct sockaddr_in6 *v6 = address;
+    const char *agent = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_USER_AGENT);
+    uint64_t hash = hash_bytes(0xcbf29ce484222325, agent, agent ? strlen(agent) : 0);
+    if (v4->sin_family == AF_INET)
+        return (ScraperId){hash_bytes(hash, &v4->sin_addr, sizeof(v4->sin_addr)), v4->sin_port, has_scraped};
+    if (v4->sin_family == AF_INET6)
+        return (ScraperId){hash_bytes(hash, &v6->sin6_addr, sizeof(v6->sin6_addr)), v6->sin6_port, has_scraped};
+    return (ScraperId){hash, 0, has_scraped};
+}
+
+static enum MHD_Result send_metrics(Pages *pages, struct MHD_Connection *connection, const char *method,
+                                    Visitor *visitor) {
     bool compressed =
         accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
     int r = exporter_refresh(pages->exporter);
@@ -94,12 +116,15 @@ static enum MHD_Result send_metrics(Pages *pages, struct MHD_Connection *connect
         pages->metrics[compressed] = metrics_response_new(pages, compressed);
     if (!pages->metrics[compressed])
         return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "pmud is out of memory.\n", NULL, NULL);
+    if (text_equal(method, MHD_HTTP_METHOD_GET)) {
+        exporter_note_scraper(pages->exporter, scraper_of(connection, visitor->has_scraped));
+        visitor->has_scraped = true;
+    }
     return MHD_queue_response(connection, MHD_HTTP_OK, pages->metrics[compressed]);
 }
 
 enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connection *connection, const char *method,
-                             const char *path, bool *ret_admitted) {
-    *ret_admitted = false;
+                             const char *path, Visitor *visitor) {
     if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
         return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "HTTP only reads. pmctl controls pmud.\n",
                          MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
@@ -112,9 +137,9 @@ enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connec
                          guard->basic_auth.is_set ? "Basic realm=\"pmud\", charset=\"UTF-8\""
                                                   : "Bearer realm=\"pmud\"");
 
-    *ret_admitted = true;
+    visitor->has_shown_secret |= guard_wants_secret(guard);
     if (text_equal(path, "/metrics"))
-        return send_metrics(pages, connection);
+        return send_metrics(pages, connection, method, visitor);
     if (text_equal(path, "/"))
         return send_text(connection, MHD_HTTP_OK, INDEX, NULL, NULL);
     return send_text(connection, MHD_HTTP_NOT_FOUND, "There is no such page. The metrics are at /metrics.\n", NULL,

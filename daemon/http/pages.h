@@ -5,8 +5,8 @@
 #include <libdeflate.h>
 #include <microhttpd.h>
 
-#include "daemon/metrics/exporter.h"
 #include "daemon/http/guard.h"
+#include "daemon/metrics/exporter.h"
 
 /* Set `exporter`, and leave the rest zero. It must then stay in its place, and outlive the connections. */
 typedef struct Pages {
@@ -17,8 +17,13 @@ typedef struct Pages {
     uint64_t body_bytes;             /* Of all bodies that are still being sent or kept. */
 } Pages;
 
-/* `*ret_admitted` tells whether the client got past the guard. */
+/* What one connection has done so far. */
+typedef struct Visitor {
+    bool has_shown_secret;
+    bool has_scraped;
+} Visitor;
+
 enum MHD_Result pages_answer(Pages *pages, const Guard *guard, struct MHD_Connection *connection, const char *method,
-                             const char *path, bool *ret_admitted);
+                             const char *path, Visitor *visitor);
 enum MHD_Result pages_refuse_headers(struct MHD_Connection *connection);
 void pages_done(Pages *pages);

@@ -24,7 +24,7 @@ typedef struct Peer {
     int fd;
     bool is_cut;
     bool is_receiving;
-    bool has_shown_secret;
+    Visitor visitor;
     uint64_t activity; /* The higher, the more recently it began or ended a request. */
     uint64_t deadline_ns;
 } Peer;
@@ -80,8 +80,8 @@ static void cut(HttpServer *server, Peer *peer) {
 
 /* The longest idle goes first. Where a secret is needed, those who have not shown it go before all who have. */
 static bool goes_before(const Peer *peer, const Peer *other) {
-    if (peer->has_shown_secret != other->has_shown_secret)
-        return !peer->has_shown_secret;
+    if (peer->visitor.has_shown_secret != other->visitor.has_shown_secret)
+        return !peer->visitor.has_shown_secret;
     return peer->activity < other->activity;
 }
 
@@ -162,12 +162,10 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     if (*upload_size > 0 || peer->is_cut)
         return MHD_NO;
 
-    bool admitted;
     if (server->pages.body_bytes > MAX_BODY_BYTES)
         cut_one(server, true);
     enum MHD_Result result =
-        pages_answer(&server->pages, server->engine.guard, connection, method, path_of(target), &admitted);
-    peer->has_shown_secret |= admitted && guard_wants_secret(server->engine.guard);
+        pages_answer(&server->pages, server->engine.guard, connection, method, path_of(target), &peer->visitor);
     peer->is_receiving = true;
     give_time(server, peer, RESPONSE_NS);
     return result;

@@ -52,7 +52,8 @@ static void add_times(Template *template, const MetricsView *view, bool running)
 static void add_info(Template *template, const TargetName *name) {
     template_series(template, "",
                     LABELS({"cgroup", name->id}, {"unit", target_name_label(name, "unit")},
-                           {"container", target_name_label(name, "container")}, {"pod", target_name_label(name, "pod")}),
+                           {"container", target_name_label(name, "container")},
+                           {"pod", target_name_label(name, "pod")}),
                     VALUE_ONE, (ValueRef){0});
 }
 

@@ -59,7 +59,8 @@ static void add_raw(Template *template, const MetricsView *view, const PlannedGr
             if (label.is_shown && lane_is_in(lane, plan->domain))
                 template_series(
                     template, "",
-                    LABELS({label.name, label.value.text}, {"group", plan->name}, {"event", member->wanted->event.name}),
+                    LABELS({label.name, label.value.text}, {"group", plan->name},
+                           {"event", member->wanted->event.name}),
                     VALUE_COUNT,
                     (ValueRef){&group_status_raw(group, plan, i)[member->slot], &group->lanes[i].has_counted});
         }

@@ -18,7 +18,8 @@ static int build_template(Exporter *exporter, const MetricsView *view) {
     Template *template = &exporter->template;
     Derived *derived = &exporter->derived;
     drop_template(exporter);
-    derived->groups = calloc(setup->whole_machine.groups.count + setup->per_cgroup.groups.count + 1, sizeof(GroupFlags));
+    derived->groups =
+        calloc(setup->whole_machine.groups.count + setup->per_cgroup.groups.count + 1, sizeof(GroupFlags));
     derived->peaks = calloc(setup->whole_machine.events.count + 1, sizeof(PeakRate));
     derived->shows_totals = calloc(view->store->targets.capacity + 1, sizeof(bool));
     if (!derived->groups || !derived->peaks || !derived->shows_totals)
@@ -115,8 +116,8 @@ int exporter_refresh(Exporter *exporter) {
     return r;
 }
 
-void exporter_note_scraper(Exporter *exporter, uint64_t key) {
-    scrapers_note(&exporter->scrapers, key, exporter->made_ns, os_now_ns());
+void exporter_note_scraper(Exporter *exporter, ScraperId id) {
+    scrapers_note(&exporter->scrapers, id, exporter->made_ns, os_now_ns());
 }
 
 void exporter_done(Exporter *exporter) {

@@ -31,5 +31,5 @@ typedef struct Exporter {
 /* Makes `body` fresh. Returns 0 or -ENOMEM. */
 int exporter_refresh(Exporter *exporter);
 /* The body is being sent to this scraper. */
-void exporter_note_scraper(Exporter *exporter, uint64_t key);
+void exporter_note_scraper(Exporter *exporter, ScraperId id);
 void exporter_done(Exporter *exporter);

@@ -1,6 +1,7 @@
 #include "daemon/metrics/template.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "daemon/metrics/number.h"
 #include "daemon/store/total.h"

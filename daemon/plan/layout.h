@@ -12,7 +12,7 @@ typedef struct WantedEvent {
     Event event;
     const char *origin;
     Scope scope;
-    bool loose;     /* It was asked for outside any group, so the planner must find it one. */
+    bool loose;            /* It was asked for outside any group, so the planner must find it one. */
     PlannedSeries *series; /* NULL when no PMU here counts it. */
 } WantedEvent;
 

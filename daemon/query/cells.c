@@ -130,7 +130,7 @@ static Cell uncore_metric_cell(const Operands *operands, const Formula *formula,
     for (size_t i = 0; i < operands->count; i++) {
         Sum sum = sum_column(&(Operands){operands->slice, operands->inputs, &operands->indices[i], 1}, column);
         bool lacks_cpus = column->is_narrowed && input_of(operands, i)->key.scope == SCOPE_CPU;
-        rates[i] = lacks_cpus || sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[i];
+        rates[i] = lacks_cpus || sum.measured_lanes < sum.expected_lanes ? NAN : sum.rates[0];
         cell.coverage = MIN(cell.coverage, sum.coverage);
         cell.gap = gap_worse(cell.gap, sum.gap);
     }

@@ -22,7 +22,8 @@ static LaneKey key_at(const Store *store, size_t index) {
     return key;
 }
 
-/* Gives the lane's index in the sums, or -ENOMEM. Lanes mostly come in the same order, so the search begins at `likely`.
+/* Gives the lane's index in the sums, or -ENOMEM. Lanes mostly come in the same order, so the search begins at
+ * `likely`.
  */
 static ssize_t find_or_add(LaneSums *sums, const LaneKey *key, size_t likely) {
     size_t count = sums->lane_count;

@@ -41,7 +41,7 @@ struct Sampler {
 };
 
 #define SOURCES_EACH(source, sampler) \
-    for (Source *source, **source##_at = (sampler)->sources; \
+    for (Source * source, **source##_at = (sampler)->sources; \
          source##_at < (sampler)->sources + (sampler)->source_count && ((source) = *source##_at); source##_at++)
 
 /* tick.c */

@@ -77,10 +77,11 @@ static bool describe_history(const Status *status, const Store *store, Message *
         *ret = message_printf("history takes %s at its shortest, which is more than history_memory (%s)",
                               format_size(store->retention.bytes).text, format_size(limit).text);
     else if (store->retention.shortened)
-        *ret = message_printf("history_memory (%s) shortens history to %s of samples, %s of seconds and %s of minutes",
-                              format_size(limit).text, format_duration(status_reach_ns(status, store, TIER_SAMPLES)).text,
-                              format_duration(status_reach_ns(status, store, TIER_SECONDS)).text,
-                              format_duration(status_reach_ns(status, store, TIER_MINUTES)).text);
+        *ret =
+            message_printf("history_memory (%s) shortens history to %s of samples, %s of seconds and %s of minutes",
+                           format_size(limit).text, format_duration(status_reach_ns(status, store, TIER_SAMPLES)).text,
+                           format_duration(status_reach_ns(status, store, TIER_SECONDS)).text,
+                           format_duration(status_reach_ns(status, store, TIER_MINUTES)).text);
     else if (budget_has_dropped_rows(store))
         *ret = message_printf("history_memory (%s) shortens the history of the least busy cgroups",
                               format_size(limit).text);

@@ -222,10 +222,8 @@ static bool start_row(TargetCount *counts, Span ended) {
     bool is_ahead = counts->count_ahead > 0;
     /* Else a row that leaves the target alone would seem to have been cut short. */
     Span seen = is_ahead ? (Span){ended.end_ns, counts->seen.end_ns} : (Span){0};
-    *counts = (TargetCount){.total = counts->total,
-                            .gap_seconds = counts->gap_seconds,
-                            .count = counts->count_ahead,
-                            .seen = seen};
+    *counts = (TargetCount){
+        .total = counts->total, .gap_seconds = counts->gap_seconds, .count = counts->count_ahead, .seen = seen};
     return is_ahead;
 }
 

@@ -13,7 +13,8 @@ __attribute__((always_inline)) static inline void add_columns(Tally *tallies, si
         Floats rate = QUAD_OF(Floats, samples, rate);
         Bits packed = QUAD_OF(Bits, samples, packed);
         Floats own_seconds = samples_seconds(packed);
-        Floats steps = __builtin_convertvector((Ints)(packed & SAMPLE_COVERAGE_MASK), Floats) / (float)SAMPLE_COVERAGE_UNIT;
+        Floats steps =
+            __builtin_convertvector((Ints)(packed & SAMPLE_COVERAGE_MASK), Floats) / (float)SAMPLE_COVERAGE_UNIT;
         count += rate * own_seconds;
         seconds += own_seconds;
         missed_steps += own_seconds * ((float)FULL_COVERAGE - steps);

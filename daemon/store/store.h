@@ -18,8 +18,8 @@ typedef struct Store {
     Timeline timeline;
     Retention retention;
     uint64_t memory_limit;
-    uint64_t row_end_ns;    /* Where the row under way ends, once a tick has said so. TIME_NEVER until then. */
-    uint64_t resumed_ns;    /* The end of the last suspend. */
+    uint64_t row_end_ns; /* Where the row under way ends, once a tick has said so. TIME_NEVER until then. */
+    uint64_t resumed_ns; /* The end of the last suspend. */
     uint64_t generation;
 
     Measures measures;
@@ -30,7 +30,7 @@ typedef struct Store {
     Lanes cpus;
     Lanes uncore;
     uint64_t cpus_epoch; /* Grows whenever the set of wanted CPUs changes. */
-    Tally *scratch; /* For merges. */
+    Tally *scratch;      /* For merges. */
     size_t scratch_width;
 
     Targets targets;
@@ -41,7 +41,7 @@ typedef struct Store {
 } Store;
 
 #define SERIES_EACH(item, store) \
-    for (Series *item, **item##_at = (store)->series; \
+    for (Series * item, **item##_at = (store)->series; \
          item##_at && item##_at < (store)->series + (store)->series_count && ((item) = *item##_at); item##_at++)
 
 void store_done(Store *store);

@@ -63,8 +63,9 @@ typedef struct Targets {
 } Targets;
 
 #define TARGETS_EACH(target, targets) \
-    for (Target *target, **target##_at = (targets)->sorted; \
-         target##_at && target##_at < (targets)->sorted + (targets)->count && ((target) = *target##_at); target##_at++)
+    for (Target * target, **target##_at = (targets)->sorted; \
+         target##_at && target##_at < (targets)->sorted + (targets)->count && ((target) = *target##_at); \
+         target##_at++)
 
 /* NULL when there is none. */
 Target *targets_find(const Targets *targets, TargetKind kind, const char *id);

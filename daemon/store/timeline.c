@@ -49,7 +49,8 @@ bool timeline_merge(Timeline *timeline, Tier tier, uint64_t settled_ns, size_t r
         return false;
 
     uint64_t end = first + 1;
-    while (end < next && end - first < MAX_ROWS_PER_MERGE && span_middle(*timeline_span(timeline, tier, end)) < step_end)
+    while (end < next && end - first < MAX_ROWS_PER_MERGE &&
+           span_middle(*timeline_span(timeline, tier, end)) < step_end)
         end++;
     Span merged = {first_span->start_ns, timeline_span(timeline, tier, end - 1)->end_ns};
     if (!crowded && (end == next || merged.end_ns > settled_ns))

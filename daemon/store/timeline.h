@@ -22,7 +22,7 @@ typedef struct Timeline {
     Ring spans[TIER_COUNT];
     uint64_t unmerged[TIER_COUNT]; /* The first row that is not yet in the next tier. */
     uint64_t end_ns;               /* Where the next sample starts. */
-    int64_t wall_offset_ns; /* Added to a time, it gives nanoseconds since the Unix epoch. */
+    int64_t wall_offset_ns;        /* Added to a time, it gives nanoseconds since the Unix epoch. */
 } Timeline;
 
 void timeline_done(Timeline *timeline);

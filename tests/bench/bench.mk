@@ -7,7 +7,7 @@ $(BUILD)/bench/bare-loop $(BUILD)/bench/workload: $(BUILD)/bench/%: $(BUILD)/obj
 	$(LINK) $^
 
 $(BUILD)/bench/own-work: $(call objects,tests/bench/own-work.c $(filter-out daemon/main.c $(BPF_SOURCES_$(BPF)),$(DAEMON_SOURCES)) \
-		$(filter-out %/ticker.c %/opener.c %/allocator.c,$(wildcard tests/sim/kernel/*.c))) $(BUILD)/libcommon.a
+		$(filter-out %/ticker.c %/worker.c %/opener.c %/allocator.c,$(wildcard tests/sim/kernel/*.c))) $(BUILD)/libcommon.a
 	@mkdir -p $(@D)
 	$(LINK) -Wl,--wrap=os_perf_read $^ $(DAEMON_LIBS)
 

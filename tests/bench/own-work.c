@@ -4,8 +4,9 @@
 #include <time.h>
 
 #include "common/linux/os.h"
-#include "daemon/metrics/exporter.h"
 #include "daemon/http/pages.h"
+#include "daemon/metrics/exporter.h"
+#include "daemon/sampler/sampler-private.h"
 #include "tests/sim/kernel/clock.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -59,7 +60,7 @@ static int measure(Sampler *sampler) {
     static char packed[8 << 20];
     RunInfo info;
     run_info_init(&info, 0);
-    Exporter exporter = {.sampler = sampler, .info = &info};
+    Exporter exporter = {.sampler = sampler, .store = sampler->store, .info = &info};
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
     size_t scrapes = 0;
     double all_ticks = 0;
@@ -67,7 +68,7 @@ static int measure(Sampler *sampler) {
         clock_pass(TICK_NS);
         made_up_ns += TICK_NS;
         uint64_t start_ns = cpu_time_ns();
-        sampler_read(sampler, os_now_ns(), true);
+        sampler_read(sampler, true);
         if (tick >= 0)
             all_ticks += ticks[tick] = microseconds_since(start_ns);
         if (tick < 0 || tick % TICKS_PER_SCRAPE != 0)
@@ -83,21 +84,22 @@ static int measure(Sampler *sampler) {
     }
     printf("{\"tick\": %.1f, \"mean_tick\": %.1f, \"render\": %.1f, \"gzip\": %.1f, \"bytes\": %zu, \"series\": %zu}\n",
            median(ticks, TIMED_TICKS), all_ticks / TIMED_TICKS, median(renders, scrapes), median(packs, scrapes),
-           exporter.body.length, sampler->machine->layout->series.count);
-    return sampler->ledger.invalid_readings == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+           exporter.body.length, sampler->store->series_count);
+    return sampler->status.invalid_readings == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char *argv[]) {
     static Arena arena;
     static Setup *setup;
     static Sampler *sampler;
-    static sd_event *loop;
+    static Store store;
+    SamplerOptions counting = {.store = &store, .access = &access_direct, .ticking_access = &access_direct};
     Options options;
     Error error = {"no event loop"};
-    if (sd_event_new(&loop) < 0 || options_parse(&arena, argc, argv, &options, &error) < 0 ||
+    if (sd_event_new(&counting.loop) < 0 || options_parse(&arena, argc, argv, &options, &error) < 0 ||
         setup_load(&options, &access_direct, &setup, &error) < 0 || setup_resolve(setup, &access_direct, &error) < 0 ||
         setup_plan(setup, &access_direct, &(Privilege){0}, &error) < 0 ||
-        sampler_new(loop, setup, &access_direct, UINT64_MAX, &sampler, &error) < 0) {
+        sampler_new(&counting, setup, UINT64_MAX, &sampler, &error) < 0) {
         fprintf(stderr, "own-work: %s\n", error.message);
         return EXIT_FAILURE;
     }

@@ -24,6 +24,8 @@ struct Ticker {
 
 static Ticker only_ticker;
 static Setup *setup;
+static Store store;
+static SamplerOptions options = {.store = &store};
 static RunInfo info;
 static Service service;
 
@@ -51,13 +53,17 @@ static int open_config(const char *path) {
     return fd;
 }
 
-static int refuse_reload(UNUSED void *userdata, UNUSED const char *restart_needed[3], Error *error) {
-    return error_set(error, EINVAL, "a message with the bytes \xff\x1b");
+static uint64_t refuse_reload(UNUSED void *userdata) {
+    info.reload_failed = true;
+    error_format(&info.reload_error, 0, "a message with the bytes \xff\x1b");
+    return ++info.reloads;
 }
 
 static void shut_down(void) {
     sampler_free(service.sampler);
+    store_done(&store);
     setup_free(setup);
+    sd_event_unref(options.loop);
 }
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
@@ -65,11 +71,13 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
     access = access_direct;
     access.open_file = open_config;
     Error error;
-    service = (Service){.info = &info, .reload = refuse_reload};
+    service = (Service){.store = &store, .info = &info, .reload = refuse_reload};
+    options.access = options.ticking_access = &access;
+    REQUIRE(sd_event_new(&options.loop) >= 0, "no event loop");
     run_info_init(&info, 1024);
     REQUIRE(setup_load(&(Options){0}, &access, &setup, &error) >= 0 && setup_resolve(setup, &access, &error) >= 0 &&
                 setup_plan(setup, &access, &(Privilege){0}, &error) >= 0 &&
-                sampler_new(NULL, setup, &access, 1024, &service.sampler, &error) >= 0,
+                sampler_new(&options, setup, 1024, &service.sampler, &error) >= 0,
             "%s", error.message);
     CLEANUP(json_decref) json_t *hotplug = json_pack("[[si][si]]", "offline", 1, "online", 1);
     for (int tick = 0; tick < HISTORY_TICKS; tick++) {
@@ -100,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         session_work(&session, &service);
         check_replies(&session.output);
     }
-    REQUIRE(session.may_control || !service.sampler->paused, "paused without the right to");
+    REQUIRE(session.may_control || !sampler_status(service.sampler)->paused, "paused without the right to");
     session_done(&session, &service);
     sampler_release_all(service.sampler);
     return 0;

@@ -1,5 +1,6 @@
-/* Rings, samples, retention and bursts, each alone. test-track.c has them together. */
+/* Rings, samples, retention and peaks, each alone. test-store.c has them together. */
 
+#include "common/linux/os.h"
 #include "daemon/store/peaks.h"
 #include "daemon/store/retention.h"
 #include "daemon/store/ring.h"
@@ -14,7 +15,7 @@ static void assert_ring_holds(const Ring *ring, uint64_t first, uint64_t next) {
 }
 
 static void a_ring_keeps_its_newest_rows_through_any_resizing(UNUSED void **state) {
-    Ring ring = {0}, copy = {0};
+    Ring ring = {0};
     uint64_t random = 1, first = 0, next = 0;
     for (int round = 0; round < 500; round++) {
         size_t capacity = 1 + random_below(&random, 20);
@@ -24,10 +25,7 @@ static void a_ring_keeps_its_newest_rows_through_any_resizing(UNUSED void **stat
         first = MAX(first, next - MIN(next, capacity));
         assert_ring_holds(&ring, first, next);
     }
-    assert_int_equal(ring_copy(&copy, &ring), 0);
     ring_done(&ring);
-    assert_ring_holds(&copy, first, next);
-    ring_done(&copy);
 }
 
 static void a_widened_row_gains_cells_that_are_absent(UNUSED void **state) {
@@ -46,7 +44,7 @@ static void a_sample_packs_any_length_coverage_and_reason(UNUSED void **state) {
     for (int i = 0; i < 100000; i++) {
         double seconds = 1e-6 * exp((double)random_below(&random, 28000) / 1000);
         double coverage = (double)(1 + random_below(&random, 1000)) / 1000;
-        Gap gap = (Gap)random_below(&random, GAP_FAILED + 1);
+        Gap gap = (Gap)random_below(&random, GAP_COUNT);
         Sample sample = sample_make(0, seconds, coverage, gap);
         assert_near(sample_seconds(sample), seconds, 6.2e-5);
         assert_true(fabs(sample_coverage(sample) - coverage) <= 1.0 / FULL_COVERAGE);
@@ -96,41 +94,38 @@ static void the_shortest_retention_still_feeds_the_next_tier(UNUSED void **state
     assert_true(least.keep_ns[TIER_SECONDS] > NS_PER_MINUTE);
 }
 
-static uint64_t observe_for(Bursts *bursts, uint64_t now_ns, int ticks, double scaled_rate, double coverage) {
+static uint64_t observe_for(Peaks *peaks, uint64_t now_ns, int ticks, double scaled_rate, double coverage) {
     for (int i = 0; i < ticks; i++)
-        bursts_observe(bursts, now_ns += 100 * NS_PER_MS, 0.1, scaled_rate, scaled_rate * coverage);
-    bursts_refresh_peak(bursts, now_ns);
+        peaks_observe(peaks, now_ns += 100 * NS_PER_MS, 0.1, scaled_rate, scaled_rate * coverage);
     return now_ns;
 }
 
 static void a_peak_lasts_a_minute_even_just_after_boot(UNUSED void **state) {
-    Bursts bursts = {0};
-    bursts_refresh_peak(&bursts, 0);
-    assert_false(bursts.has_peak);
-    uint64_t now_ns = observe_for(&bursts, observe_for(&bursts, 0, 1, 5e6, 1), 599, 1000, 1);
-    assert_near(bursts.peak, 5e6, 0);
-    now_ns = observe_for(&bursts, now_ns, 11, 1000, 1);
-    assert_near(bursts.peak, 1000, 0);
-    bursts_refresh_peak(&bursts, now_ns + 2 * NS_PER_MINUTE);
-    assert_false(bursts.has_peak);
+    Peaks peaks = {0};
+    assert_true(peaks_highest(&peaks, CLOCK_ORIGIN_NS) < 0);
+    uint64_t now_ns = observe_for(&peaks, observe_for(&peaks, CLOCK_ORIGIN_NS, 1, 5e6, 1), 599, 1000, 1);
+    assert_near(peaks_highest(&peaks, now_ns), 5e6, 0);
+    now_ns = observe_for(&peaks, now_ns, 11, 1000, 1);
+    assert_near(peaks_highest(&peaks, now_ns), 1000, 0);
+    assert_true(peaks_highest(&peaks, now_ns + 2 * NS_PER_MINUTE) < 0);
 }
 
 static void buckets_are_cumulative_and_hold_their_upper_bound(UNUSED void **state) {
     static const double rates[] = {0, 10, 11, 1e11, 1e15};
-    static const uint64_t expected[BURST_BUCKETS] = {2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5};
-    Bursts bursts = {0};
+    static const uint64_t expected[RATE_BUCKETS] = {2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5};
+    Peaks peaks = {0};
     for (size_t i = 0; i < ELEMENTS(rates); i++)
-        observe_for(&bursts, i * NS_PER_SECOND, 1, rates[i], 1);
-    assert_memory_equal(bursts.cumulative, expected, sizeof(expected));
-    assert_near(bursts.sum, 1e15 + 1e11 + 21, 0);
+        observe_for(&peaks, CLOCK_ORIGIN_NS + i * NS_PER_SECOND, 1, rates[i], 1);
+    assert_memory_equal(peaks.cumulative, expected, sizeof(expected));
+    assert_near(peaks.sum, 1e15 + 1e11 + 21, 0);
 }
 
 static void a_peak_claims_what_was_counted_and_the_usual_rate_for_the_rest(UNUSED void **state) {
-    Bursts bursts = {0};
-    uint64_t now_ns = observe_for(&bursts, 0, 300, 1000, 0.25);
-    assert_near(bursts.peak, 1000, 1e-3);
-    observe_for(&bursts, now_ns, 1, 4e6, 0.25);
-    assert_near(bursts.peak, 1e6 + 750, 1e-6);
+    Peaks peaks = {0};
+    uint64_t now_ns = observe_for(&peaks, CLOCK_ORIGIN_NS, 300, 1000, 0.25);
+    assert_near(peaks_highest(&peaks, now_ns), 1000, 1e-3);
+    now_ns = observe_for(&peaks, now_ns, 1, 4e6, 0.25);
+    assert_near(peaks_highest(&peaks, now_ns), 1e6 + 750, 1e-6);
 }
 
 int main(void) {

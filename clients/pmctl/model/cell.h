@@ -9,10 +9,11 @@
 #include "common/protocol/rules.h"
 
 typedef struct FrameCell {
-    double value; /* NAN for none. Without a gap, that is a formula with no result. */
-    double peak;  /* NAN for none. */
-    float coverage;
-    Gap gap; /* Beside a value, it says that a part is missing. */
+    double value;   /* NAN for none. Without a gap, that is a formula with no result. */
+    double peak;    /* NAN for none. */
+    float coverage; /* Of the time in which the column existed. */
+    float lifetime; /* The share of the time in which it existed. The value holds for that. */
+    Gap gap;        /* Beside a value, it says that a part is missing. */
 } FrameCell;
 
 #define CELL_ABSENT ((FrameCell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})

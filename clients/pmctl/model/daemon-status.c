@@ -76,6 +76,7 @@ static int parse_status(DaemonStatus *status, json_t *reply, Error *error) {
         .pid = field_integer(reply, "pid"),
         .now_us = now_us,
         .started_us = field_integer(reply, "started_us"),
+        .settled_us = field_integer(json_object_get(reply, "history"), "settled_us"),
         .oldest_us = oldest_us != 0 ? oldest_us : now_us,
         .interval_us = field_integer(reply, "interval_us"),
         .paused = field_flag(reply, "paused"),

@@ -37,6 +37,7 @@ typedef struct DaemonStatus {
     const char *cpu_name;
     int64_t pid;
     int64_t now_us, started_us, oldest_us, interval_us;
+    int64_t settled_us; /* History before this will not change. */
     bool paused;
     StringList notices;
     LIST(CountedCpu) cpus;

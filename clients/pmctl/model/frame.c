@@ -60,11 +60,16 @@ static int take_slice(FrameReader *reader, const json_t *slice, Error *error) {
 
     const json_t *values = json_object_get(slice, "values"), *coverage = json_object_get(slice, "coverage");
     const json_t *peaks = json_object_get(slice, "peaks"), *gaps = json_object_get(slice, "gaps");
+    const json_t *lifetimes = json_object_get(slice, "lifetimes");
     for (size_t i = 0; i < frame->column_count; i++) {
+        double lifetime = lifetimes ? json_number_value(json_array_get(lifetimes, i)) : 1;
+        /* The socket gives the measured share of the whole time. */
+        double measured = json_number_value(json_array_get(coverage, i));
         frame_cells(frame, i)[series] = (FrameCell){
             .value = number_or_nan(json_array_get(values, i)),
             .peak = number_or_nan(json_array_get(peaks, i)),
-            .coverage = (float)json_number_value(json_array_get(coverage, i)),
+            .coverage = lifetime > 0 ? (float)MIN(measured / lifetime, 1) : 0,
+            .lifetime = (float)lifetime,
             .gap = gap_parse(json_string_value(json_array_get(gaps, i))),
         };
     }

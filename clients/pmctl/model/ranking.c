@@ -24,10 +24,15 @@ int rows_of_grid(const Grid *grid, Arena *arena, RowList *ret) {
     return 0;
 }
 
-static Row *find_parent(const RowList *rows, const Row *child) {
-    for (size_t i = 0; child->column->parent && i < rows->count; i++)
-        if (text_equal(rows->items[i].column->id, child->column->parent))
-            return &rows->items[i];
+/* Siblings mostly come together, so the search begins at the last parent found. */
+static Row *find_parent(const RowList *rows, const Row *child, size_t *likely) {
+    for (size_t i = 0; child->column->parent && i < rows->count; i++) {
+        size_t at = (*likely + i) % rows->count;
+        if (text_equal(rows->items[at].column->id, child->column->parent)) {
+            *likely = at;
+            return &rows->items[at];
+        }
+    }
     return NULL;
 }
 
@@ -35,16 +40,15 @@ static Row *find_parent(const RowList *rows, const Row *child) {
  */
 static double rate_over_whole_time(const Row *row, size_t ranked) {
     const FrameCell *cell = &row->cells[ranked];
-    bool is_cgroup = !row->column->cpus;
-    return is_cgroup && cell->gap == GAP_ABSENT ? cell->value * cell->coverage : cell->value;
+    return row->column->cpus ? cell->value : cell->value * cell->lifetime;
 }
 
 /* A child with no value stays in its parent's part, which is still counted only once. */
 static void find_shares(RowList *rows, size_t ranked) {
     for (size_t i = 0; i < rows->count; i++)
         rows->items[i].own = rate_over_whole_time(&rows->items[i], ranked);
-    for (size_t i = 0; i < rows->count; i++) {
-        Row *parent = find_parent(rows, &rows->items[i]);
+    for (size_t i = 0, likely = 0; i < rows->count; i++) {
+        Row *parent = find_parent(rows, &rows->items[i], &likely);
         double value = rate_over_whole_time(&rows->items[i], ranked);
         if (parent && !isnan(value)) {
             parent->own -= value;

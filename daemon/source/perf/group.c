@@ -19,8 +19,9 @@ int group_fit(Group *group) {
         return -ENOMEM;
     uint64_t now_ns = os_now_ns();
     for (size_t lane = from; lane < to; lane++)
-        counters->items[lane] =
-            (Counter){.read_ns = now_ns, .belongs = lane_is_in(group_lane(group, lane), group->plan->domain), .closed_for = GAP_ABSENT};
+        counters->items[lane] = (Counter){.read_ns = now_ns,
+                                          .belongs = lane_is_in(group_lane(group, lane), group->plan->domain),
+                                          .closed_for = GAP_ABSENT};
     group->lane_count = to;
     return 0;
 }

@@ -28,7 +28,7 @@ typedef struct Counter {
 /* What the kernel holds for a group. A reload hands it to a group that counts the same, whatever its name. */
 typedef struct Counters {
     Counter *items; /* By lane. */
-    int *fds;       /* Owned, unless the lane's counter is closed. This and the next have a row of slots for each lane. */
+    int *fds; /* Owned, unless the lane's counter is closed. This and the next have a row of slots for each lane. */
     uint64_t *last_values;
     GroupTimes this_second; /* Over all lanes. */
     GroupTimes last_second;

@@ -5,6 +5,7 @@
 
 #include "common/base/macros.h"
 #include "common/linux/counter-group.h"
+#include "common/protocol/terms.h"
 
 typedef struct Scaler {
     uint64_t enabled_ns;
@@ -60,14 +61,14 @@ static inline bool take_deltas(uint64_t *last_values, GroupReading *reading, uin
 /* Updates the baseline in `last_values`. When it was measured, leaves the deltas in `reading->values`.
  * Inline, as it runs for each group on each CPU. */
 static inline Estimate scaler_estimate(Scaler *scaler, uint64_t *last_values, GroupReading *reading,
-                               const ScalerLimits *limits) {
+                                       const ScalerLimits *limits) {
     Estimate estimate = {.elapsed_ns = reading->enabled_ns - scaler->enabled_ns,
-                 .running_ns = reading->running_ns - scaler->running_ns};
+                         .running_ns = reading->running_ns - scaler->running_ns};
     scaler->enabled_ns = reading->enabled_ns;
     scaler->running_ns = reading->running_ns;
 
-    bool times_possible =
-        estimate.elapsed_ns <= 2 * limits->wall_ns + NS_PER_SECOND && estimate.running_ns <= estimate.elapsed_ns + SCALER_SLACK_NS;
+    bool times_possible = estimate.elapsed_ns <= 2 * limits->wall_ns + NS_PER_SECOND &&
+                          estimate.running_ns <= estimate.elapsed_ns + SCALER_SLACK_NS;
     if (!times_possible)
         estimate.elapsed_ns = estimate.running_ns = limits->wall_ns;
     estimate.running_ns = MIN(estimate.running_ns, estimate.elapsed_ns);
@@ -75,7 +76,9 @@ static inline Estimate scaler_estimate(Scaler *scaler, uint64_t *last_values, Gr
 
     if (times_possible && estimate.running_ns == 0) {
         scaler->starved |= stretch_ns > limits->carry_ns;
-        estimate.verdict = estimate.elapsed_ns == 0 ? VERDICT_IDLE : scaler->starved ? VERDICT_STARVED : VERDICT_CARRIED;
+        estimate.verdict = estimate.elapsed_ns == 0 ? VERDICT_IDLE
+                           : scaler->starved        ? VERDICT_STARVED
+                                                    : VERDICT_CARRIED;
         estimate.lost_ns = scaler->starved ? stretch_ns : 0;
         scaler->carried_ns = stretch_ns - estimate.lost_ns;
         return estimate;
@@ -89,8 +92,8 @@ static inline Estimate scaler_estimate(Scaler *scaler, uint64_t *last_values, Gr
         /* Coming out of starvation, the time that it did not run is the gap's end, not multiplexing. */
         estimate.covered_ns = scaler->starved ? estimate.running_ns : stretch_ns;
         estimate.factor = estimate.covered_ns == estimate.running_ns
-                          ? 1
-                          : (double)(int64_t)estimate.covered_ns / (double)(int64_t)estimate.running_ns;
+                              ? 1
+                              : (double)(int64_t)estimate.covered_ns / (double)(int64_t)estimate.running_ns;
     }
     estimate.lost_ns = stretch_ns - estimate.covered_ns;
     scaler->carried_ns = 0;

@@ -158,7 +158,8 @@ static json_t *run_command(const json_t *command) {
     const char *name = text(command, 0);
     REQUIRE(name, "a command has no name");
     if (strcmp(name, "clocks") == 0)
-        return json_pack("[III]", (json_int_t)clock_kernel_ns(), (json_int_t)(os_now_ns() - CLOCK_ORIGIN_NS), (json_int_t)os_wall_ns());
+        return json_pack("[III]", (json_int_t)clock_kernel_ns(), (json_int_t)(os_now_ns() - CLOCK_ORIGIN_NS),
+                         (json_int_t)os_wall_ns());
     if (strcmp(name, "open") == 0)
         return open_rival(command);
     if (strcmp(name, "read") == 0)

@@ -1,5 +1,5 @@
-/* A worker without its thread, as the simulated kernel is not safe for two. A job runs on the loop, and whenever it lets
- * virtual time pass, the tickers that fall due are woken there and then, as they would be beside a thread. */
+/* A worker without its thread, as the simulated kernel is not safe for two. A job runs on the loop, and whenever it
+ * lets virtual time pass, the tickers that fall due are woken there and then, as they would be beside a thread. */
 
 #include "daemon/runtime/worker.h"
 

@@ -78,11 +78,6 @@ static int fetch_columns(Window *window, Connection *connection, const DaemonSta
     return query_history(connection, &query, grid_add_frame, &window->grid, error);
 }
 
-/* A multiplexed stretch gets its estimate up to 2 s or two intervals late. */
-static int64_t settled_until(const DaemonStatus *status) {
-    return status->now_us - 2 * US_PER_SECOND - 4 * status->interval_us;
-}
-
 int window_fill(Window *window, Connection *connection, const DaemonStatus *status, Error *error) {
     const Grid *grid = &window->grid;
     int64_t start_us = grid->start_us, end_us = grid_time(grid, grid->bins);
@@ -102,7 +97,7 @@ int window_fill(Window *window, Connection *connection, const DaemonStatus *stat
     if (r < 0)
         return r;
     window->settled_start_us = start_us;
-    window->settled_end_us = MIN(start_us + floor_to(settled_until(status) - start_us, grid->step_us), end_us);
+    window->settled_end_us = MIN(start_us + floor_to(status->settled_us - start_us, grid->step_us), end_us);
     window->fetched_at_us = status->now_us;
     return 0;
 }

@@ -19,6 +19,14 @@ typedef enum Rollup {
     ROLLUP_ANY, /* Not on the socket. */
 } Rollup;
 
+/* How fine the rows of history are. */
+typedef enum Tier {
+    TIER_SAMPLES,
+    TIER_SECONDS,
+    TIER_MINUTES,
+    TIER_COUNT,
+} Tier;
+
 /* Why time went unmeasured. Of several reasons, the later one here is kept. */
 typedef enum Gap {
     GAP_NONE,

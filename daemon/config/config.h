@@ -5,7 +5,7 @@
 #include "daemon/config/options.h"
 #include "daemon/config/settings.h"
 #include "daemon/runtime/listeners.h"
-#include "daemon/store/retention.h"
+#include "common/protocol/terms.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/pmud/pmud.conf"
 #define DEFAULT_LISTEN "127.0.0.1:17680"

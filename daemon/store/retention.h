@@ -5,13 +5,7 @@
 #include <stdbool.h>
 
 #include "common/base/macros.h"
-
-typedef enum Tier {
-    TIER_SAMPLES,
-    TIER_SECONDS,
-    TIER_MINUTES,
-    TIER_COUNT,
-} Tier;
+#include "common/protocol/terms.h"
 
 typedef struct RetentionWish {
     uint64_t keep_ns[TIER_COUNT];

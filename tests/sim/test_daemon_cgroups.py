@@ -63,7 +63,7 @@ def test_an_idle_cgroup_is_neither_starved_nor_unplugged(daemon):
     assert_counts_from_now(daemon, "instructions", WEB)
 
 
-def test_a_new_cgroup_is_counted_within_2_s_and_a_gone_one_is_scraped_once_more(daemon):
+def test_a_new_cgroup_is_counted_within_2_s_and_a_gone_one_is_served_for_5_minutes(daemon):
     daemon.advance(0.55)
     descriptors, new = daemon.use()["descriptors"], "/system.slice/new.service"
     daemon.add_cgroup(new, cpus=[3], share=0.5)
@@ -75,8 +75,13 @@ def test_a_new_cgroup_is_counted_within_2_s_and_a_gone_one_is_scraped_once_more(
     daemon.advance(50)
     assert daemon.use()["descriptors"] == descriptors
     assert counted(daemon, "instructions")[new] == pytest.approx(final, rel=1e-6)
-    daemon.advance(2)
+    for _ in range(8):
+        daemon.advance(30)
+        assert daemon.get(method="HEAD").status == 200 and counted(daemon, "instructions")[new] == pytest.approx(final)
+    daemon.advance(13)
     assert new not in daemon.scrape().text and new not in recent(daemon, "instructions", "cgroup")
+    assert recent(daemon, "instructions", "cgroup", seconds=600)[new] == \
+        pytest.approx(0.5 * daemon.rate("instructions", 3), rel=1e-3)
 
 
 def test_a_new_cgroup_at_an_old_path_is_counted_in_its_place(daemon):
@@ -124,12 +129,15 @@ def test_a_reload_keeps_cgroup_totals_and_history(daemon):
     never_falls = NeverFalls(daemon, may_vanish=dropped)
     daemon.advance(5.03)
     never_falls()
+    true_at_the_reload = daemon.truth("instructions", cgroup=DB)
     daemon.reload(CONFIG.replace("*.service", "w*.service") + "events = instructions, branches")
     daemon.advance(5)
     never_falls()
     daemon.advance(2)
-    assert counted(daemon, "instructions") == pytest.approx({WEB: daemon.truth("instructions", cgroup=WEB)}, rel=1e-6)
-    assert recent(daemon, "instructions", "cgroup", seconds=60) == pytest.approx({WEB: 5e8}, rel=1e-3)
+    assert counted(daemon, "instructions") == pytest.approx(
+        {WEB: daemon.truth("instructions", cgroup=WEB), DB: true_at_the_reload}, rel=1e-6)
+    assert recent(daemon, "instructions", "cgroup", seconds=60) == \
+        pytest.approx({WEB: 5e8, DB: true_at_the_reload / 5.03}, rel=1e-3)
 
 
 def test_a_starved_cgroup_is_not_shown_as_idle(daemon):
@@ -187,7 +195,7 @@ def test_a_host_with_only_cgroup_v1_is_told_so_and_the_rest_counts(sim):
 
 @pytest.mark.parametrize("scraped", [True, False])
 def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(sim, scraped):
-    daemon = sim(machines.no_pmu(), config=CONFIG, cgroups={WEB: {}})
+    daemon = sim(machines.no_pmu(), "--interval", "1s", config=CONFIG, cgroups={WEB: {}})
 
     def come_and_go(batch):
         paths = [f"/system.slice/{batch:02}-{number:02}.service" for number in range(50)]
@@ -198,7 +206,7 @@ def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(sim,
         for path in paths:
             daemon.remove_cgroup(path)
         for _ in range(2):
-            daemon.advance(2 if scraped else 40)
+            daemon.advance(152)
             if scraped:
                 daemon.get()
         use = daemon.use()

@@ -123,6 +123,43 @@ def test_a_run_with_a_gap_has_no_count(sim):
     assert counts["page-faults"]["count"] is None and "paused" in counts["page-faults"]["note"]
 
 
+ALL = "[daemon]\nprofiles = none\nevents = page-faults, context-switches\n"
+
+
+@pytest.mark.parametrize("configs, broken", [
+    ([ALL.replace("page-faults, ", ""), ALL], {"page-faults"}),
+    ([ALL + "cpus = 0"], {"page-faults", "context-switches"}),
+    ([ALL + "cpus = 0", ALL], {"page-faults", "context-switches"}),
+    ([ALL + "interval = 200ms"], set()),
+], ids=["dropped and back", "fewer CPUs", "fewer CPUs and back", "harmless"])
+def test_a_reload_during_the_run_costs_just_the_counts_that_it_breaks(sim, configs, broken):
+    daemon = sim(machines.no_pmu(), config=ALL)
+    daemon.advance(1)
+    before = {name: daemon.truth(name) for name in ("page-faults", "context-switches")}
+    counts = count_over(daemon, lambda: [(daemon.advance(2), daemon.reload(config), daemon.advance(2))
+                                         for config in configs])
+    for name in before:
+        if name in broken:
+            assert counts[name]["count"] is None and "same counters" in counts[name]["note"]
+        else:
+            assert counts[name]["count"] == pytest.approx(daemon.truth(name) - before[name], rel=0.001)
+
+
+def test_a_pause_that_the_history_has_forgotten_still_costs_the_count(sim):
+    daemon = sim(machines.no_pmu(), "--interval", "10s", config="[daemon]\nhistory_minutes = 30m")
+    counts = count_over(daemon, lambda: (daemon.call("Pause", duration_us=3600 * 10**6), daemon.advance(2 * 3600)))
+    assert counts["page-faults"]["count"] is None and "went unmeasured" in counts["page-faults"]["note"]
+
+
+def test_short_runs_beside_slow_sweeps_are_each_enclosed(sim):
+    daemon = sim(machines.no_pmu())
+    daemon.set_read_cost(0.004)
+    daemon.realtime()
+    rate = sum(daemon.rate("page-faults", cpu) for cpu in daemon.machine.ids)
+    for _ in range(4):
+        assert count_over(daemon, lambda: daemon.stall(0.05))["page-faults"]["count"] >= 0.05 * rate
+
+
 def test_a_restart_during_the_run_gives_no_counts(sim):
     daemon = sim(machines.skylake())
     errors = count_over(daemon, lambda: (daemon.stop(), daemon.start(), daemon.advance(5)), status=1)

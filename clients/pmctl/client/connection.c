@@ -94,7 +94,11 @@ static int explain_refusal(const char *name, const json_t *parameters, Error *er
     const char *message = json_string_value(json_object_get(parameters, "message"));
     if (!message) {
         CLEANUP(free) char *details = json_dumps(parameters, JSON_COMPACT);
-        return error_set(error, EREMOTEIO, "pmud answered %s %s", name, details ? details : "");
+        /* Our calls are well-formed, so a parameter or method that it refuses is newer than it. */
+        bool is_unknown = text_equal(name, "org.varlink.service.InvalidParameter") ||
+                          text_equal(name, "org.varlink.service.MethodNotFound");
+        return error_set(error, is_unknown ? EOPNOTSUPP : EREMOTEIO, "pmud answered %s %s", name,
+                         details ? details : "");
     }
     if (text_equal(name, "io.pmud.PermissionDenied"))
         return error_set(error, EPERM, "%s. Run pmctl with sudo", message);

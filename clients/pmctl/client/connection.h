@@ -1,8 +1,8 @@
 #pragma once
 
 /* The client's side of the daemon's socket. Methods are named without "io.pmud.".
- * The daemon's refusals come back as -EPERM, -ERROR_USAGE (a bad range), -ERROR_RELOADED (a name that has gone) or
- * -EREMOTEIO, with its message. */
+ * A daemon too old for a method or a parameter gives -EOPNOTSUPP. Its other refusals come back as -EPERM, -ERROR_USAGE
+ * (a bad range), -ERROR_RELOADED (a name that has gone) or -EREMOTEIO, with its message. */
 
 #include "common/protocol/varlink.h"
 

@@ -161,6 +161,12 @@ static void print_csv_row(FILE *stream, const char *name, const char *unit, cons
 }
 
 static void print_as_csv(const RunCounts *counts, FILE *stream) {
+    /* CSV has no place for what qualifies the counts, or says why one is missing. */
+    LIST_EACH(note, counts->notes)
+        print_notice("%s", note);
+    LIST_EACH(event, counts->events)
+        if (event.note)
+            print_notice("%s: %s", event.name, event.note);
     fputs("event,count,raw,enabled_seconds,running_seconds,coverage,unit\n", stream);
     LIST_EACH(event, counts->events)
         print_csv_row(stream, event.name, event.unit,

@@ -252,9 +252,6 @@ int stat_task(const Invocation *call, Error *error) {
     if (gather_results(&run) < 0)
         return error_no_memory(error);
     connection_close(&run.pause);
-    /* CSV has no place for what qualifies the counts. */
-    for (size_t i = 0; output.format == OUTPUT_CSV && i < run.counts.notes.count; i++)
-        print_notice("%s", run.counts.notes.items[i]);
     r = run_counts_print(&run.counts, &output, error);
     return r < 0 ? r : status;
 }

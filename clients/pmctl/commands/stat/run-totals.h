@@ -15,12 +15,13 @@ typedef struct TotalsReading {
     int64_t asked_us; /* On our own CLOCK_BOOTTIME. */
 } TotalsReading;
 
-/* It starts as zero, but for the first three. */
 typedef struct RunTotals {
+    /* Set by the caller, and borrowed. */
     Arena *arena;
     const char *cpus; /* NULL for all. */
     const DaemonStatus *status_before;
 
+    /* Filled in by run_totals_begin() and run_totals_end(). */
     TotalsReading before, after;
     DaemonStatus status_after;
     uint64_t elapsed_ns;

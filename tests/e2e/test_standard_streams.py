@@ -8,6 +8,7 @@ import resource
 import shlex
 import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,13 +20,13 @@ from harness.process import state_and_group
 @pytest.fixture
 def unlogged(cleanup):
     """unlogged(...) starts a daemon whose log the harness does not hold. The options go to subprocess.Popen."""
-    def start(wrapper=(), **popen):
+    def start(wrapper=(), env=None, **popen):
         if not may_count():
             pytest.skip("counting on all CPUs needs root or CAP_PERFMON")
         daemon = Daemon(wrapper=wrapper, config="[daemon]\nprofiles = none\nevents = page-faults")
         cleanup.callback(daemon.close)
         daemon.write_file("log", "")
-        daemon.process = subprocess.Popen([str(word) for word in daemon.command], env=environment(), **popen)
+        daemon.process = subprocess.Popen([str(word) for word in daemon.command], env=environment(env), **popen)
         wait_for(lambda: daemon.pmctl("status", status=None).returncode == 0, "pmud to answer")
         return daemon
     return start
@@ -96,6 +97,34 @@ def test_a_log_that_nobody_reads_blocks_nothing_and_its_lost_lines_are_counted(u
     log = "".join(log)
     dropped = sum(map(int, re.findall(r"^pmud: (\d+) lines? of this log had to be dropped", log, re.M)))
     assert dropped > 0 and dropped + len(re.findall(r"the reload failed.* 10m\r?\n", log)) == pytest.approx(200, abs=1)
+
+
+def test_a_journal_that_is_not_read_blocks_nothing_either(unlogged, cleanup, tmp_path):
+    if run("unshare", "--mount", "true", status=None).returncode != 0:
+        pytest.skip("a stand-in for the journal needs a mount namespace")
+    directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    directory.chmod(0o755)
+    journal = cleanup.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+    journal.bind(str(directory / "socket"))
+    journal.setblocking(False)
+    (directory / "socket").chmod(0o666)
+    stream = cleanup.enter_context(open(tmp_path / "stream", "w"))
+    status = os.fstat(stream.fileno())
+    script = f'mount -t tmpfs none /run && mkdir /run/systemd && ln -s {directory} /run/systemd/journal && exec "$@"'
+    daemon = unlogged(wrapper=["unshare", "--mount", "sh", "-c", script, "sh"], stderr=stream,
+                      env={"JOURNAL_STREAM": f"{status.st_dev}:{status.st_ino}"})
+    assert "\nPRIORITY=6\nSYSLOG_IDENTIFIER=pmud\nPMUD_TOPIC=http\n" in read_waiting(journal.fileno())
+
+    daemon.write_config("[daemon]\ninterval = x")
+    failures = 20 + int(Path("/proc/sys/net/unix/max_dgram_qlen").read_text())
+    for _ in range(failures):
+        with pytest.raises(Exception, match="is not a duration"):
+            daemon.reload()
+    entries = read_waiting(journal.fileno())
+    daemon.stop()
+    entries += read_waiting(journal.fileno())
+    dropped = sum(map(int, re.findall(r"MESSAGE=(\d+) lines? of this log had to be dropped", entries)))
+    assert dropped > 0 and dropped + entries.count("MESSAGE=the reload failed") == failures
 
 
 @pytest.mark.parametrize("command", [["report"], ["stat", "--json"]], ids=["report", "stat"])

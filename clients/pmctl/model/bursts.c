@@ -27,7 +27,7 @@ typedef struct TimedCell {
     FrameCell cell;
 } TimedCell;
 
-typedef struct BurstSearch {
+typedef struct BurstFinder {
     Connection *connection;
     const DaemonStatus *status;
     const Grid *grid;
@@ -42,7 +42,7 @@ typedef struct BurstSearch {
     LIST(TimedCell) samples;
     Burst burst;
     double *extra, *peak; /* By track. */
-} BurstSearch;
+} BurstFinder;
 
 static int compare_doubles(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
@@ -65,7 +65,7 @@ static double rise_of(double peak, const Usual *usual) {
 }
 
 /* Sets `track`, and returns the highest rise in a bin that is not taken. */
-static double find_candidate(BurstSearch *search, size_t *ret_bin) {
+static double find_candidate(BurstFinder *search, size_t *ret_bin) {
     double highest = 0;
     for (size_t track = 0; track < search->grid->track_count; track++) {
         const FrameCell *cells = grid_cells(search->grid, track, 0);
@@ -81,12 +81,12 @@ static double find_candidate(BurstSearch *search, size_t *ret_bin) {
     return highest;
 }
 
-static bool belongs(const BurstSearch *search, const FrameCell *cell, double rise) {
+static bool belongs(const BurstFinder *search, const FrameCell *cell, double rise) {
     return cell->peak - search->usual[search->track].peak >= rise * BELONGING_SHARE;
 }
 
 /* Takes the bin and the raised ones that adjoin it, and returns their range with a margin. */
-static FrameQuery take_bins(BurstSearch *search, size_t bin, double rise) {
+static FrameQuery take_bins(BurstFinder *search, size_t bin, double rise) {
     const Grid *grid = search->grid;
     const FrameCell *cells = grid_cells(grid, search->track, 0);
     size_t first = bin, end = bin + 1;
@@ -105,7 +105,7 @@ static FrameQuery take_bins(BurstSearch *search, size_t bin, double rise) {
 }
 
 static int collect_sample(const Frame *frame, void *userdata, Error *error) {
-    BurstSearch *search = userdata;
+    BurstFinder *search = userdata;
     for (size_t i = 0; i < frame->column_count; i++) {
         TimedCell sample = {frame->start_us, frame->end_us, *frame_cells(frame, i)};
         if (text_equal(frame->columns[i].id, search->grid->columns[search->track].id) &&
@@ -116,7 +116,7 @@ static int collect_sample(const Frame *frame, void *userdata, Error *error) {
 }
 
 /* Narrows the burst to the highest sample and the raised ones that adjoin it. False if there is none. */
-static bool locate_in_time(BurstSearch *search, double rise) {
+static bool locate_in_time(BurstFinder *search, double rise) {
     const TimedCell *samples = search->samples.items;
     size_t count = search->samples.count, top = 0;
     for (size_t i = 0; i < count; i++)
@@ -148,7 +148,7 @@ static bool locate_in_time(BurstSearch *search, double rise) {
 }
 
 static int sum_places(const Frame *frame, void *userdata, UNUSED Error *error) {
-    BurstSearch *search = userdata;
+    BurstFinder *search = userdata;
     int64_t middle_us = frame->start_us + (frame->end_us - frame->start_us) / 2;
     if (middle_us < search->burst.start_us || middle_us >= search->burst.end_us)
         return 0;
@@ -165,7 +165,7 @@ static int sum_places(const Frame *frame, void *userdata, UNUSED Error *error) {
 }
 
 /* Finds the CPUs that burst at the same time. Cgroups nest, so only the hottest of those is named. */
-static int locate_places(BurstSearch *search, double rise, Error *error) {
+static int locate_places(BurstFinder *search, double rise, Error *error) {
     const Grid *grid = search->grid;
     Burst *burst = &search->burst;
     FrameQuery query = search->query;
@@ -195,7 +195,7 @@ static int locate_places(BurstSearch *search, double rise, Error *error) {
     return burst->event && burst->hottest && burst->places ? 0 : error_no_memory(error);
 }
 
-static bool prepare_search(BurstSearch *search) {
+static bool prepare_search(BurstFinder *search) {
     const Grid *grid = search->grid;
     double *room = arena_alloc(&search->scratch, grid->bins, sizeof(double));
     search->taken = arena_alloc(&search->scratch, grid->bins, sizeof(bool));
@@ -211,7 +211,7 @@ static bool prepare_search(BurstSearch *search) {
     return true;
 }
 
-static int search_series(BurstSearch *search, BurstList *bursts, Error *error) {
+static int search_series(BurstFinder *search, BurstList *bursts, Error *error) {
     if (!prepare_search(search))
         return error_no_memory(error);
     double highest = 0;
@@ -249,7 +249,7 @@ int bursts_find(Connection *connection, const DaemonStatus *status, const FrameQ
         if (!series_is_rate(&series))
             continue;
         CLEANUP(grid_done) Grid grid = {0};
-        BurstSearch search = {
+        BurstFinder search = {
             .connection = connection, .status = status, .grid = &grid, .query = *query, .results = arena};
         search.query.series = (SeriesList){&series, 1};
         search.query.step_us = 0;

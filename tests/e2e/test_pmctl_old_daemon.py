@@ -24,8 +24,8 @@ def test_it_gives_a_count_only_from_readings_that_enclose_the_run(pmud, ages_us)
     def age_reading(method, reply):
         if method == "Totals":
             reply["clock_us"] -= next(ages)
-            for event in reply["events"]:
-                del event["epoch"], event["unmeasured_seconds"]
+            for entry in reply["events"] + reply["metrics"]:
+                del entry["epoch"], entry["unmeasured_seconds"]
 
     with Relay(daemon, refuse_fresh, age_reading) as relay:
         counts = json.loads(relay.pmctl("stat", "--json", "-e", "page-faults", "--", "sleep", "0.3").stdout)

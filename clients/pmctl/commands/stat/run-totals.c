@@ -104,6 +104,12 @@ const json_t *reading_metric(const TotalsReading *reading, const char *name) {
     return find_entry(reading->reply, "metrics", "name", name);
 }
 
+bool entries_are_continuous(const json_t *before, const json_t *after) {
+    return field_integer(before, "epoch") == field_integer(after, "epoch") &&
+           json_number_value(json_object_get(before, "unmeasured_seconds")) ==
+               json_number_value(json_object_get(after, "unmeasured_seconds"));
+}
+
 static const char *describe_loss(Gap gap) {
     switch (gap) {
     case GAP_PAUSED:
@@ -149,7 +155,5 @@ const char *run_totals_flaw(const RunTotals *totals, const char *name) {
         return flaw_from_old_daemon(totals, gap);
     if (field_integer(before, "epoch") != field_integer(after, "epoch"))
         return COUNTERS_CHANGED;
-    if (field_number(before, "unmeasured_seconds") != field_number(after, "unmeasured_seconds"))
-        return describe_loss(gap);
-    return NULL;
+    return entries_are_continuous(before, after) ? NULL : describe_loss(gap);
 }

@@ -37,5 +37,8 @@ void run_totals_done(RunTotals *totals);
 const json_t *reading_event(const TotalsReading *reading, const char *name);
 const json_t *reading_metric(const TotalsReading *reading, const char *name);
 
+/* Whether `epoch` and `unmeasured_seconds` are the same in two entries, or are in neither. */
+bool entries_are_continuous(const json_t *before, const json_t *after);
+
 /* Why the difference of an event's totals is not its count over the run. NULL if it is. */
 const char *run_totals_flaw(const RunTotals *totals, const char *name);

@@ -48,7 +48,9 @@ static RunMetric compute_metric(const DaemonRun *run, const SeriesInfo *series) 
     RunMetric metric = {.name = series->name, .unit = series->unit, .value = NAN};
     Formula formula;
     Error ignored;
-    if (!text_equal(field_text(before, "formula"), field_text(after, "formula")) ||
+    /* A metric can have counters of its own, which its events do not vouch for. */
+    if (!entries_are_continuous(before, after) ||
+        !text_equal(field_text(before, "formula"), field_text(after, "formula")) ||
         formula_parse(run->arena, field_text(after, "formula"), &formula, &ignored) < 0)
         return metric;
 

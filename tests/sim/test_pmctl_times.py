@@ -87,3 +87,17 @@ def test_a_reload_that_drops_an_event_meanwhile_is_no_failure(sim, command):
         answer = json.loads(relay.pmctl(*command).stdout)
     burst, = answer["ranges"][0]["bursts"] if command[0] == "report" else answer
     assert reloads and (burst["event"], burst["cpus"]) == ("page-faults", "1")
+
+
+def test_history_may_reach_back_before_1970(sim):
+    daemon = start_with_history(sim, 1, "1970-01-01T00:10")
+    status = daemon.pmctl("status", env=UTC).stdout
+    assert "up 1h" in status and re.search(r"from 1969-12-31 23:(09|10)", status), status
+    assert_range(daemon, ["--since", "5m"], "1970-01-01T00:05", "1970-01-01T00:10", UTC)
+    assert_range(daemon, ["--since", "23:30", "--until", "00:00"], "1969-12-31T23:30", "1970-01-01T00:00", UTC)
+
+    daemon.set_rate("page-faults", 0)
+    daemon.advance(300)
+    whole = json.loads(daemon.pmctl("report", "--json", "--since", "25m", "-e", "page-faults").stdout)["ranges"][0]
+    rate = daemon.truth("page-faults") / 3600
+    assert whole["machine"]["whole"]["series"][0]["values"] == [[pytest.approx(rate * 20 / 25, rel=0.03)]]

@@ -64,7 +64,7 @@ def counted(status, text):
     names = {event["name"] for event in events}
     for group in status["groups"]:
         members = [member for member in group["events"] if member["event"] in names and group["scope"] != "cgroup"]
-        yield from (f"event {member['event']} opens {member['encoding']}" for member in members)
+        yield from (f"event {member['event']} opens {member['encoding']}" for member in members if member["encoding"])
         if members and (f"group {group['name']}]" in text or re.fullmatch(r"group\d+", group["name"])):
             yield (f"group {group['name']}: {brief([member['event'] for member in members])}, "
                    f"pinned {group['pinned']}, exclusive {group['exclusive']}")

@@ -1,92 +1,107 @@
-/* Predicts each group's share of the time. The kernel starts groups in order until one does not fit, and every few
- * milliseconds moves the first to the back. Trials of each of those orders show who would run. */
+/* Predicts each group's share of the time.
+ *
+ * The kernel keeps a PMU's unpinned groups in a queue. It starts them in order until one does not fit, and every few
+ * milliseconds moves the first to the back. So a trial of each rotation of the queue shows which groups would run in
+ * it, and a group's coverage is the share of the rotations in which it runs. */
 
 #include "daemon/plan/planner.h"
 
-typedef struct Contender {
+typedef struct QueuedGroup {
     PlannedGroup *group;
     Trial trial;
     size_t turns;
-} Contender;
+} QueuedGroup;
 
-typedef LIST(Contender *) Contenders;
+typedef LIST(QueuedGroup *) Queue;
 
-/* Gives how many groups ran. */
-static int try_order(const Planner *planner, const Contenders *contenders, size_t first, size_t *ret) {
+/* Tries the rotation that begins with `first`, and gives each group that runs in it a turn. */
+static int try_rotation(const Planner *planner, const Queue *queue, size_t first, bool *ret_all_ran) {
     size_t started = 0;
     int r = 0;
-    for (bool exclusive = false; !exclusive && started < contenders->count; started++) {
-        Contender *next = contenders->items[(first + started) % contenders->count];
+    while (started < queue->count) {
+        QueuedGroup *next = queue->items[(first + started) % queue->count];
         const PlannedGroup *group = next->group;
-        exclusive = group->exclusive;
-        if (exclusive && started > 0)
+        /* An exclusive group runs only at the head of the queue, and then alone. */
+        if (group->exclusive && started > 0)
             break;
         r = trial_run(planner->resolver->access, group->domain, group->slots.items, group->slots.count, &next->trial,
                       planner->error);
         if (r < 0 || next->trial.outcome != OUTCOME_RUNS)
             break;
         next->turns++;
+        started++;
+        if (group->exclusive)
+            break;
     }
-    LIST_EACH(contender, *contenders)
-        trial_done(&contender->trial);
-    *ret = started;
+    LIST_EACH(queued, *queue)
+        trial_done(&queued->trial);
+    *ret_all_ran = started == queue->count;
     return r;
 }
 
-static int rotate(const Planner *planner, const Contenders *contenders, bool beside_cgroup) {
-    size_t orders = 0, started = 0;
-    while (orders < contenders->count && started < contenders->count) {
-        int r = try_order(planner, contenders, orders++, &started);
+static int predict(const Planner *planner, const Queue *queue, bool has_cgroup) {
+    /* Once all fit, the kernel stops rotating. */
+    bool all_ran = false;
+    for (size_t first = 0; first < queue->count && !all_ran; first++) {
+        int r = try_rotation(planner, queue, first, &all_ran);
         if (r < 0)
             return r;
     }
-    LIST_EACH(contender, *contenders) {
-        PlannedGroup *group = contender->group;
-        /* Once all fit, the kernel stops rotating. */
-        group->coverage_beside_cgroup = started == contenders->count ? 1 : (double)contender->turns / (double)orders;
-        if (!beside_cgroup || group->scope == SCOPE_CGROUP)
-            group->expected_coverage = group->coverage_beside_cgroup;
-        contender->turns = 0;
+    LIST_EACH(queued, *queue) {
+        PlannedGroup *group = queued->group;
+        double coverage = all_ran ? 1 : (double)queued->turns / (double)queue->count;
+        group->coverage_beside_cgroup = coverage;
+        if (!has_cgroup || group->scope == SCOPE_CGROUP)
+            group->expected_coverage = coverage;
+        queued->turns = 0;
     }
     return 0;
 }
 
+/* A group that is pinned and exclusive, and has its counters, keeps every other group off its PMU. */
 static bool is_shut_out(const Layout *machine, const PlannedGroup *group) {
-    LIST_EACH(other, machine->groups)
-        if (other != group && other->domain == group->domain && other->pinned && other->exclusive &&
-            other->has_hardware && !other->crowded_out)
+    LIST_EACH(other, machine->groups) {
+        bool takes_whole_pmu = other->pinned && other->exclusive && other->has_hardware && !other->crowded_out;
+        if (takes_whole_pmu && other != group && other->domain == group->domain)
             return true;
-    return group->crowded_out;
+    }
+    return false;
 }
 
-static int enlist(const Planner *planner, const Layout *machine, const Layout *layout, const Domain *domain,
-                  Contenders *contenders) {
+static int enqueue(const Planner *planner, const Layout *machine, const Layout *layout, const Domain *domain,
+                   Queue *queue) {
     LIST_EACH(group, layout->groups) {
         if (group->domain != domain || !group->has_hardware)
             continue;
-        if (is_shut_out(machine, group)) {
+        if (group->crowded_out || is_shut_out(machine, group)) {
             group->expected_coverage = group->coverage_beside_cgroup = 0;
         } else if (!group->pinned && domain->trial_cpu >= 0) {
-            Contender *contender = ARENA_NEW(planner->resolver->arena, Contender);
-            if (!contender || !LIST_APPEND(planner->resolver->arena, *contenders, contender))
+            QueuedGroup *queued = ARENA_NEW(planner->resolver->arena, QueuedGroup);
+            if (!queued || !LIST_APPEND(planner->resolver->arena, *queue, queued))
                 return error_no_memory(planner->error);
-            contender->group = group;
+            queued->group = group;
         }
     }
     return 0;
 }
 
+/* First for the machine's groups alone, and then with those of one cgroup, which join the queue while it runs. */
+static int predict_for_domain(const Planner *planner, Layout *machine, Layout *cgroups, const Domain *domain) {
+    Queue queue = {0};
+    int r = enqueue(planner, machine, machine, domain, &queue);
+    if (r >= 0 && queue.count > 1)
+        r = predict(planner, &queue, false);
+    size_t of_machine = queue.count;
+    if (r >= 0)
+        r = enqueue(planner, machine, cgroups, domain, &queue);
+    if (r >= 0 && queue.count > 1 && queue.count > of_machine)
+        r = predict(planner, &queue, true);
+    return r;
+}
+
 int planner_expect_coverage(const Planner *planner, Layout *machine, Layout *cgroups) {
     LIST_EACH(domain, planner->domains) {
-        Contenders contenders = {0};
-        int r = enlist(planner, machine, machine, domain, &contenders);
-        if (r >= 0 && contenders.count > 1)
-            r = rotate(planner, &contenders, false);
-        size_t without_cgroups = contenders.count;
-        if (r >= 0)
-            r = enlist(planner, machine, cgroups, domain, &contenders);
-        if (r >= 0 && contenders.count > MAX(without_cgroups, 1))
-            r = rotate(planner, &contenders, true);
+        int r = predict_for_domain(planner, machine, cgroups, domain);
         if (r < 0)
             return r;
     }

@@ -23,6 +23,20 @@ const Member *planned_group_member(const PlannedGroup *group, const WantedEvent 
     return NULL;
 }
 
+size_t planned_group_overlap(const PlannedGroup *group, const WantedEvents *events) {
+    size_t overlap = 0;
+    LIST_EACH(wanted, *events)
+        if (planned_group_member(group, wanted))
+            overlap++;
+    return overlap;
+}
+
+Scope layout_scope_of(const Layout *layout, PmuKind kind) {
+    if (layout->for_cgroups)
+        return SCOPE_CGROUP;
+    return kind == PMU_UNCORE ? SCOPE_UNCORE : SCOPE_CPU;
+}
+
 bool wanted_events_contain(const WantedEvents *events, const WantedEvent *wanted) {
     LIST_EACH(other, *events)
         if (other == wanted)

@@ -12,7 +12,8 @@ typedef struct WantedEvent {
     Event event;
     const char *origin;
     Scope scope;
-    bool loose;            /* It was asked for outside any group, so the planner must find it one. */
+    bool named;     /* It is wanted for itself, and not only as a metric's input. */
+    bool ungrouped; /* It is wanted outside any written group, so the planner must find it one. */
     PlannedSeries *series; /* NULL when no PMU here counts it. */
 } WantedEvent;
 
@@ -89,10 +90,11 @@ typedef struct PlannedMetric {
     const char *unit;
     const char *summary;
     Scope scope;
+    bool named;              /* Otherwise it comes free with events that are counted anyway. */
     const char *unavailable; /* Why, or NULL. */
     WantedEvents inputs;
-    PlannedGroups homes; /* The groups that hold all its inputs, one for each core type at most. */
-    bool split;          /* On some core type the inputs count, but not together. */
+    PlannedGroups groups; /* The groups that hold all its inputs, one for each core type at most. */
+    bool split;           /* On some core type the inputs count, but not together. */
     const PlannedSeries *series[FORMULA_MAX_INPUTS];
 } PlannedMetric;
 
@@ -110,6 +112,9 @@ WantedEvent *layout_event(const Layout *layout, const char *name);
 const PlannedMetric *layout_metric(const Layout *layout, const char *name);
 /* The first member that counts this event. */
 const Member *planned_group_member(const PlannedGroup *group, const WantedEvent *wanted);
+/* How many of these events the group counts. */
+size_t planned_group_overlap(const PlannedGroup *group, const WantedEvents *events);
+Scope layout_scope_of(const Layout *layout, PmuKind kind);
 
 bool wanted_events_contain(const WantedEvents *events, const WantedEvent *wanted);
 /* The code whose `missing` says why no PMU counts it, or NULL when one does. */

@@ -121,6 +121,9 @@ static bool note_layout(Setup *setup, const Layout *layout, Buffer *text) {
     LIST_EACH(metric, layout->metrics) {
         if (metric->unavailable && (metric->split || (!metric->formula && setup->machine.has_core_pmu)))
             buffer_printf(text, "no value for %s: %s", metric->name, metric->unavailable);
+        else if (!metric->unavailable && metric->split && metric->groups.count == 0)
+            buffer_printf(text, "%s is a ratio of estimates, as its events do not fit on the free counters together",
+                          metric->name);
         complete &= add_notice(setup, text);
     }
     return complete;

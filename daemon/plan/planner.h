@@ -1,10 +1,22 @@
 #pragma once
 
-/* What the steps of planning share. */
+/* What the steps of planning share. layout.h explains the words.
+ *
+ * The planner has no model of any CPU. Whether events fit on the counters together is asked of the kernel, by a trial
+ * (trial.h). For each layout the steps are, in this order:
+ *   probe.c     tries each event alone, and marks those that the kernel refuses as missing;
+ *   written.c   places the groups that the user wrote, and keeps the pinned ones open for the later trials;
+ *   prune.c     drops the events that only a metric without a value wants;
+ *   pack.c      puts the other events into few groups;
+ *   series.c    decides which group each event's and each metric's numbers come from.
+ * Then coverage.c predicts, over both layouts, how the groups will share the time. */
 
 #include "common/linux/open-failure.h"
 #include "daemon/config/cpu-selection.h"
 #include "daemon/plan/trial.h"
+
+#define REASON_NO_FIT "its events do not fit on the free counters together"
+#define REASON_NO_CORE_TYPE "no core type has all its events"
 
 typedef struct Planner {
     const Resolver *resolver;
@@ -22,29 +34,12 @@ static inline void planner_done_cleanup(Planner *planner) {
     planner_done(planner);
 }
 
-/* Finds each event's domains, and marks the codes that the kernel refuses as missing. */
 int planner_probe(Planner *planner, Layout *layout);
-
-/* The event's code in a group of this domain, missing or not. NULL when it cannot be in such a group.
- * With `may_visit`, events that need no counter can be in any group that is opened on their CPU. */
-const EventCode *domain_code(const Domain *domain, const WantedEvent *wanted, bool may_visit);
-
-/* A group in the making. */
-typedef struct Draft {
-    Member members[GROUP_MAX_EVENTS];
-    size_t member_count;
-    Encoding slots[GROUP_MAX_EVENTS];
-    size_t slot_count;
-} Draft;
-
-/* Returns false when the draft is full. With `share`, a portable name reads a counter that has its encoding. */
-bool draft_add(Draft *draft, const Domain *domain, WantedEvent *wanted, bool share);
-/* Replaces the group's members and slots. */
-int draft_store(const Draft *draft, const Planner *planner, PlannedGroup *group);
-int planner_add_group(const Planner *planner, Layout *layout, const Domain *domain, PlannedGroup **ret);
-
-/* The steps, in their order. */
 int planner_place_written(Planner *planner, Layout *layout);
+int planner_prune(const Planner *planner, Layout *layout);
 int planner_pack(Planner *planner, Layout *layout);
 int planner_connect_series(const Planner *planner, Layout *layout);
 int planner_expect_coverage(const Planner *planner, Layout *machine, Layout *cgroups);
+
+/* Appends an empty group. */
+int planner_add_group(const Planner *planner, Layout *layout, const Domain *domain, PlannedGroup **ret);

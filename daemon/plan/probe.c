@@ -3,28 +3,14 @@
 #include "common/base/text.h"
 #include "common/events/placement.h"
 #include "common/linux/os.h"
+#include "daemon/plan/draft.h"
+#include "daemon/plan/membership.h"
 
 void planner_done(Planner *planner) {
     LIST_EACH(trial, planner->held)
         trial_done(trial);
     planner->held.count = 0;
     trial_done(&planner->anchor);
-}
-
-/* Tracepoints and software events share the kernel's software context, and so a group. */
-static const char *domain_name(const Event *event, const EventCode *code) {
-    return event->kind == PMU_SOFTWARE ? "software" : code->pmu;
-}
-
-const EventCode *domain_code(const Domain *domain, const WantedEvent *wanted, bool may_visit) {
-    const Event *event = &wanted->event;
-    bool needs_no_counter = event->kind == PMU_SOFTWARE || event->kind == PMU_PER_CPU;
-    if (may_visit && needs_no_counter && domain->kind != PMU_UNCORE)
-        return &event->codes.items[0];
-    for (size_t i = 0; event->kind == domain->kind && i < event->codes.count; i++)
-        if (text_equal(domain_name(event, &event->codes.items[i]), domain->pmu))
-            return &event->codes.items[i];
-    return NULL;
 }
 
 static int find_trial_cpu(const Planner *planner, Domain *domain) {
@@ -43,7 +29,7 @@ static int find_trial_cpu(const Planner *planner, Domain *domain) {
 }
 
 static int find_domain(Planner *planner, const Event *event, size_t code_index, const Domain **ret) {
-    const char *name = domain_name(event, &event->codes.items[code_index]);
+    const char *name = domain_name_of(event, &event->codes.items[code_index]);
     LIST_EACH(known, planner->domains) {
         if (known->kind == event->kind && text_equal(known->pmu, name)) {
             *ret = known;
@@ -84,7 +70,7 @@ static int probe_code(Planner *planner, const Domain *domain, WantedEvent *wante
 
     Draft draft = {0};
     CLEANUP(trial_done) Trial trial = {0};
-    draft_add(&draft, domain, wanted, false);
+    draft_add(&draft, domain, wanted, SLOT_OWN);
     int r = trial_run(resolver->access, domain, draft.slots, draft.slot_count, &trial, planner->error);
     if (r >= 0 && trial.outcome == OUTCOME_RUNS && domain->kind == PMU_CORE)
         keep_as_anchor(planner, &trial);

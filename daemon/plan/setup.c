@@ -40,6 +40,8 @@ static int plan_layout(Planner *planner, Layout *layout) {
     if (r >= 0)
         r = planner_place_written(planner, layout);
     if (r >= 0)
+        r = planner_prune(planner, layout);
+    if (r >= 0)
         r = planner_pack(planner, layout);
     return r < 0 ? r : planner_connect_series(planner, layout);
 }

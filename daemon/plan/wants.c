@@ -32,8 +32,7 @@ static int add_event(const Wants *wants, const char *spelling, const char *origi
         wanted = ARENA_NEW(wants->resolver->arena, WantedEvent);
         if (!wanted || !LIST_APPEND(wants->resolver->arena, layout->events, wanted))
             return error_no_memory(wants->error);
-        Scope scope = layout->for_cgroups ? SCOPE_CGROUP : event.kind == PMU_UNCORE ? SCOPE_UNCORE : SCOPE_CPU;
-        *wanted = (WantedEvent){.event = event, .origin = origin, .scope = scope};
+        *wanted = (WantedEvent){.event = event, .origin = origin, .scope = layout_scope_of(layout, event.kind)};
     }
     *ret = wanted;
     return 0;
@@ -73,6 +72,7 @@ static int add_group(const Wants *wants, WrittenGroup settings, const EventListI
             int r = add_event(wants, spelling, item->origin, &wanted);
             if (r < 0)
                 return r;
+            wanted->named = true;
             if (!LIST_APPEND(arena, group->events, wanted))
                 return error_no_memory(wants->error);
         }
@@ -91,7 +91,7 @@ static int add_list(const Wants *wants, const EventList *list, bool braced) {
         r = braced ? add_group(wants, (WrittenGroup){.origin = item->origin}, item, 1)
                    : add_event(wants, item->spellings.items[0], item->origin, &wanted);
         if (wanted)
-            wanted->loose = true;
+            wanted->named = wanted->ungrouped = true;
     }
     return r;
 }
@@ -118,6 +118,7 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
     if (!metric || !LIST_APPEND(arena, layout->metrics, metric))
         return error_no_memory(wants->error);
     *metric = (PlannedMetric){.name = meaning->name,
+                              .named = true,
                               .unit = metric_unit(meaning, definition),
                               .summary = metric_summary(meaning, definition),
                               .scope = layout->for_cgroups ? SCOPE_CGROUP : SCOPE_CPU};
@@ -139,7 +140,7 @@ static int add_metric(const Wants *wants, const TableMetric *meaning, const Tabl
     }
     if (!share_written_group(layout, &metric->inputs))
         LIST_EACH(wanted, metric->inputs)
-            wanted->loose = true;
+            wanted->ungrouped = true;
     if (layout_event(layout, metric->name))
         return error_set(wants->error, EINVAL, "%s: the metric '%s' has the name of an event", definition->origin,
                          metric->name);
@@ -176,17 +177,22 @@ static int offer_metric(const Wants *wants, const TableMetric *meaning, const Ta
     const Layout *layout = wants->layout;
     WantedEvent *found[FORMULA_MAX_INPUTS];
     WantedEvents inputs = {found, 0};
-    bool all_loose = true;
+    bool all_ungrouped = true;
     if (!definition || layout->metrics.count == MAX_METRICS || layout_event(layout, meaning->name))
         return 0;
     LIST_EACH(name, definition->formula.inputs) {
         WantedEvent *wanted = layout_event(layout, name);
         if (!wanted)
             return 0;
-        all_loose &= wanted->loose;
+        all_ungrouped &= wanted->ungrouped;
         found[inputs.count++] = wanted;
     }
-    return all_loose || share_written_group(layout, &inputs) ? add_metric(wants, meaning, definition) : 0;
+    if (layout_metric(layout, meaning->name) || !(all_ungrouped || share_written_group(layout, &inputs)))
+        return 0;
+    int r = add_metric(wants, meaning, definition);
+    if (r >= 0)
+        layout->metrics.items[layout->metrics.count - 1]->named = false;
+    return r;
 }
 
 static bool is_user_metric(const Config *config, const char *name) {

@@ -1,27 +1,21 @@
 /* The groups that the user wrote. They are never split: only members that this machine lacks are left out. */
 
-#include "daemon/plan/planner.h"
+#include <assert.h>
 
-/* The member that decides on which PMUs the group counts. */
-static const WantedEvent *find_host(const WrittenGroup *written) {
-    const WantedEvent *host = NULL;
-    static const int ranks[] = {[PMU_SOFTWARE] = 0, [PMU_PER_CPU] = 1, [PMU_CORE] = 2, [PMU_UNCORE] = 3};
-    LIST_EACH(wanted, written->events)
-        if (!event_missing_everywhere(&wanted->event) && (!host || ranks[wanted->event.kind] > ranks[host->event.kind]))
-            host = wanted;
-    return host ? host : written->events.items[0];
-}
+#include "daemon/plan/draft.h"
+#include "daemon/plan/membership.h"
 
 static int draft_written(const Planner *planner, const WrittenGroup *written, const Domain *domain, Draft *draft) {
     LIST_EACH(wanted, written->events) {
         const EventCode *missing = event_missing_everywhere(&wanted->event);
-        if (draft_add(draft, domain, wanted, false))
+        if (draft_add(draft, domain, wanted, SLOT_OWN))
             continue;
         if (!missing)
             return error_set(planner->error, EINVAL,
                              "%s: the group %s mixes the PMUs %s and %s, and a group has one; move '%s' to another",
                              written->origin, written->name, domain->pmu, wanted->event.codes.items[0].pmu,
                              wanted->event.name);
+        /* An event that counts nowhere is no mistake, whichever PMU it is for. It stays, to be reported. */
         draft->members[draft->member_count++] = (Member){wanted, missing, 0};
     }
     return 0;
@@ -46,7 +40,8 @@ static int try_written(Planner *planner, const WrittenGroup *written, const Draf
     int r = 0;
     if (group->pinned && group->exclusive)
         r = trial_run_exclusive(access, group->domain, draft->slots, draft->slot_count, &trial, planner->error);
-    /* The trial that is held is never exclusive, or no later one could tell what fits. */
+    /* The trial of a pinned group stays open, to take its counters from the later trials. That one must not be
+     * exclusive, or none of those could tell what fits. */
     if (r >= 0 && trial.outcome != OUTCOME_NO_ROOM) {
         trial_done(&trial);
         r = trial_run(access, group->domain, draft->slots, draft->slot_count, &trial, planner->error);
@@ -83,20 +78,30 @@ static int place(Planner *planner, Layout *layout, const WrittenGroup *written, 
     return r < 0 || draft.slot_count == 0 ? r : try_written(planner, written, &draft, group);
 }
 
-static int place_all(Planner *planner, Layout *layout, bool pinned) {
-    LIST_EACH(written, layout->written) {
-        const WantedEvent *host = find_host(written);
-        LIST_EACH(domain, planner->domains) {
-            int r = written->pinned == pinned && domain_code(domain, host, false)
-                        ? place(planner, layout, written, domain)
-                        : 0;
-            if (r < 0)
-                return r;
-        }
+/* On each PMU that the group can count on: a hybrid CPU has two, and an uncore PMU one for each instance. */
+static int place_everywhere(Planner *planner, Layout *layout, const WrittenGroup *written) {
+    assert(written->events.count > 0);
+    const WantedEvent *deciding = deciding_event(&written->events);
+    if (!deciding)
+        deciding = written->events.items[0];
+    LIST_EACH(domain, planner->domains) {
+        int r = code_of_pmu(domain, deciding) ? place(planner, layout, written, domain) : 0;
+        if (r < 0)
+            return r;
     }
     return 0;
 }
 
+static int place_all(Planner *planner, Layout *layout, bool pinned) {
+    LIST_EACH(written, layout->written) {
+        int r = written->pinned == pinned ? place_everywhere(planner, layout, written) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* Pinned groups first, as they will be in the way of the others. */
 int planner_place_written(Planner *planner, Layout *layout) {
     int r = place_all(planner, layout, true);
     return r < 0 ? r : place_all(planner, layout, false);

@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
+
 from harness import machines, pmus
 from harness.local import NO_DAEMON, findings
-from harness.truth import counted, exactly, happened
+from harness.truth import column, counted, exactly, happened, named
 
 
 def alder_lake_without_e_cores(**options):
@@ -35,3 +37,33 @@ def test_doctor_names_the_module_of_a_missing_pmu_but_not_in_a_guest(sim):
         machine.pmus = [pmu for pmu in machine.pmus if not pmu.name.startswith("amd_")]
         fixes = [finding["fix"] for finding in doctor(sim(machine)).get("modules", [])]
         assert ["modprobe amd-uncore" in fix for fix in fixes] == ([] if guest else [True])
+
+
+def two_counters(**options):
+    """As small cloud instances have."""
+    machine = machines.zen4(guest=True, **options)
+    machine.core_pmu(0).constraints = [(0, 0, pmus.general(2))]
+    return machine
+
+
+def test_with_one_free_counter_a_ratio_is_an_estimate(sim):
+    daemon = sim(two_counters(watchdog=True))
+    daemon.advance(10)
+    [row] = column(daemon, "ipc", cpu=0, since_us=5 * 10**6, step_us=24 * 3600 * 10**6)
+    assert row["value"] == pytest.approx(daemon.rate("instructions", 0) / daemon.rate("cycles", 0), rel=1e-3)
+    assert row["coverage"] == pytest.approx(0.25, abs=0.02)
+    assert "ipc is a ratio of estimates" in daemon.log
+
+
+def test_events_that_only_a_metric_without_a_value_wants_are_not_counted(sim):
+    daemon = sim(two_counters(watchdog=False), config="[daemon]\nprofiles = topdown\nevents = instructions\n"
+                 "[metric wide]\nformula = l3-misses / (l3-accesses + dtlb-walks + page-faults)\n"
+                 "[metric elsewhere]\nformula = dtlb-store-walks / itlb-walks")
+    daemon.advance(2)
+    status = daemon.status()
+    assert {metric["name"] for metric in status["metrics"] if metric["available"]} == {
+        "topdown-retiring-share", "topdown-frontend-share", "topdown-backend-share", "ipc"}
+    assert "do not fit" in named(status["metrics"], "topdown-bad-speculation-share")["reason"]
+    assert {event["name"] for event in status["events"]} == {
+        "instructions", "cycles", "topdown-retiring", "topdown-fe-bound", "topdown-be-bound", "page-faults",
+        "dtlb-store-walks"}

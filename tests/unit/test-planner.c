@@ -147,7 +147,7 @@ static void every_group_runs_and_every_event_with_a_use_is_counted_once(UNUSED v
     for (unsigned seed = 0; seed < 3000; seed++) {
         CLEANUP(arena_done) Arena arena = {0};
         Machine machine = {.core_types.count = 1};
-        Planner planner = {.resolver = &(Resolver){.arena = &arena, .machine = &machine}, .error = &(Error){0}};
+        Planner planner = {.resolver = &(Resolver){.arena = &arena, .machine = &machine}, .error = &(Error){""}};
         Layout layout = {0};
         WantedEvents all = {0};
         free_counters = 1 + seed % 6;

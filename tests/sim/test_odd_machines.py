@@ -7,6 +7,7 @@ import pytest
 from harness import machines, pmus
 from harness.local import NO_DAEMON, findings
 from harness.truth import column, counted, exactly, happened, named
+from harness.workload import HOST_SHARE
 
 
 def alder_lake_without_e_cores(**options):
@@ -67,3 +68,23 @@ def test_events_that_only_a_metric_without_a_value_wants_are_not_counted(sim):
     assert {event["name"] for event in status["events"]} == {
         "instructions", "cycles", "topdown-retiring", "topdown-fe-bound", "topdown-be-bound", "page-faults",
         "dtlb-store-walks"}
+
+
+MEDIATED = "/sys/module/kvm_amd/parameters/enable_mediated_pmu"
+
+
+def test_beside_a_mediated_pmu_core_events_leave_out_guests(sim):
+    daemon = sim(machines.zen4(extra_files={MEDIATED: "Y"}), "-e", "instructions,instructions:G,msr/tsc/")
+    daemon.advance(2)
+    assert counted(daemon, "instructions")[0] == exactly(HOST_SHARE * daemon.truth("instructions", 0))
+    assert counted(daemon, "msr/tsc/")[0] == exactly(daemon.truth("tsc", 0))
+    assert "enable_mediated_pmu" in named(daemon.status()["events"], "instructions:G")["reason"]
+    assert "pmud: core events leave out virtual machines" in daemon.log and doctor(daemon)["guests"]
+    assert "exclude_guest" in daemon.run_local("explain", "instructions").stdout
+
+
+def test_the_reason_for_a_missing_pmu_names_its_module(sim):
+    machine = machines.zen4()
+    machine.pmus = [pmu for pmu in machine.pmus if not pmu.name.startswith("amd_")]
+    daemon = sim(machine, config="[daemon]\nprofiles = memory")
+    assert "modprobe amd-uncore" in named(daemon.status()["events"], "dram-read-bytes")["reason"]

@@ -12,6 +12,17 @@ void announce_notices(const Setup *setup, const Setup *previous) {
             log_message(LOG_WARNING, "plan", "%s", notice);
 }
 
+static void log_difference(const Amendments *these, const Amendments *others, const char *what) {
+    for (size_t i = 0; i < these->addition_count; i++)
+        if (!additions_find(others, these->additions[i].text))
+            log_message(LOG_NOTICE, "add", "%s %s", what, these->additions[i].text);
+}
+
+void announce_additions(const Setup *setup, const Setup *previous) {
+    log_difference(&setup->amendments, &previous->amendments, "added for a while:");
+    log_difference(&previous->amendments, &setup->amendments, "no longer added:");
+}
+
 typedef enum Exposure {
     EXPOSES_NOTHING,
     EXPOSES_COUNTS,

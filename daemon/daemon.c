@@ -14,6 +14,7 @@
 #include "daemon/reload.h"
 #include "daemon/runtime/log.h"
 #include "daemon/status/warnings.h"
+#include "daemon/upkeep.h"
 
 /* What the unit's status text tells. */
 typedef struct Activity {
@@ -48,6 +49,7 @@ typedef struct Daemon {
     HttpServer *http;
     ControlServer *control;
     Reloader reloader;
+    Upkeep upkeep;
     WarningLog warnings;
     Activity announced;
     Turnover trimmed;
@@ -66,6 +68,7 @@ static void daemon_done_cleanup(Daemon *daemon) {
     listeners_done(&daemon->listeners);
     sampler_free(daemon->sampler);
     worker_free(daemon->worker);
+    upkeep_done(&daemon->upkeep);
     store_done(&daemon->store);
     setup_free(daemon->setup);
     sd_event_unref(daemon->loop);
@@ -94,6 +97,34 @@ static void note_restart_needed(Daemon *daemon) {
         log_message(LOG_WARNING, "reload", "the new value of '%s' needs a restart", names[i]);
 }
 
+static void replace_setup(Daemon *daemon, Setup *setup) {
+    announce_notices(setup, daemon->setup);
+    setup_free(daemon->setup);
+    daemon->setup = setup;
+    upkeep_begin_setup(&daemon->upkeep, sampler_describe(daemon->sampler));
+}
+
+static void on_replanned(Setup *setup, int failure, const Error *error, void *userdata) {
+    Daemon *daemon = userdata;
+    daemon->info.replans++;
+    control_server_wake(daemon->control);
+    if (!setup) {
+        daemon->info.replan_failure = failure;
+        daemon->info.replan_error = *error;
+        log_message(LOG_WARNING, "replan", "the plan stays as it is: %s", error->message);
+        upkeep_rest(&daemon->upkeep);
+        return;
+    }
+    announce_additions(setup, daemon->setup);
+    replace_setup(daemon, setup);
+    announce_activity(&daemon->store, sampler_status(daemon->sampler), "planned again");
+}
+
+static bool request_replan(void *userdata, const Amendments *amendments) {
+    Daemon *daemon = userdata;
+    return reloader_replan(&daemon->reloader, amendments);
+}
+
 static void on_reload_end(Setup *setup, const Error *error, void *userdata) {
     Daemon *daemon = userdata;
     daemon->info.reloads++;
@@ -104,10 +135,8 @@ static void on_reload_end(Setup *setup, const Error *error, void *userdata) {
         log_message(LOG_ERR, "reload", "the reload failed, and the old configuration stays: %s", error->message);
         return;
     }
-    announce_notices(setup, daemon->setup);
     announce_listeners(&daemon->listeners, &setup->config.http, &daemon->setup->config.http);
-    setup_free(daemon->setup);
-    daemon->setup = setup;
+    replace_setup(daemon, setup);
     note_restart_needed(daemon);
     announce_activity(&daemon->store, sampler_status(daemon->sampler), "reloaded");
 }
@@ -157,6 +186,7 @@ static void on_second(void *userdata) {
     control_server_wake(daemon->control);
     announce_changes(daemon, status);
     warnings_log(&daemon->warnings, status, &daemon->store);
+    upkeep_run(&daemon->upkeep, &daemon->reloader, status);
     log_report_dropped();
     give_memory_back(daemon);
 }
@@ -232,7 +262,7 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
         return r;
 
     daemon->exporter = (Exporter){.sampler = daemon->sampler, .store = &daemon->store, .info = &daemon->info};
-    const Service service = {daemon->sampler, &daemon->store, &daemon->info, request_reload, daemon};
+    const Service service = {daemon->sampler, &daemon->store, &daemon->info, request_reload, request_replan, daemon};
     r = control_server_new(daemon->loop, daemon->listeners.control, &service, owner, daemon->shares.control_clients,
                            &daemon->control);
     if (r >= 0)
@@ -247,6 +277,7 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
                                                .sampler = daemon->sampler,
                                                .http = daemon->http,
                                                .on_end = on_reload_end,
+                                               .on_replanned = on_replanned,
                                                .userdata = daemon};
     r = http_server_stage(daemon->http, TAKE(guard), error);
     http_server_settle(daemon->http, r >= 0);
@@ -272,6 +303,7 @@ int daemon_run(const Options *options, Setup *setup, Error *error) {
 
     announce_notices(daemon.setup, NULL);
     const Status *status = sampler_describe(daemon.sampler);
+    upkeep_begin_setup(&daemon.upkeep, status);
     warnings_log(&daemon.warnings, status, &daemon.store);
     announce_listeners(&daemon.listeners, &daemon.setup->config.http, NULL);
     announce_activity(&daemon.store, status, "ready");

@@ -76,8 +76,11 @@ int codes_for_absent_tracepoint(const Resolution *resolution, const char *name, 
                      "this kernel has no such tracepoint, or its module is not loaded; see 'pmctl list %.*s:'",
                      (int)strcspn(name, ":"), name);
     int r = codes_add_missing(resolution, "tracepoint", NULL);
-    if (r >= 0)
-        resolution->event->codes.items[0].denied = denied;
+    if (r < 0)
+        return r;
+    resolution->event->codes.items[0].denied = denied;
+    if (!denied && !(resolution->event->absent_tracepoint = arena_strdup(resolution->resolver->arena, name)))
+        return error_no_memory(resolution->error);
     return r;
 }
 

@@ -46,6 +46,7 @@ static int merge_entry(const Resolution *resolution, const TableEvent *entry, si
 
     event->kind = inner.kind;
     event->snapshot = inner.snapshot;
+    event->absent_tracepoint = inner.absent_tracepoint;
     event->fallback |= entry->fallback;
     if (!event->unit[0])
         event->unit = entry->unit ? entry->unit : entry->scale == 1 ? inner.unit : "";

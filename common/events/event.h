@@ -31,6 +31,7 @@ typedef struct Event {
     const char *unit;
     bool snapshot; /* A gauge, not a count. */
     bool fallback;
+    const char *absent_tracepoint; /* Its name, if it is a tracepoint that the kernel may have later. Else NULL. */
     /* PMU_CORE: one for each core type, in the machine's order. PMU_UNCORE: one for each instance. Otherwise one. */
     LIST(EventCode) codes;
 } Event;

@@ -4,7 +4,13 @@
 
 #include <stdbool.h>
 
+#include "common/base/macros.h"
 #include "common/protocol/terms.h"
+
+/* How long `pmctl add` counts. */
+#define DEFAULT_ADDITION_NS (10 * NS_PER_MINUTE)
+#define SHORTEST_ADDITION_NS NS_PER_SECOND
+#define LONGEST_ADDITION_NS (24 * NS_PER_HOUR)
 
 /* A value that was measured for less than this share of its time is an estimate. */
 #define ESTIMATE_BELOW_COVERAGE 0.999

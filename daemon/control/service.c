@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/linux/os.h"
+#include "daemon/control/additions.h"
 #include "daemon/control/status.h"
 #include "daemon/control/totals.h"
 
@@ -121,6 +122,8 @@ static const Method METHODS[] = {
     {"io.pmud.Totals", totals, false, false, {"cpus", "fresh"}},
     {"io.pmud.Pause", pause_counting, true, false, {"duration_us", "hold"}},
     {"io.pmud.Resume", resume, true, false, {NULL}},
+    {"io.pmud.Add", additions_add, true, false, {"events", "duration_us"}},
+    {"io.pmud.Drop", additions_drop, true, false, {"events"}},
     {"io.pmud.Reload", reload, true, false, {NULL}},
 };
 

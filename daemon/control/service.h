@@ -16,6 +16,9 @@ typedef struct Service {
     RunInfo *info;
     /* Asks for a reload, and gives what `info->reloads` will be when it has ended. */
     uint64_t (*reload)(void *userdata);
+    /* Begins a replan, unless it returns false as another plan is being made. `info->replans` grows when it has ended.
+     */
+    bool (*replan)(void *userdata, const Amendments *amendments);
     void *userdata;
 } Service;
 
@@ -33,7 +36,9 @@ struct Session {
     Stream *stream;
     bool (*finish)(Session *session, const Service *service, Call *call); /* False while it must wait. */
     json_t *parameters;                                                   /* Of the call to finish. */
-    uint64_t awaited;                                                     /* A time, or the number of a reload. */
+    uint64_t awaited;           /* A time, or the number of a reload or replan. */
+    uint64_t addition_until_ns; /* These two are for the answer to Add. */
+    double coverage_before;
     bool is_waiting; /* Until the server clears it, after a tick or a reload. */
 };
 

@@ -163,6 +163,15 @@ static json_t *cost_json(const Status *status, RunInfo *info) {
                      "missed_ticks", (json_int_t)status->missed_ticks, "reopens", (json_int_t)status->reopens);
 }
 
+static json_t *additions_json(const Store *store, const Amendments *amendments) {
+    json_t *additions = json_array();
+    for (const Addition *each = amendments->additions; each < amendments->additions + amendments->addition_count;
+         each++)
+        additions = json_push(additions, json_pack("{so so}", "name", json_text(each->text), "until_us",
+                                                   wall_time_or_null(store, true, each->until_ns)));
+    return additions;
+}
+
 json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
     const Setup *setup = status->setup;
     const Layout *machine = &setup->whole_machine, *cgroups = &setup->per_cgroup;
@@ -179,6 +188,7 @@ json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
         {"paused_until_us", wall_time_or_null(store, pause_has_end, status->paused_until_ns)},
         {"reload_error", json_text(info->reload_failed ? info->reload_error.message : NULL)},
         {"notices", notices_json(store, status)},
+        {"additions", additions_json(store, &setup->amendments)},
         {"cpus", cpus_json(store, &setup->machine)},
         {"events", push_events(push_events(json_array(), status, machine), status, cgroups)},
         {"metrics", push_metrics(push_metrics(json_array(), machine), cgroups)},

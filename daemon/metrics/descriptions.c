@@ -13,7 +13,7 @@ static void add_members(Template *template, const Layout *layout, const GroupFla
             const Label names[] = {{"group", group->name}, {"event", member.wanted->event.name}};
             if (!as_info)
                 template_series(template, "", names, 2, VALUE_FLAG,
-                                (ValueRef){code->missing ? &never : &own->is_up, NULL});
+                                code->missing ? (ValueRef){&never, NULL} : (ValueRef){&own->is_up, &own->has_cpus});
             for (State state = 0; as_info && state < STATE_COUNT; state++)
                 if (!code->missing || state == state_of_missing(code))
                     template_series(template, "",

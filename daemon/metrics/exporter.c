@@ -38,8 +38,8 @@ static int build_template(Exporter *exporter, const MetricsView *view) {
 static void derive_flags(const Status *status, const Layout *layout, GroupFlags *flags) {
     LIST_EACH(group, layout->groups) {
         Health health = health_of_group(status, group);
-        flags[group->index] =
-            (GroupFlags){.is_up = health.state == STATE_COUNTING || health.state == STATE_MULTIPLEXED};
+        flags[group->index] = (GroupFlags){.is_up = health.state == STATE_COUNTING || health.state == STATE_MULTIPLEXED,
+                                           .has_cpus = group->scope == SCOPE_CGROUP || health.counters.wanted > 0};
         flags[group->index].is_in[health.state] = true;
     }
 }

@@ -10,6 +10,7 @@
 typedef struct GroupFlags {
     bool is_in[STATE_COUNT];
     bool is_up;
+    bool has_cpus; /* Without any online, it is neither up nor down. */
 } GroupFlags;
 
 typedef struct PeakRate {

@@ -1,9 +1,21 @@
 #pragma once
 
-/* What is counted for one kind of target, the whole machine or any one cgroup, and in which groups.
- * It is built in an arena, in three steps: wants, packing, series. After that it does not change. */
+/* A layout says what is counted for one kind of target, the whole machine or any one cgroup, and in which groups.
+ *
+ *     WantedEvent --is a Member of--> PlannedGroup --has a Feed to--> PlannedSeries <--reads-- PlannedMetric
+ *                                     (on one Domain)
+ *
+ * A group is perf's: counters that are on the PMU at the same moments, and are read with one call. A slot is the
+ * position of one counter in what that call returns.
+ *
+ * wants.h fills in the events, the written groups and the metrics; planner.h the rest. All of it lives in the setup's
+ * arena, and does not change once it is planned. Then these hold:
+ * - An event has a series unless it is missing on every PMU.
+ * - On any one CPU, or instance of an uncore PMU, exactly one group feeds a series.
+ * - A metric has a series for each input, unless it is unavailable. */
 
 #include "common/events/event.h"
+#include "common/linux/topology.h"
 #include "common/protocol/terms.h"
 
 typedef struct PlannedSeries PlannedSeries;
@@ -12,13 +24,15 @@ typedef struct WantedEvent {
     Event event;
     const char *origin;
     Scope scope;
-    bool named;     /* It is wanted for itself, and not only as a metric's input. */
-    bool ungrouped; /* It is wanted outside any written group, so the planner must find it one. */
+    bool was_false;        /* It was counted, and turned out not to count what it should. */
+    bool named;            /* It is wanted for itself, and not only as a metric's input. */
+    bool ungrouped;        /* It is wanted outside any written group, so the planner must find it one. */
     PlannedSeries *series; /* NULL when no PMU here counts it. */
 } WantedEvent;
 
 typedef LIST(WantedEvent *) WantedEvents;
 
+/* A group as the user wrote it: {a,b} or [group NAME]. */
 typedef struct WrittenGroup {
     const char *name;
     const char *origin;
@@ -31,15 +45,19 @@ enum {
     ANY_CORE_TYPE = -1
 };
 
-/* A PMU, as a place for groups. */
+/* A PMU that groups are opened on: a core type, one box of an uncore PMU, or the kernel's software events. */
 typedef struct Domain {
     const char *pmu;
     PmuKind kind;
     int core_type;
     int trial_cpu; /* -1 while none of its CPUs is online. */
     size_t places; /* On how many CPUs a group is opened, as things stand. */
+    /* For an uncore PMU: CPUs of its cpumask whose die does not have it. */
+    LIST(CpuPlace) lacking;
+    bool is_surveyed;
 } Domain;
 
+/* An event in a group. */
 typedef struct Member {
     WantedEvent *wanted;
     const EventCode *code;

@@ -1,5 +1,6 @@
 #include "daemon/plan/setup.h"
 
+#include <assert.h>
 #include <linux/perf_event.h>
 
 #include "common/events/known-model.h"
@@ -7,17 +8,48 @@
 #include "daemon/plan/planner.h"
 #include "daemon/plan/wants.h"
 
-int setup_load(const Options *options, const Access *access, Setup **ret, Error *error) {
-    CLEANUP(setup_free) Setup *setup = calloc(1, sizeof(*setup));
+struct SetupFiles {
+    size_t users;
+    Arena arena;
+    Config config;
+    Catalog catalog;
+};
+
+static void files_release(SetupFiles *files) {
+    assert(files->users > 0);
+    if (--files->users > 0)
+        return;
+    arena_done(&files->arena);
+    free(files);
+}
+
+DEFINE_CLEANUP(SetupFiles *, files_release);
+
+static int setup_new(SetupFiles *files, Setup **ret, Error *error) {
+    Setup *setup = calloc(1, sizeof(*setup));
     if (!setup)
         return error_no_memory(error);
-    int r = config_load(&setup->arena, options, access, &setup->config, error);
-    if (r >= 0)
-        r = catalog_load(&setup->arena, access, setup->config.table_directory, &setup->catalog, error);
-    if (r < 0)
-        return r;
-    *ret = TAKE(setup);
+    files->users++;
+    setup->files = files;
+    setup->config = files->config;
+    setup->catalog = files->catalog;
+    *ret = setup;
     return 0;
+}
+
+int setup_load(const Options *options, const Access *access, Setup **ret, Error *error) {
+    CLEANUP(files_release) SetupFiles *files = calloc(1, sizeof(*files));
+    if (!files)
+        return error_no_memory(error);
+    files->users = 1;
+    int r = config_load(&files->arena, options, access, &files->config, error);
+    if (r >= 0)
+        r = catalog_load(&files->arena, access, files->config.table_directory, &files->catalog, error);
+    return r < 0 ? r : setup_new(files, ret, error);
+}
+
+int setup_share_files(const Setup *other, Setup **ret, Error *error) {
+    return setup_new(other->files, ret, error);
 }
 
 int setup_resolve(Setup *setup, const Access *access, Error *error) {
@@ -26,10 +58,14 @@ int setup_resolve(Setup *setup, const Access *access, Error *error) {
     if (r < 0)
         return r;
     name_cpu_model(&setup->catalog, &setup->machine);
-    r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
+    r = additions_apply(&setup->amendments, &setup->arena, &setup->catalog, &setup->config, error);
+    if (r >= 0)
+        r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
     if (r >= 0)
         r = wants_for_cgroups(&resolver, &setup->config, &setup->per_cgroup, error);
     event_release_names();
+    false_counters_apply(&setup->amendments, &setup->machine, &setup->whole_machine);
+    false_counters_apply(&setup->amendments, &setup->machine, &setup->per_cgroup);
     if (r >= 0 && setup->config.cgroups.patterns.count > 0)
         r = cgroup_root_find(&setup->cgroup_root, error);
     return r < 0 ? r : cpu_census_take(&setup->config.cpus, &setup->cpus, error);
@@ -82,7 +118,32 @@ void setup_free(Setup *setup) {
     if (!setup)
         return;
     arena_done(&setup->arena);
+    files_release(setup->files);
     free(setup);
+}
+
+static bool layout_lacks_tracepoints(const Layout *layout) {
+    LIST_EACH(wanted, layout->events)
+        if (wanted->event.absent_tracepoint)
+            return true;
+    return false;
+}
+
+bool setup_lacks_tracepoints(const Setup *setup) {
+    return layout_lacks_tracepoints(&setup->whole_machine) || layout_lacks_tracepoints(&setup->per_cgroup);
+}
+
+static bool tracepoint_has_come(const Layout *layout, const Access *access) {
+    LIST_EACH(wanted, layout->events) {
+        uint64_t id;
+        if (wanted->event.absent_tracepoint && access->tracepoint_id(wanted->event.absent_tracepoint, &id) >= 0)
+            return true;
+    }
+    return false;
+}
+
+bool setup_lacking_tracepoint_has_come(const Setup *setup, const Access *access) {
+    return tracepoint_has_come(&setup->whole_machine, access) || tracepoint_has_come(&setup->per_cgroup, access);
 }
 
 static const char *find_denial(const Layout *layout) {

@@ -14,6 +14,10 @@ typedef struct RunInfo {
     bool reload_failed;
     Error reload_error;
     const char *restart_needed[8]; /* The settings that keep their old value until a restart. NULL ends them. */
+    /* How many replans have ended, and why the last that failed did. */
+    uint64_t replans;
+    int replan_failure;
+    Error replan_error;
 
     int statm_fd; /* Owned. */
     uint64_t other_descriptors;

@@ -2,9 +2,14 @@
 
 #include "common/base/text.h"
 
+static int read_place(const Hotplug *hotplug, int cpu, CpuPlace *ret) {
+    int r = topology_read(cpu, ret);
+    return r >= 0 && hotplug->core_ids_repeat ? topology_number_core(ret) : r;
+}
+
 static int add_cpu(Hotplug *hotplug, Store *store, const Machine *machine, int cpu, bool is_new) {
     Lane lane = {.online = true, .wanted = true, .is_new = is_new, .core_type = machine_core_type_of(machine, cpu)};
-    int r = lane.core_type < 0 ? lane.core_type : topology_read(cpu, &lane.place);
+    int r = lane.core_type < 0 ? lane.core_type : read_place(hotplug, cpu, &lane.place);
     if (r < 0)
         return r;
     hotplug->changes++;
@@ -15,7 +20,7 @@ static int add_cpu(Hotplug *hotplug, Store *store, const Machine *machine, int c
 /* The kernel lists a CPU as online some steps before it describes its caches, so the first look can be too early. */
 static int read_place_again(Hotplug *hotplug, Lane *lane) {
     CpuPlace first = lane->place;
-    int r = topology_read(first.cpu, &lane->place);
+    int r = read_place(hotplug, first.cpu, &lane->place);
     lane->is_new = r < 0;
     if (memcmp(&first, &lane->place, sizeof(first)) != 0)
         hotplug->changes++;
@@ -49,6 +54,9 @@ static int first_failure(int earlier, int later) {
 static int follow_cpus(Hotplug *hotplug, Store *store, const Setup *setup) {
     CpuList known = {0};
     bool is_later = store->cpus.count > 0;
+    /* Only at the start, so that all cores are numbered in one way. */
+    if (!is_later)
+        hotplug->core_ids_repeat = setup->cpus.core_ids_repeat;
     int r = 0;
     for (size_t i = 0; i < store->cpus.count; i++) {
         Lane *lane = &store->cpus.items[i];
@@ -123,7 +131,15 @@ static int match_uncore(Hotplug *hotplug, Store *store, const char *pmu, Unmatch
     return r;
 }
 
-static int follow_uncore(Hotplug *hotplug, Store *store, const char *pmu) {
+static bool is_lacking_at(const Domain *domain, const CpuPlace *place) {
+    LIST_EACH(lacking, domain->lacking)
+        if (lacking.socket == place->socket && lacking.die == place->die)
+            return true;
+    return false;
+}
+
+static int follow_uncore(Hotplug *hotplug, Store *store, const Domain *domain) {
+    const char *pmu = domain->pmu;
     CpuList mask;
     int r = pmu_read_cpus(pmu, "cpumask", &mask);
     if (r < 0)
@@ -132,14 +148,20 @@ static int follow_uncore(Hotplug *hotplug, Store *store, const char *pmu) {
     if (!places)
         return -ENOMEM;
     size_t count = 0;
+    bool lags = false; /* Behind the online list, while the kernel is still at work. */
     CPU_LIST_FOREACH(cpu, &mask) {
-        /* It lags behind the online list while the kernel is still at work. */
-        r = cpu_list_has(&hotplug->online, cpu) ? topology_read(cpu, &places[count++]) : 0;
+        if (!cpu_list_has(&hotplug->online, cpu)) {
+            lags = true;
+            continue;
+        }
+        r = topology_read(cpu, &places[count]);
         if (r < 0)
             return r;
+        if (!is_lacking_at(domain, &places[count]))
+            count++;
     }
     r = match_uncore(hotplug, store, pmu, (Unmatched){places, count});
-    return r >= 0 && count < cpu_list_count(&mask) ? -EAGAIN : r;
+    return r >= 0 && lags ? -EAGAIN : r;
 }
 
 int hotplug_follow(Hotplug *hotplug, Store *store, const Setup *setup, Error *error) {
@@ -158,7 +180,7 @@ int hotplug_follow(Hotplug *hotplug, Store *store, const Setup *setup, Error *er
         if (group->scope != SCOPE_UNCORE || group->slots.count == 0 || group->domain == last)
             continue;
         last = group->domain;
-        r = first_failure(r, follow_uncore(hotplug, store, last->pmu));
+        r = first_failure(r, follow_uncore(hotplug, store, last));
     }
     hotplug->settled = r >= 0 && !has_new_cpu(&store->cpus);
     return r < 0 ? error_set(error, r, "cannot read the CPUs' layout in sysfs: %m") : 0;

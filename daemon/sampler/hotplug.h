@@ -9,6 +9,7 @@
 typedef struct Hotplug {
     CpuList online;
     bool any_offline; /* Of the wanted ones. */
+    bool core_ids_repeat;
     bool settled;     /* The lanes follow `online` and the setup. Clear it when the setup changes. */
     uint64_t changes; /* Grows with each new lane, when one stops or starts being wanted, or a CPU's place changes. */
 } Hotplug;

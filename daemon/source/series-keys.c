@@ -63,6 +63,7 @@ static int add_event(Measures *measures, const WantedEvent *wanted, const Machin
                        .scope = wanted->scope,
                        .unit = event->unit,
                        .until_ns = wanted->series ? TIME_NEVER : 0,
+                       .has_false_past = wanted->was_false,
                        .is_configured = true,
                        .meaning = write_meaning(&text, event, machine),
                        .is_gauge = event->snapshot};

@@ -53,7 +53,7 @@ const Measure *measures_find(const Measures *measures, const char *name, bool fo
 int measures_keep_past(Measures *measures, const Measures *earlier, uint64_t oldest_ns, uint64_t now_ns) {
     LIST_EACH(past, earlier->list) {
         Measure *namesake = find(measures, past.name, past.scope == SCOPE_CGROUP);
-        if (past.until_ns <= oldest_ns || (namesake && namesake->until_ns > 0))
+        if (past.until_ns <= oldest_ns || (namesake && (namesake->until_ns > 0 || namesake->has_false_past)))
             continue;
         past.until_ns = MIN(past.until_ns, now_ns);
         past.is_configured = namesake && namesake->is_configured;

@@ -13,6 +13,7 @@ typedef struct Measure {
     /* Up to when it has values: TIME_NEVER while it is counted, and 0 if this machine never could. */
     uint64_t until_ns;
     bool is_configured;
+    bool has_false_past; /* What was counted under this name is wrong, and is not to be kept. */
 
     /* An event: */
     const char *meaning;

@@ -8,6 +8,8 @@ extern const Command command_stat;
 extern const Command command_history;
 extern const Command command_report;
 extern const Command command_hotspots;
+extern const Command command_add;
+extern const Command command_drop;
 extern const Command command_pause;
 extern const Command command_reload;
 extern const Command command_resume;

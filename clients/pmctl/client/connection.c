@@ -169,3 +169,19 @@ int daemon_call(const char *path, const char *method, json_t *parameters, json_t
     int r = connection_open(&connection, path, error);
     return r < 0 ? r : connection_call(&connection, method, TAKE(owned), ret, error);
 }
+
+int daemon_call_patiently(const char *path, const char *method, json_t *parameters, json_t **ret, Error *error) {
+    CLEANUP(connection_close) Connection connection = CONNECTION_CLOSED;
+    CLEANUP(json_decref) json_t *owned = parameters;
+    int r = connection_open(&connection, path, error);
+    if (r >= 0)
+        r = connection_send(&connection, method, TAKE(owned), false, error);
+    while (r >= 0) {
+        r = connection_receive(&connection, CONNECTION_TIMEOUT_MS / 2, ret, error);
+        if (r != -ETIMEDOUT)
+            break;
+        CLEANUP(json_decref) json_t *status = NULL;
+        r = daemon_call(path, "Status", json_object(), &status, error);
+    }
+    return r;
+}

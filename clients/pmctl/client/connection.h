@@ -36,6 +36,9 @@ static inline void connection_close_cleanup(Connection *connection) {
 int connection_call(Connection *connection, const char *method, json_t *parameters, json_t **ret, Error *error);
 /* One call on a connection of its own. */
 int daemon_call(const char *path, const char *method, json_t *parameters, json_t **ret, Error *error);
+/* The same for a call that has the daemon plan, which for many events can take minutes. It waits for as long as the
+ * daemon answers others, which tells that from a hang. */
+int daemon_call_patiently(const char *path, const char *method, json_t *parameters, json_t **ret, Error *error);
 /* Sends a call and does not wait. With `more`, it asks for a stream of replies. */
 int connection_send(Connection *connection, const char *method, json_t *parameters, bool more, Error *error);
 

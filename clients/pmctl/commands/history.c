@@ -100,6 +100,7 @@ static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
 
 static int print_history(const Invocation *call, Error *error) {
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
+    request.looks_back = true;
     FrameQuery *query = &request.query;
     OutputFormat format = OUTPUT_TEXT;
     bool bursts = option_given(call, "bursts");

@@ -1,25 +1,9 @@
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/client/connection.h"
 
-/* Planning many events can take minutes. The daemon answers others meanwhile, which tells that from a hang. */
-static int await_reload(const char *socket, json_t **ret, Error *error) {
-    CLEANUP(connection_close) Connection connection = CONNECTION_CLOSED;
-    int r = connection_open(&connection, socket, error);
-    if (r >= 0)
-        r = connection_send(&connection, "Reload", json_object(), false, error);
-    while (r >= 0) {
-        r = connection_receive(&connection, CONNECTION_TIMEOUT_MS / 2, ret, error);
-        if (r != -ETIMEDOUT)
-            break;
-        CLEANUP(json_decref) json_t *status = NULL;
-        r = daemon_call(socket, "Status", json_object(), &status, error);
-    }
-    return r;
-}
-
 static int run_reload(const Invocation *call, Error *error) {
     CLEANUP(json_decref) json_t *reply = NULL;
-    int r = await_reload(call->socket, &reply, error);
+    int r = daemon_call_patiently(call->socket, "Reload", json_object(), &reply, error);
     if (r == -EREMOTEIO)
         return error_context(error, r, "not reloaded, the old configuration still runs");
     if (r < 0)

@@ -112,6 +112,9 @@ static void print_summary(const DaemonStatus *status) {
     const char *reload_error = field_text_or_null(status->reply, "reload_error");
     if (reload_error)
         print_field(stdout, LABEL_WIDTH, "Reload", "failed, the old configuration still runs: %s", reload_error);
+    FIELD_EACH(addition, status->reply, "additions")
+        print_field(stdout, LABEL_WIDTH, "Added", "%s, until %s", field_text(addition, "name"),
+                    format_moment(field_integer(addition, "until_us")).text);
     LIST_EACH(notice, status->notices)
         print_field(stdout, LABEL_WIDTH, "Note", "%s", notice);
 }

@@ -104,6 +104,32 @@ int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char
     return r < 0 ? r : daemon_status_ask(status, connection, error);
 }
 
+static bool is_listed(const DaemonStatus *status, const SeriesInfo *past) {
+    LIST_EACH(series, status->series)
+        if (series.scope == past->scope && text_equal(series.name, past->name))
+            return true;
+    return false;
+}
+
+int daemon_status_add_past(DaemonStatus *status, bool as_available) {
+    FIELD_EACH(item, json_object_get(status->reply, "history"), "past") {
+        const SeriesInfo past = {
+            .name = field_text(item, "name"),
+            .unit = field_text(item, "unit"),
+            .formula = field_text_or_null(item, "formula"),
+            .summary = "",
+            .state = "no longer counted",
+            .reason = "'pmctl history' has its past, and 'sudo pmctl add' counts it again",
+            .scope = scope_of(item),
+            .available = as_available,
+            .snapshot = field_flag(item, "snapshot"),
+        };
+        if (!is_listed(status, &past) && !LIST_APPEND(&status->arena, status->series, past))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int64_t kept_step_at(const DaemonStatus *status, int64_t time_us) {
     int64_t step_us = status->interval_us;
     FIELD_EACH(tier, json_object_get(status->reply, "history"), "tiers") {

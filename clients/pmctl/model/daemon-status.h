@@ -48,6 +48,8 @@ typedef struct DaemonStatus {
 int daemon_status_ask(DaemonStatus *status, Connection *connection, Error *error);
 /* Opens `connection` and asks. */
 int daemon_status_fetch(DaemonStatus *status, Connection *connection, const char *path, Error *error);
+/* Appends to `series` what is no longer counted but still in the history. Returns 0 or -ENOMEM. */
+int daemon_status_add_past(DaemonStatus *status, bool as_available);
 void daemon_status_done(DaemonStatus *status);
 
 static inline void daemon_status_done_cleanup(DaemonStatus *status) {

@@ -5,6 +5,8 @@
 #include "clients/pmctl/text/time-parse.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "common/events/catalog.h"
+#include "common/events/event-generic.h"
 #include "common/linux/cpu-list.h"
 
 /* How far --at reaches to each side. A burst stands out only beside enough of the usual. */
@@ -44,6 +46,16 @@ static int check_cpus(const Request *request, Error *error) {
     return 0;
 }
 
+/* Whether it is one of perf's or the shipped tables' names, and so no slip of the finger. */
+static bool is_well_known(const char *name) {
+    CLEANUP(arena_done) Arena arena = {0};
+    Catalog catalog;
+    if (generic_event_find(name, &(Encoding){0}))
+        return true;
+    return catalog_load(&arena, &access_direct, NULL, &catalog, &(Error){""}) >= 0 &&
+           (catalog_event(&catalog, name) || catalog_metric(&catalog, name) || catalog_profile(&catalog, name));
+}
+
 static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, Error *error) {
     int known = series_find(&status->series, name);
     for (size_t i = 0; known < 0 && i < status->series.count; i++)
@@ -62,8 +74,14 @@ static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, 
     LIST_EACH(series, status->series)
         suggestion_offer(&suggestion, series.name);
     const char *phrase = suggestion_phrase(&suggestion);
-    return usage_error(error, "pmud does not count '%s'%s", name,
-                       phrase[0] ? phrase : ": 'pmctl status' lists what it counts");
+    if (phrase[0] && !is_well_known(name))
+        return usage_error(error, "pmud does not count '%s'%s", name, phrase);
+    if (strpbrk(name, "*?["))
+        return usage_error(error, "pmud does not count '%s': 'pmctl status' lists what it counts", name);
+    return usage_error(error,
+                       "pmud does not count '%s': 'pmctl status' lists what it counts. To count it for a while, run "
+                       "'sudo pmctl add %s'; for good, see 'events' in pmud.conf(5)",
+                       name, name);
 }
 
 int select_or_refuse(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
@@ -99,6 +117,8 @@ static int connect_checked(Request *request, const Invocation *call, Rollup by, 
     int r = read_options(&request->query, call, by, error);
     if (r >= 0)
         r = daemon_status_fetch(&request->status, &request->connection, call->socket, error);
+    if (r >= 0 && option_given(call, "events") && daemon_status_add_past(&request->status, request->looks_back) < 0)
+        return error_no_memory(error);
     return r < 0 ? r : check_cpus(request, error);
 }
 

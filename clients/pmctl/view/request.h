@@ -29,6 +29,7 @@ typedef struct Request {
     Connection connection;
     DaemonStatus status;
     FrameQuery query;
+    bool looks_back; /* Set it before opening, and --events may name what is no longer counted. */
 } Request;
 
 #define REQUEST_EMPTY ((Request){.connection = CONNECTION_CLOSED})

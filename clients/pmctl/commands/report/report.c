@@ -41,6 +41,7 @@ static int make_report(const Invocation *call, Error *error) {
                            "--by chooses the rows of the CPU heatmaps; the machine and cgroups are always shown");
 
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
+    request.looks_back = true;
     CLEANUP(json_decref) json_t *document = NULL;
     if (r >= 0)
         r = request_open_for_all(&request, call, error);

@@ -62,7 +62,7 @@ _pmctl() {
         else
             case $command in
             '' | help) _pmctl_offer "$(_pmctl_first_column --help)" ;;
-            explain) _pmctl_offer_event ;;
+            explain | add | drop) _pmctl_offer_event ;;
             import-events) _filedir -d ;;
             list) _pmctl_offer 'portable hardware software cache pmu vendor libpfm tracepoint metric profile' ;;
             esac

@@ -70,6 +70,13 @@ static int add_event(Measures *measures, const WantedEvent *wanted, const Machin
     return measure.meaning ? measures_add(measures, &measure) : -ENOMEM;
 }
 
+static bool has_false_input(const PlannedMetric *metric) {
+    LIST_EACH(wanted, metric->inputs)
+        if (wanted->was_false)
+            return true;
+    return false;
+}
+
 static int add_metric(Measures *measures, const PlannedMetric *metric) {
     const char *inputs[FORMULA_MAX_INPUTS];
     for (size_t i = 0; i < metric->inputs.count; i++)
@@ -78,6 +85,7 @@ static int add_metric(Measures *measures, const PlannedMetric *metric) {
                                              .scope = metric->scope,
                                              .unit = metric->unit,
                                              .until_ns = metric->unavailable ? 0 : TIME_NEVER,
+                                             .has_false_past = has_false_input(metric),
                                              .is_configured = true,
                                              .formula = metric->formula ? metric->formula->text : "",
                                              .inputs = {inputs, metric->inputs.count}});

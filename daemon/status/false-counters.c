@@ -1,6 +1,7 @@
 #include "daemon/status/false-counters.h"
 
 #include <linux/perf_event.h>
+#include <math.h>
 
 /* A zero proves something after this much work, of which the daemon's own reading takes page walks and misses too. */
 #define ENOUGH_INSTRUCTIONS 1e8
@@ -54,9 +55,9 @@ static RawSums sum_since(const Baselines *baselines, const Status *status, const
     return sums;
 }
 
-static bool is_generic(const Encoding *encoding, uint64_t config) {
+static bool is_event(const Encoding *encoding, uint32_t type, uint32_t config) {
     /* A hybrid CPU has the PMU in the upper half. */
-    return encoding->type == PERF_TYPE_HARDWARE && (uint32_t)encoding->config[0] == config;
+    return encoding->type == type && (uint32_t)encoding->config[0] == config;
 }
 
 /* An event with :u or :G may truly never happen. */
@@ -64,19 +65,20 @@ static bool counts_all_work(const Encoding *encoding) {
     return (encoding->exclusions & ~(uint32_t)EXCLUDE_GUEST) == 0;
 }
 
-/* For one CPU of the domain, on average. 0 when that is not known. */
-static double instructions_per_second(const Baselines *baselines, const Status *status, const Domain *domain) {
+/* A generic event's mean rate on one CPU, of `domain` unless that is NULL. NAN when it is not counted. */
+static double rate_of(const Baselines *baselines, const Status *status, const Domain *domain, uint32_t type,
+                      uint32_t config) {
     LIST_EACH(plan, status->setup->whole_machine.groups) {
-        for (size_t slot = 0; plan->domain == domain && slot < plan->slots.count; slot++) {
+        for (size_t slot = 0; (!domain || plan->domain == domain) && slot < plan->slots.count; slot++) {
             const Encoding *encoding = &plan->slots.items[slot];
-            if (!is_generic(encoding, PERF_COUNT_HW_INSTRUCTIONS) || !counts_all_work(encoding))
+            if (!is_event(encoding, type, config) || !counts_all_work(encoding))
                 continue;
             RawSums sums = sum_since(baselines, status, plan);
             if (sums.seconds > 0)
                 return sums.counts[slot] / sums.seconds;
         }
     }
-    return 0;
+    return NAN;
 }
 
 static bool must_happen(const Setup *setup, const EventCode *code) {
@@ -85,9 +87,9 @@ static bool must_happen(const Setup *setup, const EventCode *code) {
         return false;
     if (code->entry)
         return catalog_event(&setup->catalog, code->entry->name)->never_zero;
-    return is_generic(&code->encoding, PERF_COUNT_HW_CPU_CYCLES) ||
-           is_generic(&code->encoding, PERF_COUNT_HW_INSTRUCTIONS) ||
-           is_generic(&code->encoding, PERF_COUNT_HW_REF_CPU_CYCLES);
+    return is_event(&code->encoding, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) ||
+           is_event(&code->encoding, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ||
+           is_event(&code->encoding, PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
 static bool reads_zero(const Baselines *baselines, const Status *status, const PlannedGroup *plan, const RawSums *sums,
@@ -96,10 +98,11 @@ static bool reads_zero(const Baselines *baselines, const Status *status, const P
     if (has_ever_counted || !must_happen(status->setup, member->code))
         return false;
     double seconds_each = sums->seconds / (double)sums->cpus;
-    double instructions = instructions_per_second(baselines, status, plan->domain) * sums->seconds;
-    if (instructions == 0)
-        return seconds_each >= ENOUGH_SECONDS_ALONE;
-    return seconds_each >= ENOUGH_SECONDS && instructions >= ENOUGH_INSTRUCTIONS;
+    double instructions = rate_of(baselines, status, plan->domain, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+    if (instructions > 0)
+        return seconds_each >= ENOUGH_SECONDS && instructions * sums->seconds >= ENOUGH_INSTRUCTIONS;
+    bool stands_still = rate_of(baselines, status, NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) == 0;
+    return seconds_each >= ENOUGH_SECONDS_ALONE && !stands_still;
 }
 
 /* `slots` leads the group of such a share. */

@@ -121,6 +121,15 @@ def test_the_period_comes_from_the_daemons_rate(pmud, cgroup, busy):
     assert wait_for(with_daemon)["functions"][0]["name"] == "touch_most"
 
 
+def test_a_name_from_the_daemons_configuration_means_the_same_here(pmud, cgroup, split):
+    daemon = pmud("-e", "page-faults/name=own/u")
+    with Hotspots("-e", "own", "--cgroup", path_of(cgroup), "--period", 23, "--json",
+                  socket=("--socket", daemon.socket)) as sampling:
+        run(*inside(cgroup, split, 40))
+        result = sampling.result()
+    assert result["event"] == "own" and shares(result)["touch_most"] == pytest.approx(0.75, abs=0.03)
+
+
 @pytest.mark.once
 def test_a_key_in_top_shows_the_functions_of_the_selected_service(pmud, cgroup, busy, cleanup):
     (cgroup / "idle").mkdir()

@@ -16,15 +16,23 @@ enum {
 static const double NOTICEABLE_LOSS = 0.02;
 
 /* Takes the reference to `parameters`. NULL without an answer. */
-static json_t *ask_history(const char *socket, json_t *parameters) {
+static json_t *ask(const char *socket, const char *method, json_t *parameters) {
     CLEANUP(json_decref) json_t *owned = parameters;
     CLEANUP(connection_close) Connection connection = CONNECTION_CLOSED;
     json_t *reply = NULL;
     Error ignored;
     if (connection_open(&connection, socket, &ignored) >= 0 &&
-        connection_send(&connection, "History", TAKE(owned), false, &ignored) >= 0)
+        connection_send(&connection, method, TAKE(owned), false, &ignored) >= 0)
         connection_receive(&connection, PATIENCE_MS, &reply, &ignored);
     return reply;
+}
+
+const char *daemon_spelling_of(const char *socket, const char *name, Arena *arena) {
+    CLEANUP(json_decref) json_t *status = ask(socket, "Status", json_object());
+    FIELD_EACH(event, status, "events")
+        if (text_equal(field_text(event, "name"), name) && field_text(event, "spelling")[0])
+            return arena_strdup(arena, field_text(event, "spelling"));
+    return NULL;
 }
 
 static double slice_length(const json_t *slice) {
@@ -45,9 +53,10 @@ static double mean_of_column(const json_t *history, size_t column) {
 
 double daemon_recent_rate(const char *socket, const char *event, const char *cgroup) {
     CLEANUP(json_decref)
-    json_t *history = ask_history(socket, json_pack("{s:[o], s:s, s:I, s:I}", "events", json_text(event), "by",
-                                                    cgroup ? "cgroup" : "machine", "since_us",
-                                                    (json_int_t)US_PER_SECOND, "step_us", (json_int_t)US_PER_SECOND));
+    json_t *history =
+        ask(socket, "History",
+            json_pack("{s:[o], s:s, s:I, s:I}", "events", json_text(event), "by", cgroup ? "cgroup" : "machine",
+                      "since_us", (json_int_t)US_PER_SECOND, "step_us", (json_int_t)US_PER_SECOND));
     FIELD_EACH(column, history, "columns")
         if (!cgroup || text_equal(field_text(column, "id"), cgroup))
             return mean_of_column(history, column_index);
@@ -74,8 +83,9 @@ Message daemon_coverage_cost(const char *socket, uint64_t started_wall_ns, uint6
     int64_t step_us = round_step(duration_us / STEPS_IN_A_RUN),
             from_us = start_us - MAX(duration_us, 2 * US_PER_SECOND);
     CLEANUP(json_decref)
-    json_t *history = ask_history(socket, json_pack("{s:s, s:I, s:I}", "by", "machine", "start_us", (json_int_t)from_us,
-                                                    "step_us", (json_int_t)step_us));
+    json_t *history = ask(
+        socket, "History",
+        json_pack("{s:s, s:I, s:I}", "by", "machine", "start_us", (json_int_t)from_us, "step_us", (json_int_t)step_us));
     Message cost = {0};
     double largest_loss = NOTICEABLE_LOSS;
     int64_t newest_us = INT64_MIN;

@@ -66,7 +66,7 @@ static int sample_once(const Invocation *call, HotspotsRequest request, Error *e
     if (r >= 0)
         r = option_count(call, "period", 1, INT64_MAX, &request.period, error);
     if (r >= 0)
-        r = sampled_event_choose(request.host, option_text(call, "event"), &event, error);
+        r = sampled_event_choose(request.host, call->socket, option_text(call, "event"), &event, error);
     if (r >= 0)
         r = open_target(call, &target, error);
     if (r < 0)

@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "clients/pmctl/commands/hotspots/daemon-facts.h"
+
 static bool is_software(const Event *event, uint64_t config) {
     const Encoding *encoding = &event->codes.items[0].encoding;
     return event->kind == PMU_SOFTWARE && encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] == config;
@@ -78,9 +80,10 @@ static int choose_default(const Host *host, Event *ret, Error *error) {
     return host_resolve(host, "cpu-clock", ret, error);
 }
 
-int sampled_event_choose(const Host *host, const char *spelling, Event *ret, Error *error) {
+int sampled_event_choose(const Host *host, const char *socket, const char *spelling, Event *ret, Error *error) {
     if (!spelling)
         return choose_default(host, ret, error);
+    spelling = daemon_spelling_of(socket, spelling, host->arena) ?: spelling;
     const TableMetric *metric =
         catalog_metric_for(&host->catalog, spelling, &host->machine) ?: catalog_metric(&host->catalog, spelling);
     if (metric)

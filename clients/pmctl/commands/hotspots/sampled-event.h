@@ -4,8 +4,9 @@
 
 #include "clients/pmctl/host/host.h"
 
-/* With no `spelling` it takes L3 misses, else cycles, else CPU time. A failure gives the cause and the fix. */
-int sampled_event_choose(const Host *host, const char *spelling, Event *ret, Error *error);
+/* With no `spelling` it takes L3 misses, else cycles, else CPU time. A name that the daemon counts means what it
+ * means there. A failure gives the cause and the fix. */
+int sampled_event_choose(const Host *host, const char *socket, const char *spelling, Event *ret, Error *error);
 /* Whether a timer takes its samples, and its counts are nanoseconds. */
 bool event_is_clock(const Event *event);
 /* Whether the kernel raises it in its own code, so that every sample is in one function and only stacks tell more. */

@@ -58,13 +58,13 @@ static json_t *push_events(json_t *events, const Status *status, const Layout *l
     LIST_EACH(wanted, layout->events) {
         const Event *event = &wanted->event;
         Health health = health_of_event(status, wanted);
-        events =
-            json_push(events, json_pack("{so ss so sb sb sb ss so so}", "name", json_text(event->name), "scope",
-                                        scope_name(wanted->scope), "unit", json_text(event->unit), "hardware",
-                                        event->kind == PMU_CORE || event->kind == PMU_UNCORE, "snapshot",
-                                        event->snapshot, "fallback", event->fallback, "state", state_name(health.state),
-                                        "reason", reason_json(&health, event_missing_everywhere(event)), "coverage",
-                                        coverage_json(&health)));
+        events = json_push(
+            events,
+            json_pack("{so so ss so sb sb sb ss so so}", "name", json_text(event->name), "spelling",
+                      json_text(event->spelling), "scope", scope_name(wanted->scope), "unit", json_text(event->unit),
+                      "hardware", event->kind == PMU_CORE || event->kind == PMU_UNCORE, "snapshot", event->snapshot,
+                      "fallback", event->fallback, "state", state_name(health.state), "reason",
+                      reason_json(&health, event_missing_everywhere(event)), "coverage", coverage_json(&health)));
     }
     return events;
 }

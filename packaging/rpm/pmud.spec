@@ -15,6 +15,8 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig
 BuildRequires:  systemd-rpm-macros
+# Loaded when an event needs it, so no dependency is generated.
+Requires:       libpfm%{?_isa}
 %{?sysusers_requires_compat}
 
 %description

@@ -22,7 +22,7 @@ def query(package, *arguments):
 
 def test_it_has_the_programs_version_and_names_its_libraries(rpm):
     assert run(program("pmud"), "--version").stdout == query(rpm, "--queryformat", "%{NAME} %{VERSION}\n")
-    assert "libpfm.so.4" in query(rpm, "--requires")
+    assert {"libpfm", "libjansson.so.4"} <= {line.partition("(")[0] for line in query(rpm, "--requires").splitlines()}
     assert query(rpm, "--configfiles") == "/etc/pmud/pmud.conf\n"
 
 

@@ -1,6 +1,7 @@
 /* The families that say what is counted, and how the daemon is doing. */
 
 #include "common/base/text.h"
+#include "common/events/known-model.h"
 #include "daemon/metrics/families.h"
 
 static void add_members(Template *template, const Layout *layout, const GroupFlags *flags, bool as_info) {
@@ -34,6 +35,25 @@ static void add_cpu(Template *template, const Lane *lane, const Machine *machine
                     VALUE_ONE, (ValueRef){0});
 }
 
+static void add_machine(Template *template, const Setup *setup) {
+    const CpuModel *model = &setup->machine.model;
+    bool is_arm = text_after(model->id, "0x");
+    /* An id starts with CPUID's vendor, or on Arm with the implementer's code. */
+    char vendor[sizeof(model->id)];
+    text_format(vendor, sizeof(vendor), "%.*s", (int)(is_arm ? strlen("0x41") : strcspn(model->id, "-")), model->id);
+
+    /* Queries group by it, so CPUs that no table knows must not all be one. */
+    const CpuSet *known = known_model(&setup->catalog, &setup->machine.core_types.items[0]);
+    const char *uarch = known ? known->id : model->id;
+
+    const char *is_virtual = model->guest ? "true" : "false";
+    template_family(template, "pmu_machine_info", "gauge", "What kind of machine this is.", false);
+    template_series(
+        template, "",
+        LABELS({"vendor", vendor}, {"model", model->name}, {"uarch", uarch}, {"virtual", is_arm ? "" : is_virtual}),
+        VALUE_ONE, (ValueRef){0});
+}
+
 void families_of_descriptions(Template *template, const MetricsView *view) {
     const Derived *derived = view->derived;
     const Setup *setup = view->status->setup;
@@ -51,6 +71,7 @@ void families_of_descriptions(Template *template, const MetricsView *view) {
             template_series(template, "", LABELS({"metric", metric->name}, {"formula", metric->formula->text}),
                             VALUE_ONE, (ValueRef){0});
 
+    add_machine(template, setup);
     template_family(template, "pmu_cpu_info", "gauge", "Where a CPU sits.", false);
     for (size_t i = 0; setup->config.export.aggregate == AGGREGATE_CPU && i < view->store->cpus.count; i++)
         if (view->store->cpus.items[i].wanted)

@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "daemon/announce.h"
+#include "daemon/config/config-watch.h"
 #include "daemon/control/server.h"
 #include "daemon/http/server.h"
 #include "daemon/opener/opener.h"
@@ -49,6 +50,7 @@ typedef struct Daemon {
     HttpServer *http;
     ControlServer *control;
     Reloader reloader;
+    ConfigWatch config_watch;
     Upkeep upkeep;
     WarningLog warnings;
     Activity announced;
@@ -189,6 +191,8 @@ static void on_second(void *userdata) {
     upkeep_run(&daemon->upkeep, &daemon->reloader, status);
     log_report_dropped();
     give_memory_back(daemon);
+    if (daemon->options->watch_config && config_watch_poll(&daemon->config_watch, &daemon->setup->config))
+        request_reload(daemon);
 }
 
 static int start_opener(Daemon *daemon, Error *error) {
@@ -297,6 +301,8 @@ int daemon_run(const Options *options, Setup *setup, Error *error) {
     Daemon daemon = {
         .options = options, .privilege = privilege_of_this_process(), .listeners = LISTENERS_NONE, .setup = setup};
     run_info_init(&daemon.info, descriptors_raise_limit());
+    if (options->watch_config)
+        config_watch_start(&daemon.config_watch, &daemon.setup->config);
     int r = start(&daemon, &signals, error);
     if (r < 0)
         return r;

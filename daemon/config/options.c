@@ -12,6 +12,7 @@ enum {
     OPTION_SOCKET,
     OPTION_INTERVAL,
     OPTION_CPUS,
+    OPTION_WATCH_CONFIG,
     OPTION_CHECK,
     OPTION_PRINT_CONFIG,
     OPTION_PRINT_RULES,
@@ -24,6 +25,7 @@ static const struct option LONG_OPTIONS[] = {
     {"socket", required_argument, NULL, OPTION_SOCKET},
     {"interval", required_argument, NULL, OPTION_INTERVAL},
     {"cpus", required_argument, NULL, OPTION_CPUS},
+    {"watch-config", no_argument, NULL, OPTION_WATCH_CONFIG},
     {"check", no_argument, NULL, OPTION_CHECK},
     {"print-config", no_argument, NULL, OPTION_PRINT_CONFIG},
     {"print-rules", no_argument, NULL, OPTION_PRINT_RULES},
@@ -42,6 +44,7 @@ void options_print_help(void) {
          "      --socket PATH       serve pmctl here (default " PMUD_DEFAULT_SOCKET ")\n"
          "      --interval DUR      sample every DUR, 10ms to 60s, or auto (default)\n"
          "      --cpus LIST         count on these CPUs, as in 0-3,8 (default all)\n"
+         "      --watch-config      reload when the configuration's files change\n"
          "      --check             check the configuration, print the plan and exit\n"
          "      --print-config      print the settings in force, each with its origin, and exit\n"
          "      --print-rules       print Prometheus recording rules for the derived metrics and exit\n"
@@ -88,6 +91,9 @@ int options_parse(Arena *arena, int argc, char *argv[], Options *ret, Error *err
             break;
         case OPTION_CPUS:
             options.cpus = optarg;
+            break;
+        case OPTION_WATCH_CONFIG:
+            options.watch_config = true;
             break;
         case OPTION_CHECK:
             options.action = ACTION_CHECK;

@@ -21,6 +21,7 @@ typedef struct Options {
     const char *interval;
     const char *cpus;
     StringList events;
+    bool watch_config;
 } Options;
 
 int options_parse(Arena *arena, int argc, char *argv[], Options *ret, Error *error);

@@ -36,6 +36,8 @@ void diagnosis_fix(Diagnosis *diagnosis, const char *format, ...) PRINTF_LIKE(2,
 
 /* The paranoid level, capabilities, seccomp and containers. Returns whether perf_event_open() is safe to call. */
 bool diagnose_permission(Diagnosis *diagnosis);
+/* In pmud's image: the host's folders, and BPF. */
+void diagnose_container(Diagnosis *diagnosis);
 /* The PMU, the event tables, the NMI watchdog and rival users. */
 void diagnose_counters(Diagnosis *diagnosis, bool may_open);
 /* The counters that the daemon leaves to perf, guests, and modules that are not loaded. */

@@ -60,6 +60,7 @@ static int run_doctor(const Invocation *call, Error *error) {
     diagnosis.status = status;
 
     bool may_open = diagnose_permission(&diagnosis);
+    diagnose_container(&diagnosis);
     diagnose_counters(&diagnosis, may_open);
     diagnose_sharing(&diagnosis, may_open);
     diagnose_daemon(&diagnosis);

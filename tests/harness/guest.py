@@ -22,7 +22,8 @@ REPLY = re.compile(r"@@stdout\n(.*)@@stderr\n(.*)@@status (\d+)\n", re.DOTALL)
 class Guest:
     """The guest is stopped between scripts. An idle guest skips ahead to its next timer, so `sleep` is nearly free."""
 
-    def __init__(self, *boot_command):
+    def __init__(self, *boot_command, timeout=TIMEOUT):
+        self.timeout = timeout
         self.process = subprocess.Popen(boot_command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                         stderr=subprocess.STDOUT, bufsize=0)
         self._read_until(rb"@@ready\n", "its boot")
@@ -36,7 +37,7 @@ class Guest:
         self.process.communicate()
 
     def _read_until(self, pattern, what):
-        output, deadline = bytearray(), time.monotonic() + TIMEOUT
+        output, deadline = bytearray(), time.monotonic() + self.timeout
         try:
             while not re.search(pattern, output[-4096:]):
                 readable, _, _ = select.select([self.process.stdout], [], [], max(deadline - time.monotonic(), 0))

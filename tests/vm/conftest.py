@@ -28,9 +28,14 @@ def build_guest_root(copy):
 
 
 @pytest.fixture(scope="session")
-def running_guest(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("guest")
-    root = build_guest_root(directory / "root")
+def guest_root(tmp_path_factory):
+    """What the guest adds to Debian."""
+    return build_guest_root(tmp_path_factory.mktemp("guest") / "root")
+
+
+@pytest.fixture(scope="session")
+def running_guest(guest_root):
+    root, directory = guest_root, guest_root.parent
     guests = []
 
     def get():

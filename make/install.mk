@@ -14,6 +14,7 @@ INSTALLED_FILES = \
 	systemd/pmud.sysusers:$(PREFIX)/lib/sysusers.d/pmud.conf \
 	$(call into,systemd/*.conf,$(DATADIR)/pmud/systemd) \
 	$(call into,conf/prometheus/*.yml,$(DATADIR)/pmud/prometheus) \
+	$(call into,conf/opentelemetry/*.yml,$(DATADIR)/pmud/opentelemetry) \
 	$(call into,conf/grafana/*.json,$(DATADIR)/pmud/grafana) \
 	$(foreach section,1 5 8,$(call into,docs/man/*.$(section),$(DATADIR)/man/man$(section))) \
 	$(foreach file,$(wildcard conf/completion/*.bash), \

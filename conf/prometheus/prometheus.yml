@@ -1,7 +1,8 @@
-# What to add to a Prometheus configuration for pmud. It also works as it stands, beside the two rule files.
+# What to add to a Prometheus configuration for pmud. It also works as it stands, beside the rule files.
 rule_files:
   - pmud-rules.yml
   - pmud-alerts.yml
+  - pmud-fleet.yml
 
 scrape_configs:
   - job_name: pmud

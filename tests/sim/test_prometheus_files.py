@@ -28,7 +28,7 @@ def test_shipped_rules_are_current():
 @pytest.mark.once
 def test_scrape_example_and_its_rule_files_load():
     report = run("promtool", "check", "config", FOLDER / "prometheus.yml").stdout
-    assert "2 rule files found" in report
+    assert "3 rule files found" in report
 
 
 @needs_promtool

@@ -33,6 +33,11 @@ static int exit_status(int r) {
     return r >= 0 ? EXIT_SUCCESS : r == -EINVAL || r == -E2BIG ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+/* Trouble in reading a file that is no fault of the file's. The unit starts again after it, and not after exit 2. */
+static bool may_pass(int r) {
+    return r == -ENOMEM || r == -EIO || r == -ESTALE || r == -EMFILE || r == -ENFILE || r == -EAGAIN || r == -EINTR;
+}
+
 static int act(int argc, char *argv[], Error *error) {
     CLEANUP(arena_done) Arena arena = {0};
     CLEANUP(setup_free) Setup *setup = NULL;
@@ -50,7 +55,7 @@ static int act(int argc, char *argv[], Error *error) {
 
     r = setup_load(&options, &access_direct, &setup, error);
     if (r < 0)
-        return r == -ENOMEM ? r : -EINVAL;
+        return may_pass(r) ? r : -EINVAL;
     if (options.action == ACTION_RUN) {
         log_stop_waiting();
         return daemon_run(&options, TAKE(setup), error);

@@ -16,7 +16,9 @@ typedef struct Term {
 typedef struct Writer {
     Arena *arena;
     const Setup *setup;
-    bool failed;
+    bool failed; /* For want of memory. */
+    int failure; /* Any other, with its words in `error`. */
+    Error *error;
 } Writer;
 
 static const char *checked(Writer *writer, const char *text) {
@@ -35,16 +37,16 @@ static const char *quoted(Writer *writer, const char *text) {
 }
 
 /* A portable name is judged by the tables, not by this machine, which may lack it. */
-static bool is_uncore(const Setup *setup, const char *name) {
+static bool is_uncore(Writer *writer, const char *name) {
+    const Setup *setup = writer->setup;
     const WantedEvent *wanted = layout_event(&setup->whole_machine, name);
     if (!catalog_event(&setup->catalog, name))
         return wanted && wanted->scope == SCOPE_UNCORE;
-    LIST_EACH(entry, setup->catalog.events)
-        if (strcasecmp(entry->name, name) == 0 && entry->spelling && strchr(entry->spelling, '/') &&
-            !text_after(entry->spelling, "cpu") && !text_after(entry->spelling, "armv") &&
-            !text_after(entry->spelling, "msr/"))
-            return true;
-    return false;
+    Resolver resolver = {writer->arena, &setup->machine, &setup->catalog, &access_direct};
+    int r = event_is_uncore_anywhere(&resolver, name, writer->error);
+    if (r < 0)
+        writer->failure = r;
+    return r > 0;
 }
 
 static bool is_gauge(const Setup *setup, const char *name) {
@@ -55,7 +57,7 @@ static bool is_gauge(const Setup *setup, const char *name) {
 static const char *input_text(Writer *writer, const Formula *formula, size_t input) {
     const Setup *setup = writer->setup;
     const char *name = formula->inputs.items[input], *event = quoted(writer, name);
-    const char *kind = is_uncore(setup, name) ? "pmu_uncore" : "pmu";
+    const char *kind = is_uncore(writer, name) ? "pmu_uncore" : "pmu";
     if (is_gauge(setup, name))
         return FORMAT(writer,
                       "avg without (cpu, socket, pmu, event) (avg_over_time(%s_event_value{event=%s}[" WINDOW "]))",
@@ -64,7 +66,7 @@ static const char *input_text(Writer *writer, const Formula *formula, size_t inp
     /* On a hybrid CPU, only the cores that count every part. */
     const char *rate = FORMAT(writer, "rate(%s_events_total{event=%s}[" WINDOW "])", kind, event);
     LIST_EACH(other, formula->inputs)
-        if (other != name && !is_uncore(setup, name) && !is_uncore(setup, other) && !is_gauge(setup, other))
+        if (other != name && !is_uncore(writer, name) && !is_uncore(writer, other) && !is_gauge(setup, other))
             rate = FORMAT(writer, "%s and ignoring (event) pmu_events_total{event=%s}", rate, quoted(writer, other));
     return FORMAT(writer, "sum without (cpu, socket, pmu, event) (%s)", rate);
 }
@@ -141,7 +143,7 @@ static void write_rule(Writer *writer, Buffer *text, const Definitions *definiti
 
 int rules_print(Setup *setup, Error *error) {
     CLEANUP(buffer_done) Buffer text = {0};
-    Writer writer = {&setup->arena, setup, false};
+    Writer writer = {.arena = &setup->arena, .setup = setup, .error = error};
     Definitions definitions = {0};
     LIST_EACH(metric, setup->catalog.metrics)
         writer.failed |= !LIST_APPEND(writer.arena, definitions, metric);
@@ -157,6 +159,8 @@ int rules_print(Setup *setup, Error *error) {
         if (first == i)
             write_rule(&writer, &text, &definitions, definitions.items[i]->name);
     }
+    if (writer.failure < 0)
+        return writer.failure;
     if (writer.failed || text.failed)
         return error_no_memory(error);
     fputs(text.data, stdout);

@@ -1,10 +1,11 @@
 """Vendors' names and absent events in the daemon, against the simulator's truth."""
 
 import json
+import re
 
 import pytest
 
-from harness import machines, mixed_fleet
+from harness import machines, mixed_fleet, program, run
 from harness.varlink import VarlinkError
 
 MINE = "[vendor-list]\nformat = 1\nmodels = skylake-server\n[pmu cpu]\nMINE.* event=0xd1\n.MISS umask=0x20\n"
@@ -61,3 +62,16 @@ def test_list_tries_each_of_the_vendors_names(sim):
     assert len(states) > 450 and "untried" not in states.values()
     assert (states["ex_ret_instr"], states["umc_cas_cmd.rd"], states["local_processor_read_data_beats_cs0"]) == \
         ("works", "works", "unsupported")
+
+
+@pytest.mark.parametrize("spelling, family", [
+    ("software/config=2/", "pmu_events_total"), ("unc_m_cas_count.rd", "pmu_uncore_events_total"),
+    ("energy-pkg", "pmu_uncore_events_total"),
+])
+def test_a_rule_asks_for_the_family_that_its_event_is_in(sim, spelling, family):
+    daemon = sim(machines.skylake(), config="[metric m]\nformula = 2 * mine",
+                 files={"events.d/mine.conf": f"[event mine]\ncpus = any\nevent = {spelling}"})
+    daemon.advance(1)
+    assert re.search(rf'^{family}{{.*event="mine"', daemon.scrape().text, re.MULTILINE)
+    # The rules are the same on a machine that lacks the event.
+    assert f'rate({family}{{event="mine"}}' in run(program("pmud"), "-c", daemon.config, "--print-rules").stdout

@@ -114,7 +114,6 @@ static void on_replanned(Setup *setup, int failure, const Error *error, void *us
         daemon->info.replan_failure = failure;
         daemon->info.replan_error = *error;
         log_message(LOG_WARNING, "replan", "the plan stays as it is: %s", error->message);
-        upkeep_rest(&daemon->upkeep);
         return;
     }
     announce_additions(setup, daemon->setup);

@@ -8,6 +8,7 @@
 
 void upkeep_begin_setup(Upkeep *upkeep, const Status *status) {
     baselines_take(&upkeep->baselines, status);
+    upkeep->resting_until_ns = 0;
 }
 
 void upkeep_done(Upkeep *upkeep) {
@@ -34,13 +35,10 @@ void upkeep_run(Upkeep *upkeep, Reloader *reloader, const Status *status) {
     is_out_of_date |= false_counters_find(&upkeep->baselines, status, &amendments);
     is_out_of_date |= drivers_have_changed(upkeep, &setup->machine);
     if (is_out_of_date) {
+        upkeep->resting_until_ns = now_ns + REST_NS;
         reloader_replan(reloader, &amendments);
     } else if (now_ns >= upkeep->next_tracepoint_look_ns && setup_lacks_tracepoints(setup)) {
         upkeep->next_tracepoint_look_ns = now_ns + TRACEPOINT_LOOK_EVERY_NS;
         reloader_look_for_tracepoints(reloader);
     }
-}
-
-void upkeep_rest(Upkeep *upkeep) {
-    upkeep->resting_until_ns = os_now_ns() + REST_NS;
 }

@@ -11,7 +11,8 @@ typedef struct Upkeep {
     Baselines baselines;
     uint64_t drivers_fingerprint; /* At the last look. */
     uint64_t next_tracepoint_look_ns;
-    uint64_t resting_until_ns; /* After a plan that failed. */
+    uint64_t resting_until_ns; /* From asking for a plan until one has come about, so that a failure is not repeated
+                                  each second. */
 } Upkeep;
 
 /* Call it at the start, and after each change of the setup. */
@@ -20,5 +21,3 @@ void upkeep_done(Upkeep *upkeep);
 
 /* Call it once a second, with the status up to date. */
 void upkeep_run(Upkeep *upkeep, Reloader *reloader, const Status *status);
-/* Whatever made a plan fail would most likely do so again in the next second. */
-void upkeep_rest(Upkeep *upkeep);

@@ -110,8 +110,8 @@ static int connect_input(const Planner *planner, Layout *layout, PlannedMetric *
         }
     }
     PlannedSeries *second = NULL;
-    int r = add_series(planner, layout, (PlannedSeries){.wanted = wanted, .metric = metric->name, .sources = metric->groups},
-                       &second);
+    int r = add_series(planner, layout,
+                       (PlannedSeries){.wanted = wanted, .metric = metric->name, .sources = metric->groups}, &second);
     metric->series[input] = second;
     return r;
 }

@@ -72,6 +72,7 @@ static int add_group(const Wants *wants, WrittenGroup settings, const EventListI
             int r = add_event(wants, spelling, item->origin, &wanted);
             if (r < 0)
                 return r;
+            assert(wanted);
             wanted->named = true;
             if (!LIST_APPEND(arena, group->events, wanted))
                 return error_no_memory(wants->error);

@@ -149,6 +149,10 @@ def reload(daemon):
     daemon.reload(OTHER)
 
 
+def add_for_a_moment(daemon):
+    daemon.call("Add", events="branch,{r1,r2},major-faults", duration_us=10**6)
+
+
 @functools.cache
 def description_of(config):
     """From a daemon that started with this configuration, and met no fault."""
@@ -163,7 +167,7 @@ def configurations_after(action, refusal):
     return [BASE, OTHER] if refusal else [OTHER]
 
 
-@pytest.mark.parametrize("action", [scrape, calls, reload])
+@pytest.mark.parametrize("action", [scrape, calls, reload, add_for_a_moment])
 @each_kind
 @once_and_lasting
 def test_request(action, kind, lasting):

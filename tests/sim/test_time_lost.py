@@ -71,3 +71,22 @@ def test_the_profile_topdown2_gives_the_true_shares(sim, build, has):
     daemon.advance(10)
     check_machine(daemon, {f"topdown-{part}-share": share for part, share in LEVEL_2.items()},
                   {f"topdown-{part}-share": "can count at once" for part in set(LEVEL_2) - has})
+
+
+@pytest.mark.parametrize("build, events", [
+    (machines.skylake, "ref-cycles, dtlb-walk-cycles, l3-miss-wait-cycles, l3-miss-reads"),
+    (machines.zen4, "msr/aperf/, msr/mperf/"),
+], ids=["skylake", "zen4"])
+def test_a_service_has_its_own_time_lost_and_speed(sim, build, events):
+    """It runs for a quarter of the time, at another speed than the rest, while the groups take turns."""
+    rates = {"cycles": 3.5e9, "awake-tsc": TSC_GHZ * 1e9, "memory-stall-cycles": 1.4e9, "dtlb-walk-cycles": 3.5e8,
+             "l3-miss-wait-cycles": 9e8, "l3-miss-reads": 2e6}
+    daemon = sim(build(), cgroups={"/db.service": {"cpus": [0, 1], "share": 0.25, "rates": rates}},
+                 config="[daemon]\nprofiles = default, stalls\n[cgroups]\nmatch = /*.service\n"
+                        f"events = cycles, memory-stall-cycles, msr/tsc/, cpu-clock, {events}")
+    daemon.advance(20)
+    expected = {"memory-stall-share": 0.4, "ghz": 3.5}
+    if build is machines.skylake:
+        expected |= {"dtlb-walk-share": 0.1, "l3-miss-latency": 450}
+    assert {name: recent(daemon, name, "cgroup", seconds=10)["/db.service"] for name in expected} == \
+        pytest.approx(expected, rel=0.01)

@@ -1,6 +1,8 @@
 /* The planner's steps against a PMU that has some number of counters and no other rule. The simulator's tests have the
  * real CPUs' constraints; these have thousands of configurations, and the order of the slots. */
 
+#include <assert.h>
+
 #include "daemon/plan/draft.h"
 #include "daemon/plan/membership.h"
 #include "tests/unit/refusal.h"
@@ -24,7 +26,7 @@ static size_t counters_for(const Encoding *slots, size_t count) {
 }
 
 int trial_run(UNUSED const Access *access, UNUSED const Domain *domain, const Encoding *slots, size_t count, Trial *ret,
-              UNUSED Error *failure) {
+              UNUSED Error *error) {
     *ret = (Trial){.outcome = counters_for(slots, count) <= free_counters ? OUTCOME_RUNS : OUTCOME_NO_ROOM};
     return 0;
 }
@@ -65,6 +67,7 @@ static void slots_leads_wherever_it_was_written_and_is_opened_once(UNUSED void *
 static void only_a_portable_name_shares_a_counter(UNUSED void **state) {
     CLEANUP(arena_done) Arena arena = {0};
     WantedEvent *portable = new_event(&arena, PMU_CORE, 0x10d1);
+    assert(portable->event.codes.items);
     portable->event.codes.items[0].entry = &(TableEvent){0};
     Draft draft = {0};
     assert_true(draft_add(&draft, &core, new_event(&arena, PMU_CORE, 0x10d1), SLOT_SHARED));
@@ -88,6 +91,7 @@ static void a_full_draft_has_room_for_its_leader(UNUSED void **state) {
 }
 
 static size_t below(unsigned *seed, size_t limit) {
+    assert(limit > 0);
     return (size_t)rand_r(seed) % limit;
 }
 

@@ -40,3 +40,19 @@ def test_ipc_has_a_value_with_two_counters(guest):
     guest.start_daemon()
     cell = guest.cells("machine", events="ipc")["ipc"]["all"]
     assert cell["value"] == pytest.approx(INSTRUCTIONS / CYCLES, rel=0.05) and cell["coverage"] < 0.5
+
+
+@on("guest-filtered")
+def test_a_filtered_event_is_down_within_10_s(guest):
+    guest.start_daemon()
+    guest.run("sleep 3")
+    status = guest.pmctl("status --json")
+    assert status["now_us"] - status["started_us"] < 10e6
+    events = {event["name"]: event for event in status["events"] if event["scope"] == "cpu"}
+    assert [events[name]["state"] for name in DEFAULT] == ["counting", "counting", "unsupported", "unsupported"]
+    assert "hypervisor most likely filters it" in events["l3-misses"]["reason"]
+    assert {metric["name"] for metric in status["metrics"] if metric["available"]} == {"ipc"}
+    metrics = guest.scrape()
+    assert {value for _, value in metrics.select("pmu_event_up", event="l3-misses")} == {0}
+    assert not metrics.select("pmu_events_total", event="l3-misses")
+    assert "hypervisor" in guest.run("pmctl history -e l3-mpki", status=1).stderr

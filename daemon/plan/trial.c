@@ -1,5 +1,6 @@
 #include "daemon/plan/trial.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/linux/open-failure.h"
@@ -10,12 +11,20 @@ static bool went_offline(int cpu) {
     return online_cpus_read(&online, &(Error){0}) < 0 || !cpu_list_has(&online, cpu);
 }
 
+/* `r` is the result of the open, or else of the read. */
+static Outcome outcome_of(int r) {
+    if (r >= 0)
+        return OUTCOME_RUNS;
+    return r == -EBUSY ? OUTCOME_NO_ROOM : OUTCOME_REFUSED;
+}
+
 static int run(const Access *access, const Domain *domain, const Encoding *slots, size_t count, bool exclusive,
                Trial *ret, Error *error) {
     *ret = (Trial){.outcome = OUTCOME_UNTRIED};
     if (domain->trial_cpu < 0)
         return 0;
 
+    assert(count > 0 && count <= GROUP_MAX_EVENTS);
     GroupRequest request = {
         .cpu = domain->trial_cpu, .cgroup_fd = -1, .pinned = true, .exclusive = exclusive, .count = count};
     memcpy(request.events, slots, count * sizeof(*slots));
@@ -33,7 +42,7 @@ static int run(const Access *access, const Domain *domain, const Encoding *slots
         return error_set(error, EAGAIN, "CPU %d went offline during the trials of the groups; try again", request.cpu);
     if (r < 0 && !errno_is_verdict(r))
         return error_set(error, r, "cannot open a trial group on CPU %d: %m", request.cpu);
-    ret->outcome = r >= 0 ? OUTCOME_RUNS : r == -EBUSY ? OUTCOME_NO_ROOM : OUTCOME_REFUSED;
+    ret->outcome = outcome_of(r);
     ret->refusal = r;
     return 0;
 }

@@ -44,7 +44,7 @@ OTHER_PMUS = [
      {"event": 8, "umask": 8, "inv": 1}),
 ]
 # The only reasons to refuse a generated list that perf takes.
-FAIR_REASONS = ["are given twice", "takes no fields", "take no fields", "is a second event"]
+FAIR_REASONS = ["are given twice", "takes no fields", "take no fields", "is a second event", "no top-down register"]
 
 
 def skylake():

@@ -9,6 +9,8 @@
 #include "daemon/config/config-watch.h"
 #include "daemon/control/server.h"
 #include "daemon/http/server.h"
+#include "daemon/incident-lines.h"
+#include "daemon/incidents/finder.h"
 #include "daemon/opener/opener.h"
 #include "daemon/opener/privileges.h"
 #include "daemon/plan/descriptors.h"
@@ -45,6 +47,9 @@ typedef struct Daemon {
     Setup *setup;
     Store store;
     Sampler *sampler;
+    Incidents incidents;
+    IncidentLines incident_lines;
+    Finder *finder;
     RunInfo info;
     Exporter exporter;
     HttpServer *http;
@@ -68,6 +73,8 @@ static void daemon_done_cleanup(Daemon *daemon) {
     if (daemon->listeners.made_socket_file)
         opener_remove_socket();
     listeners_done(&daemon->listeners);
+    finder_free(daemon->finder);
+    incidents_done(&daemon->incidents);
     sampler_free(daemon->sampler);
     worker_free(daemon->worker);
     upkeep_done(&daemon->upkeep);
@@ -103,6 +110,7 @@ static void replace_setup(Daemon *daemon, Setup *setup) {
     announce_notices(setup, daemon->setup);
     setup_free(daemon->setup);
     daemon->setup = setup;
+    finder_advance(daemon->finder);
     upkeep_begin_setup(&daemon->upkeep, sampler_describe(daemon->sampler));
 }
 
@@ -161,6 +169,7 @@ static int on_opener_death(sd_event_source *source, UNUSED int fd, UNUSED uint32
 
 static void on_tick(void *userdata) {
     const Daemon *daemon = userdata;
+    finder_advance(daemon->finder);
     control_server_wake(daemon->control);
 }
 
@@ -263,9 +272,14 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
     r = sampler_new(&options, daemon->setup, budget, &daemon->sampler, error);
     if (r < 0)
         return r;
+    incidents_listen(&daemon->incidents, incident_lines_write, &daemon->incident_lines);
+    if (finder_new(&daemon->store, &daemon->incidents, &daemon->finder) < 0)
+        return error_no_memory(error);
 
-    daemon->exporter = (Exporter){.sampler = daemon->sampler, .store = &daemon->store, .info = &daemon->info};
-    const Service service = {daemon->sampler, &daemon->store, &daemon->info, request_reload, request_replan, daemon};
+    daemon->exporter = (Exporter){
+        .sampler = daemon->sampler, .store = &daemon->store, .incidents = &daemon->incidents, .info = &daemon->info};
+    const Service service = {daemon->sampler, &daemon->store, &daemon->incidents, &daemon->info, request_reload,
+                             request_replan,  daemon};
     r = control_server_new(daemon->loop, daemon->listeners.control, &service, owner, daemon->shares.control_clients,
                            &daemon->control);
     if (r >= 0)

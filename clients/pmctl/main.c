@@ -9,9 +9,9 @@
 
 /* In the order of the help. */
 static const Command *const COMMANDS[] = {
-    &command_top,  &command_status,  &command_stat,          &command_history, &command_report,   &command_hotspots,
-    &command_list, &command_explain, &command_import_events, &command_doctor,  &command_selftest, &command_add,
-    &command_drop, &command_pause,   &command_resume,        &command_reload,
+    &command_top,      &command_why,      &command_status, &command_stat,    &command_history,       &command_diff,
+    &command_report,   &command_hotspots, &command_list,   &command_explain, &command_import_events, &command_doctor,
+    &command_selftest, &command_add,      &command_drop,   &command_pause,   &command_resume,        &command_reload,
 };
 
 static void print_overview(FILE *stream) {

@@ -209,3 +209,13 @@ double formula_evaluate(const Formula *formula, const double *inputs) {
     assert(height == 1);
     return stack[0];
 }
+
+bool formula_is_ratio(const Formula *formula) {
+    double inputs[FORMULA_MAX_INPUTS] = {0}, doubled[FORMULA_MAX_INPUTS] = {0};
+    /* Any values do that have no simple relation, and are as large as real rates. Doubling rounds nothing. */
+    for (size_t i = 0; i < formula->inputs.count; i++) {
+        inputs[i] = 1e9 / sqrt(2 + 3 * (double)i);
+        doubled[i] = 2 * inputs[i];
+    }
+    return formula->inputs.count > 1 && formula_evaluate(formula, inputs) == formula_evaluate(formula, doubled);
+}

@@ -38,3 +38,5 @@ int formula_parse(Arena *arena, const char *text, Formula *ret, Error *error);
 double formula_evaluate(const Formula *formula, const double *inputs);
 /* One operation on two operands, by the same rules. */
 double formula_apply(FormulaOperation operation, double left, double right);
+/* Whether it stays the same when all its inputs are scaled alike, as instructions / cycles does. */
+bool formula_is_ratio(const Formula *formula);

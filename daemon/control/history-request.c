@@ -124,6 +124,7 @@ int history_request_parse(Call *call, const Store *store, const Status *status, 
         r = call_boolean(call, "metrics", &query->with_metrics);
     if (r >= 0)
         r = call_boolean(call, "peaks", &request->with_peaks);
+    query->with_ranges = request->with_peaks;
     if (r >= 0)
         r = parse_rollup(call, status, query);
     if (r >= 0)

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "daemon/control/additions.h"
+#include "daemon/control/incidents-call.h"
 #include "daemon/control/status.h"
 #include "daemon/control/totals.h"
 
@@ -40,6 +41,10 @@ static void history(Session *session, const Service *service, Call *call) {
 
 static void watch(Session *session, const Service *service, Call *call) {
     stream_new(call, service->store, sampler_status(service->sampler), true, &session->stream);
+}
+
+static void incidents(UNUSED Session *session, const Service *service, Call *call) {
+    answer_incidents(service->incidents, call);
 }
 
 static bool finish_totals(Session *session, const Service *service, Call *call) {
@@ -119,6 +124,7 @@ static const Method METHODS[] = {
     {"io.pmud.Status", status, false, false, {NULL}},
     {"io.pmud.History", history, false, true, {NULL}},
     {"io.pmud.Watch", watch, false, true, {NULL}},
+    {"io.pmud.Incidents", incidents, false, true, {NULL}},
     {"io.pmud.Totals", totals, false, false, {"cpus", "fresh"}},
     {"io.pmud.Pause", pause_counting, true, false, {"duration_us", "hold"}},
     {"io.pmud.Resume", resume, true, false, {NULL}},

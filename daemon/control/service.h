@@ -3,6 +3,7 @@
 /* The methods of the control socket. It knows nothing of descriptors: bytes go in, and bytes come out. */
 
 #include "daemon/control/stream.h"
+#include "daemon/incidents/incidents.h"
 #include "daemon/runtime/run-info.h"
 #include "daemon/sampler/sampler.h"
 
@@ -13,6 +14,7 @@ enum {
 typedef struct Service {
     Sampler *sampler;
     const Store *store;
+    Incidents *incidents;
     RunInfo *info;
     /* Asks for a reload, and gives what `info->reloads` will be when it has ended. */
     uint64_t (*reload)(void *userdata);

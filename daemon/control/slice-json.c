@@ -39,6 +39,14 @@ static json_t *peak_json(const Cell *cell) {
 }
 
 /* A part must not round to the whole. */
+static json_t *low_json(const Cell *cell) {
+    return json_number(cell->range.is_known ? cell->range.low : NAN);
+}
+
+static json_t *high_json(const Cell *cell) {
+    return json_number(cell->range.is_known ? cell->range.high : NAN);
+}
+
 static json_t *share_json(double share) {
     return json_real(share < 1 ? MIN(share, 0.999999) : 1);
 }
@@ -84,6 +92,10 @@ json_t *slice_json(const Query *query, size_t item, bool with_peaks, int64_t sta
     failed |= set_array(slice, "coverage", cells, count, coverage_json);
     if (with_peaks && !asked->formula)
         failed |= set_array(slice, "peaks", cells, count, peak_json);
+    if (asked->has_range) {
+        failed |= set_array(slice, "lows", cells, count, low_json);
+        failed |= set_array(slice, "highs", cells, count, high_json);
+    }
     if (has_gaps)
         failed |= set_array(slice, "gaps", cells, count, gap_json);
     if (has_lifetimes)

@@ -26,11 +26,13 @@ static int build_template(Exporter *exporter, const MetricsView *view) {
         return -ENOMEM;
     families_of_counts(template, view);
     families_of_cgroups(template, view);
+    families_of_incidents(template, view);
     if (setup->config.export.node_exporter)
         families_of_node_exporter(template, view);
     families_of_descriptions(template, view);
     families_of_daemon(template, view);
     exporter->generation = view->store->generation;
+    exporter->incident_counts = view->incidents->counts.count;
     exporter->has_template = true;
     return 0;
 }
@@ -84,7 +86,8 @@ static uint64_t fresh_until(uint64_t read_ns, uint64_t start_ns, uint64_t end_ns
 }
 
 static bool template_fits(const Exporter *exporter) {
-    return exporter->has_template && exporter->generation == exporter->store->generation;
+    return exporter->has_template && exporter->generation == exporter->store->generation &&
+           exporter->incident_counts == exporter->incidents->counts.count;
 }
 
 /* What an operator has just done must show at once. */
@@ -100,7 +103,8 @@ int exporter_refresh(Exporter *exporter) {
         return 0;
 
     sampler_freshen(exporter->sampler, MAX_AGE_NS);
-    const MetricsView view = {exporter->store, sampler_describe(exporter->sampler), exporter->info, &exporter->derived};
+    const MetricsView view = {exporter->store, sampler_describe(exporter->sampler), exporter->info, &exporter->derived,
+                              exporter->incidents};
     exporter->made_ns = start_ns;
     exporter->was_paused = view.status->paused;
     int r = template_fits(exporter) ? 0 : build_template(exporter, &view);

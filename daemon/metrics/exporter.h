@@ -6,10 +6,11 @@
 #include "daemon/metrics/scrapers.h"
 #include "daemon/sampler/sampler.h"
 
-/* Set the first three, and leave the rest zero. It must then stay in its place. */
+/* Set the first four, and leave the rest zero. It must then stay in its place. */
 typedef struct Exporter {
     Sampler *sampler;
     const Store *store;
+    const Incidents *incidents;
     RunInfo *info;
 
     Buffer body;
@@ -22,6 +23,7 @@ typedef struct Exporter {
     Template template;
     Derived derived;
     uint64_t generation;
+    size_t incident_counts;
     bool has_template;
 
     Scrapers scrapers;

@@ -2,6 +2,7 @@
 
 /* The metric families. docs/metrics.md describes each. */
 
+#include "daemon/incidents/incidents.h"
 #include "daemon/metrics/number.h"
 #include "daemon/metrics/template.h"
 #include "daemon/runtime/run-info.h"
@@ -35,10 +36,12 @@ typedef struct MetricsView {
     const Status *status;
     const RunInfo *info;
     const Derived *derived;
+    const Incidents *incidents;
 } MetricsView;
 
 void families_of_counts(Template *template, const MetricsView *view);
 void families_of_cgroups(Template *template, const MetricsView *view);
+void families_of_incidents(Template *template, const MetricsView *view);
 void families_of_node_exporter(Template *template, const MetricsView *view);
 void families_of_descriptions(Template *template, const MetricsView *view);
 void families_of_daemon(Template *template, const MetricsView *view);

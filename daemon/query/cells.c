@@ -115,12 +115,13 @@ static Cell event_cell(const Operands *operands, const Column *column) {
     else if (column->cpus.count == 1 && input->key.scope == SCOPE_CPU)
         peaked = tally_of(operands, 0, column->cpus.items[0]);
     bool has_peak = peaked && peaked->seconds > 0 && sum.measured_lanes > 0 && !input->is_gauge;
-    return (Cell){sum.rates[0], has_peak ? MAX(tally_peak(peaked), sum.rates[0]) : NAN, sum.coverage, 1, sum.gap};
+    return (Cell){sum.rates[0], has_peak ? MAX(tally_peak(peaked), sum.rates[0]) : NAN, sum.coverage, 1,
+                  .gap = sum.gap};
 }
 
 static Cell cpu_metric_cell(const Operands *operands, const Formula *formula, const Column *column) {
     Sum sum = sum_column(operands, column);
-    return (Cell){formula_evaluate(formula, sum.rates), NAN, sum.coverage, 1, sum.gap};
+    return (Cell){formula_evaluate(formula, sum.rates), NAN, sum.coverage, 1, .gap = sum.gap};
 }
 
 /* Its inputs have different lanes, so one with a lane missing cannot be made up for in the others. */
@@ -166,7 +167,21 @@ static Cell target_cell(const Operands *operands, const Formula *formula, const 
     return cell;
 }
 
-Cell cell_evaluate(const Slice *slice, const Inputs *inputs, const QueryItem *item, const Column *column) {
+/* It is kept where peaks are. */
+static Range range_in(const Slice *slice, size_t input, const Column *column) {
+    if (column->target) {
+        const TargetInputSum *sum = &column->target->inputs[input];
+        return sum->is_short ? (Range){0} : sum->range;
+    }
+    const LaneSums *sums = &slice->lanes;
+    if (sums->inputs[input].is_short)
+        return (Range){0};
+    if (column->is_whole_machine)
+        return sums->inputs[input].range;
+    return column->cpus.count == 1 ? sums->ranges[column->cpus.items[0] * sums->input_count + input] : (Range){0};
+}
+
+static Cell value_cell(const Slice *slice, const Inputs *inputs, const QueryItem *item, const Column *column) {
     const Operands operands = {slice, inputs, item->inputs, item->input_count};
     if (item->input_count == 0 || slice->span.start_ns >= item->until_ns)
         return (Cell){.value = NAN, .peak = NAN, .lifetime = 1, .gap = GAP_ABSENT};
@@ -177,4 +192,14 @@ Cell cell_evaluate(const Slice *slice, const Inputs *inputs, const QueryItem *it
     if (item->scope == SCOPE_UNCORE)
         return uncore_metric_cell(&operands, item->formula, column);
     return cpu_metric_cell(&operands, item->formula, column);
+}
+
+Cell cell_evaluate(const Slice *slice, const Inputs *inputs, const QueryItem *item, const Column *column) {
+    Cell cell = value_cell(slice, inputs, item, column);
+    if (item->has_range && !isnan(cell.value))
+        cell.range = range_in(slice, item->range_input, column);
+    /* Rounding, or a late estimate, can leave the mean just outside. */
+    if (cell.range.is_known)
+        range_add(&cell.range, cell.value, cell.value);
+    return cell;
 }

@@ -10,6 +10,7 @@ typedef struct Cell {
     double coverage; /* The measured share of the time in which the column existed. */
     double lifetime; /* The share of the slice in which it existed. Below 1 only for a cgroup or a process. */
     Gap gap;
+    Range range; /* Of a ratio, if it was asked for. */
 } Cell;
 
 /* The rows that give one value for each item and column. */

@@ -24,7 +24,7 @@ static int add_input(Inputs *inputs, QueryItem *item, const Measure *event, cons
     SeriesKey key = {arena_strdup(arena, event->name), arena_strdup(arena, metric), event->scope,
                      arena_strdup(arena, event->meaning)};
     if (!key.event || !key.metric || !key.meaning ||
-        !LIST_APPEND(arena, inputs->list, (QueryInput){key, event->is_gauge}))
+        !LIST_APPEND(arena, inputs->list, (QueryInput){.key = key, .is_gauge = event->is_gauge}))
         return -ENOMEM;
     return 0;
 }

@@ -13,11 +13,15 @@ typedef struct QueryItem {
     uint64_t until_ns;      /* It has no values after this. */
     size_t input_count;     /* 0 when it has none at all. */
     size_t inputs[FORMULA_MAX_INPUTS];
+    bool has_range;
+    size_t range_input;
 } QueryItem;
 
 typedef struct QueryInput {
     SeriesKey key; /* With a metric, the event's own series serves in the rows that the metric's lacks. */
     bool is_gauge;
+    bool is_range; /* Of `item`. See range-sums.h. */
+    size_t item;
 } QueryInput;
 
 /* It shares nothing with the store. Zero is an empty one. */

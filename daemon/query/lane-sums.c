@@ -2,6 +2,7 @@
 
 #include "common/base/array.h"
 #include "common/base/text.h"
+#include "daemon/query/range-sums.h"
 
 static size_t all_lanes(const Store *store) {
     return store->cpus.count + store->uncore.count;
@@ -31,7 +32,8 @@ static ssize_t find_or_add(LaneSums *sums, const LaneKey *key, size_t likely) {
         if (memcmp(&sums->lanes[(likely + i) % count].key, key, sizeof(*key)) == 0)
             return (ssize_t)((likely + i) % count);
     if (!ARRAY_GROW(sums->lanes, count, count + 1) ||
-        !ARRAY_GROW(sums->tallies, count * sums->input_count, (count + 1) * sums->input_count))
+        !ARRAY_GROW(sums->tallies, count * sums->input_count, (count + 1) * sums->input_count) ||
+        !ARRAY_GROW(sums->ranges, count * sums->input_count, (count + 1) * sums->input_count))
         return -ENOMEM;
     sums->lanes[count].key = *key;
     sums->changes++;
@@ -46,9 +48,11 @@ static void set_listed(LaneSums *sums, SliceLane *lane, bool is_listed) {
 
 int lane_sums_begin(LaneSums *sums, const Store *store, size_t input_count) {
     free(TAKE(sums->tallies));
+    free(TAKE(sums->ranges));
     free(TAKE(sums->inputs));
     sums->input_count = input_count;
-    if (!ARRAY_GROW(sums->tallies, 0, sums->lane_count * input_count) || !ARRAY_GROW(sums->inputs, 0, input_count))
+    if (!ARRAY_GROW(sums->tallies, 0, sums->lane_count * input_count) ||
+        !ARRAY_GROW(sums->ranges, 0, sums->lane_count * input_count) || !ARRAY_GROW(sums->inputs, 0, input_count))
         return -ENOMEM;
     for (size_t i = 0; i < sums->lane_count; i++) {
         sums->lanes[i].is_expected = false;
@@ -103,6 +107,24 @@ static void add_rows(LaneSums *sums, size_t input, Scope scope, const Store *sto
     }
 }
 
+static void add_range(Range *sum, Range range) {
+    if (range.is_known)
+        range_add(sum, range.low, range.high);
+}
+
+static void add_ranges(LaneSums *sums, size_t input, const Store *store, RangeRows rows, RowRun run, const size_t *map,
+                       void *scratch) {
+    Range *ranges = memset(scratch, 0, row_width(store->cpus.count) * sizeof(Range));
+    if (rows.merged)
+        ranges_add_merged(ranges, store->cpus.count, rows.merged, run);
+    if (rows.formula)
+        ranges_add_samples(ranges, store->cpus.count, rows.formula, rows.inputs, run);
+    sums->inputs[input].is_short |= rows.is_short;
+    add_range(&sums->inputs[input].range, ranges[0]);
+    for (size_t lane = 0; lane < store->cpus.count; lane++)
+        add_range(&sums->ranges[map[lane] * sums->input_count + input], ranges[1 + lane]);
+}
+
 ssize_t lane_sums_add(LaneSums *sums, const Inputs *inputs, const Store *store, bool is_live, RowRun run) {
     CLEANUP(free) size_t *map = calloc(all_lanes(store) + 1, sizeof(*map));
     CLEANUP(free) Tally *scratch = calloc(row_width(all_lanes(store)), sizeof(*scratch));
@@ -110,6 +132,10 @@ ssize_t lane_sums_add(LaneSums *sums, const Inputs *inputs, const Store *store, 
         return -ENOMEM;
     for (size_t input = 0; input < inputs->list.count; input++) {
         const QueryInput *wanted = &inputs->list.items[input];
+        if (wanted->is_range) {
+            add_ranges(sums, input, store, range_rows_find(inputs, wanted, store, run), run, map, scratch);
+            continue;
+        }
         for (RowRun rest = run; rest.count > 0;)
             add_rows(sums, input, wanted->key.scope, store, input_take_rows(wanted, store, &rest), map, scratch);
     }
@@ -119,6 +145,7 @@ ssize_t lane_sums_add(LaneSums *sums, const Inputs *inputs, const Store *store, 
 void lane_sums_done(LaneSums *sums) {
     free(sums->lanes);
     free(sums->tallies);
+    free(sums->ranges);
     free(sums->inputs);
     *sums = (LaneSums){0};
 }

@@ -23,6 +23,8 @@ typedef struct SliceLane {
 typedef struct InputSum {
     Tally of_all_lanes; /* Only its peak has a meaning. */
     double fed_seconds;
+    Range range; /* These two are for a range input. */
+    bool is_short;
 } InputSum;
 
 /* Zero is an empty one. */
@@ -32,6 +34,7 @@ typedef struct LaneSums {
     uint64_t changes; /* Grows when lanes come, move, or start or stop being listed. */
     size_t input_count;
     Tally *tallies; /* A row of inputs for each lane. */
+    Range *ranges;  /* The same, for the range inputs. */
     InputSum *inputs;
 } LaneSums;
 

@@ -1,5 +1,7 @@
 #include "daemon/query/query.h"
 
+#include "daemon/query/range-sums.h"
+
 enum {
     /* About a millisecond. */
     CELLS_PER_PIECE = 128 * 1024
@@ -15,7 +17,8 @@ static int follow_measures(Query *query, const Store *store) {
         return 0;
     inputs_done(&query->inputs);
     query->measures_generation = store->measures_generation;
-    return inputs_find(store, &request->names, request->with_metrics, request->rollup, &query->inputs);
+    int r = inputs_find(store, &request->names, request->with_metrics, request->rollup, &query->inputs);
+    return r >= 0 && request->with_ranges ? inputs_add_ranges(&query->inputs, store) : r;
 }
 
 static int follow_columns(Query *query) {

@@ -11,6 +11,7 @@
 typedef struct QueryRequest {
     StringList names; /* Empty for all that is counted. */
     bool with_metrics;
+    bool with_ranges;
     Rollup rollup;
     const CpuList *only; /* NULL for all. */
     Span range;          /* A row is in it if its middle is. */

@@ -1,6 +1,7 @@
 #include "daemon/query/target-sums.h"
 
 #include "common/base/array.h"
+#include "daemon/query/range-sums.h"
 #include "daemon/store/charging.h"
 
 void target_sums_begin(TargetSums *sums, size_t input_count) {
@@ -145,6 +146,20 @@ static size_t add_charges(const Pairing *pairing, size_t input, InputRows rows) 
     return visited;
 }
 
+static void add_ranges(const Pairing *pairing, size_t input, RangeRows rows, RowRun run) {
+    const Store *store = pairing->store;
+    TARGETS_EACH(target, &store->targets) {
+        if (!pairing->by_number[target->number])
+            continue;
+        TargetInputSum *sum = &pairing->by_number[target->number]->inputs[input];
+        sum->is_short |= rows.is_short;
+        if (rows.merged)
+            range_add_target_merged(&sum->range, store, target->number, rows.merged, run);
+        if (rows.formula)
+            range_add_target_samples(&sum->range, store, target->number, rows.formula, rows.inputs, run);
+    }
+}
+
 ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *store, bool is_live, TargetKind kind,
                         RowRun run) {
     const Span span = timeline_run_span(&store->timeline, run);
@@ -157,6 +172,11 @@ ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *sto
     /* A target costs about as much as this many charges. */
     size_t work = 4 * store->targets.count * (inputs->list.count + 2);
     for (size_t input = 0; input < inputs->list.count; input++) {
+        if (inputs->list.items[input].is_range) {
+            add_ranges(&pairing, input, range_rows_find(inputs, &inputs->list.items[input], store, run), run);
+            work += 4 * store->targets.count * run.count;
+            continue;
+        }
         for (RowRun rest = run; rest.count > 0;) {
             InputRows rows = input_take_rows(&inputs->list.items[input], store, &rest);
             add_watched_time(&pairing, input, rows);

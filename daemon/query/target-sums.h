@@ -7,6 +7,8 @@
 typedef struct TargetInputSum {
     ChargeSum charges;
     double watched_seconds;
+    Range range; /* These two are for a range input. */
+    bool is_short;
 } TargetInputSum;
 
 typedef struct SliceTarget {

@@ -10,12 +10,14 @@
 /* What a setup needs beside the sources' own parts. */
 typedef struct Prepared {
     Measures measures;
+    Ratios ratios;
     GroupStatus *machine_groups;
     GroupStatus *cgroup_groups;
 } Prepared;
 
 static void prepared_done_cleanup(Prepared *prepared) {
     measures_done(&prepared->measures);
+    ratios_done(&prepared->ratios);
     free(prepared->machine_groups);
     free(prepared->cgroup_groups);
 }
@@ -83,6 +85,8 @@ static int prepare(Sampler *sampler, const Setup *setup, Prepared *prepared) {
     if (!prepared->machine_groups || !prepared->cgroup_groups)
         return -ENOMEM;
     int r = prepare_measures(store, setup, &prepared->measures);
+    if (r >= 0)
+        r = ratios_hold(&prepared->ratios, store, &prepared->measures);
     SOURCES_EACH(source, sampler)
         if (r >= 0)
             r = source->type->prepare(source, setup);
@@ -95,7 +99,7 @@ static int prepare(Sampler *sampler, const Setup *setup, Prepared *prepared) {
 
 static void commit(Sampler *sampler, const Setup *setup, Prepared *prepared) {
     Status *status = &sampler->status;
-    store_switch_series(sampler->store, &prepared->measures, os_now_ns());
+    store_switch_series(sampler->store, &prepared->measures, &prepared->ratios, os_now_ns());
     free(status->machine_groups);
     free(status->cgroup_groups);
     status->machine_groups = TAKE(prepared->machine_groups);
@@ -126,6 +130,7 @@ int sampler_switch(Sampler *sampler, const Setup *setup, uint64_t descriptor_bud
         sampler->context.descriptor_budget = descriptor_budget;
         commit(sampler, setup, &prepared);
     }
+    ratios_done(&prepared.ratios);
     /* After a failure, this gives back the room that was made. */
     if (sampler->status.setup)
         fit(sampler);

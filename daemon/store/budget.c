@@ -64,6 +64,8 @@ static size_t most_charges(const Store *store, Tier tier) {
 }
 
 static double peak_of(const Charge *charge, Tier tier, Span row) {
+    if (charge_is_range(charge))
+        return 0;
     return tier == TIER_SAMPLES ? charge->count / MAX(span_seconds(row), 1e-9) : charge->peak;
 }
 

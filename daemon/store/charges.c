@@ -141,6 +141,11 @@ static Charge merged_charge(const Charge *first, const ChargeSum *sum, double se
     return charge;
 }
 
+static void widen_range(Charge *range, const Charge *other) {
+    range->count = fminf(range->count, other->count);
+    range->peak = fmaxf(range->peak, other->peak);
+}
+
 size_t charges_merge(const Charges *charges, const Timeline *timeline, RowRun run, Charges *merged) {
     ChargeRow rows[MAX_ROWS_PER_MERGE];
     double seconds[MAX_ROWS_PER_MERGE], all_seconds = span_seconds(timeline_run_span(timeline, run));
@@ -153,16 +158,19 @@ size_t charges_merge(const Charges *charges, const Timeline *timeline, RowRun ru
     size_t made = 0;
     for (const Charge *lowest; (lowest = lowest_charge(rows, run.count)); made++) {
         ChargeSum sum = {0};
+        Charge range = *lowest;
         for (size_t i = 0; i < run.count; i++) {
             if (rows[i].count == 0 || sort_key(rows[i].items) != sort_key(lowest))
                 continue;
-            if (merged)
+            if (merged && charge_is_range(lowest))
+                widen_range(&range, rows[i].items);
+            else if (merged)
                 charge_sum_add(&sum, rows[i].items, run.tier, seconds[i]);
             rows[i].items++;
             rows[i].count--;
         }
         if (merged)
-            charges_append(merged, merged_charge(lowest, &sum, all_seconds));
+            charges_append(merged, charge_is_range(lowest) ? range : merged_charge(lowest, &sum, all_seconds));
     }
     return made;
 }

@@ -31,6 +31,11 @@ typedef struct Charge {
 
 _Static_assert(sizeof(Charge) == 16, "history's size is worked out from this");
 
+/* It holds a ratio's low and high, and no count. See ranges.h. */
+static inline bool charge_is_range(const Charge *charge) {
+    return charge->coverage == 0;
+}
+
 void charge_set_blind(Charge *charge, double seconds, double row_seconds);
 void charge_set_coverage(Charge *charge, double coverage);
 

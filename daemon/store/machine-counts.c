@@ -141,8 +141,8 @@ static inline bool commit_plain_lanes(LaneCount *lanes, Sample *samples, Machine
     return true;
 }
 
-/* The caller fills the cells of the lanes that there are. A series that was away for a while has empty rows for it. */
-static void *push_row(MachineCounts *counts, const Timeline *timeline, Tier tier) {
+/* A series that was away for a while has empty rows for it. */
+void *machine_counts_push_row(MachineCounts *counts, const Timeline *timeline, Tier tier) {
     Ring *ring = &counts->rows[tier];
     ring_skip_to(ring, timeline->spans[tier].next - 1);
     char *row = ring_push(ring);
@@ -152,7 +152,7 @@ static void *push_row(MachineCounts *counts, const Timeline *timeline, Tier tier
 }
 
 void machine_counts_commit(MachineCounts *counts, const Timeline *timeline, Span span) {
-    Sample *row = push_row(counts, timeline, TIER_SAMPLES);
+    Sample *row = machine_counts_push_row(counts, timeline, TIER_SAMPLES);
     MachineRate machine = {0};
     LaneCount *lanes = counts->lanes;
     for (size_t i = 0, count = counts->lane_count; i < count;) {
@@ -199,7 +199,7 @@ void machine_counts_merge(MachineCounts *counts, const Timeline *timeline, RowRu
     size_t width = row_width(counts->lane_count);
     memset(scratch, 0, width * sizeof(*scratch));
     machine_counts_tally(counts, run, scratch);
-    Summary *row = push_row(counts, timeline, run.tier + 1);
+    Summary *row = machine_counts_push_row(counts, timeline, run.tier + 1);
     for (size_t i = 0; i < width; i++)
         row[i] = tally_summary(&scratch[i]);
 }

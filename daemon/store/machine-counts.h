@@ -73,6 +73,8 @@ void machine_counts_abandon(MachineCounts *counts, size_t lane, Pending pending,
 /* Each makes the newest row of the timeline's tier. `scratch` is as wide as a row. */
 void machine_counts_commit(MachineCounts *counts, const Timeline *timeline, Span span);
 void machine_counts_merge(MachineCounts *counts, const Timeline *timeline, RowRun run, Tally *scratch);
+/* For a row of other contents. The caller fills the cells of the lanes that there are. */
+void *machine_counts_push_row(MachineCounts *counts, const Timeline *timeline, Tier tier);
 
 /* Adds the rows to `tallies`, which are as wide as a row. */
 void machine_counts_tally(const MachineCounts *counts, RowRun run, Tally *tallies);

@@ -27,7 +27,8 @@ static Retention shorten(const RetentionWish *wish, size_t cells, double cut) {
         size_t rows = (MAX((uint64_t)keep, least) + step - 1) / step;
         retention.keep_ns[tier] = rows * step;
         retention.rows[tier] = rows + 1;
-        retention.bytes += retention.rows[tier] * tier_cell_size(tier) * cells;
+        size_t width = tier == TIER_SAMPLES ? cells : cells + wish->range_cells;
+        retention.bytes += retention.rows[tier] * tier_cell_size(tier) * width;
         retention.shortened |= retention.keep_ns[tier] < wish->keep_ns[tier];
     }
     return retention;

@@ -12,6 +12,7 @@ typedef struct RetentionWish {
     uint64_t memory_limit;
     uint64_t shortest_interval_ns;
     uint64_t longest_interval_ns;
+    size_t range_cells; /* What merged rows have beside the others: the lows and highs of ratios. */
 } RetentionWish;
 
 typedef struct Retention {

@@ -30,10 +30,17 @@ static void merge(Store *store, Tier tier, uint64_t settled_ns) {
     Timeline *timeline = &store->timeline;
     for (RowRun run; timeline_merge(timeline, tier, settled_ns, store->retention.rows[tier], &run);) {
         Span span = timeline_run_span(timeline, run);
-        SERIES_EACH(series, store)
-            if (has_machine_rows_in(series, span))
+        SERIES_EACH(series, store) {
+            if (!has_machine_rows_in(series, span))
+                continue;
+            if (series_is_range(series))
+                ranges_merge_machine(store, series, run);
+            else
                 machine_counts_merge(&series->machine, timeline, run, store->scratch);
+        }
         charging_merge(store, run);
+        if (tier == TIER_SAMPLES)
+            ranges_merge_cgroups(store, run);
         if (tier + 2 < TIER_COUNT)
             merge(store, tier + 1, settled_ns);
     }
@@ -51,7 +58,7 @@ void store_end_row(Store *store, uint64_t end_ns) {
 static Span commit_machine(Store *store, uint64_t end_ns) {
     Span span = timeline_push(&store->timeline, end_ns);
     SERIES_EACH(series, store)
-        if (has_machine_rows_in(series, span))
+        if (has_machine_rows_in(series, span) && !series_is_range(series))
             machine_counts_commit(&series->machine, &store->timeline, span);
     return span;
 }
@@ -133,6 +140,7 @@ static bool target_is_over(const Target *target, const void *timeline) {
 static void expire_targets(Store *store, uint64_t oldest_ns, uint64_t now_ns) {
     TARGETS_EACH(target, &store->targets) {
         spans_forget(&target->lives, oldest_ns);
+        target_age_whereabouts(target, now_ns);
         uint64_t end_ns = spans_last_end(&target->lives);
         if (!target->counts || end_ns >= store->timeline.end_ns)
             continue;

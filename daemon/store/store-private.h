@@ -15,3 +15,8 @@ void charging_merge(Store *store, RowRun run);
 bool budget_make_room_for_charges(Store *store, Tier tier, size_t count);
 /* Drops what is over the limit, and gives back room that is no longer used. */
 void budget_enforce(Store *store);
+
+void ratios_find_inputs(Store *store);
+/* Each gives the timeline's newest merged row its ranges, from the rows that it was made of. */
+void ranges_merge_machine(Store *store, Series *range, RowRun run);
+void ranges_merge_cgroups(Store *store, RowRun samples);

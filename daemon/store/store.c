@@ -15,6 +15,7 @@ static void lanes_done(Lanes *lanes) {
 }
 
 void store_done(Store *store) {
+    ratios_done(&store->ratios);
     SERIES_EACH(series, store)
         series_free(series);
     free(store->series);
@@ -143,9 +144,11 @@ static int resize_rings(Store *store, const size_t rows[TIER_COUNT]) {
     /* The charges' rows go with the timeline's, and are never fewer. */
     for (Tier tier = 0; r >= 0 && tier < TIER_COUNT; tier++)
         r = ring_resize(&store->charges[tier].starts, rows[tier], sizeof(uint32_t));
+    const size_t rows_of_range[TIER_COUNT] = {1, rows[TIER_SECONDS], rows[TIER_MINUTES]};
     SERIES_EACH(series, store)
         if (r >= 0 && series->holds > 0 && series->key.scope != SCOPE_CGROUP)
-            r = machine_counts_resize(&series->machine, store_lanes(store, series->key.scope)->count, rows);
+            r = machine_counts_resize(&series->machine, store_lanes(store, series->key.scope)->count,
+                                      series_is_range(series) ? rows_of_range : rows);
     return r;
 }
 
@@ -160,6 +163,7 @@ int store_make_room(Store *store, const Retention *retention) {
     for (Tier tier = 0; tier < TIER_COUNT; tier++)
         rows[tier] = MAX(retention->rows[tier], store->retention.rows[tier]);
     int r = resize_rings(store, rows);
+    store->targets.lane_words = (store->cpus.count + 63) / 64;
     TARGETS_EACH(target, &store->targets)
         if (r >= 0 && (target->counts || target_is_alive(target)))
             r = target_make_room(target, &store->targets);
@@ -195,8 +199,11 @@ static void resume_series(Store *store, Series *series, uint64_t now_ns) {
     spans_add(&series->lives, (Span){now_ns, TIME_NEVER});
 }
 
-void store_switch_series(Store *store, Measures *measures, uint64_t now_ns) {
+void store_switch_series(Store *store, Measures *measures, Ratios *ratios, uint64_t now_ns) {
     store->generation++;
+    ratios_done(&store->ratios);
+    store->ratios = *ratios;
+    *ratios = (Ratios){0};
     SERIES_EACH(series, store) {
         if (series->holds > 0 && !series_is_fed(series))
             resume_series(store, series, now_ns);
@@ -207,6 +214,7 @@ void store_switch_series(Store *store, Measures *measures, uint64_t now_ns) {
     store->measures = *measures;
     *measures = (Measures){0};
     store->measures_generation++;
+    ratios_find_inputs(store);
 }
 
 uint64_t store_bytes(const Store *store) {

@@ -11,7 +11,7 @@
 
 #include "daemon/store/charges.h"
 #include "daemon/store/lane.h"
-#include "daemon/store/measure.h"
+#include "daemon/store/ranges.h"
 
 /* Zero is an empty store. It needs store_fit() and store_start() before its first row. */
 typedef struct Store {
@@ -24,6 +24,7 @@ typedef struct Store {
 
     Measures measures;
     uint64_t measures_generation;
+    Ratios ratios;
     Series **series;
     size_t series_count;
 
@@ -83,8 +84,9 @@ int store_make_room(Store *store, const Retention *retention);
 /* Then, what cannot: */
 
 void store_release_series(Series *series);
-/* The series that are held are fed from now on, and the others no longer. Takes `measures`. */
-void store_switch_series(Store *store, Measures *measures, uint64_t now_ns);
+/* The series that are held are fed from now on, and the others no longer. Takes `measures`, and `ratios`,
+ * which ratios_hold() made of them. */
+void store_switch_series(Store *store, Measures *measures, Ratios *ratios, uint64_t now_ns);
 
 /* Makes room for this retention, changes to it, and gives back the room that it does not need. After a failure the
  * old retention holds. */

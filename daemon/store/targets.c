@@ -61,6 +61,7 @@ int targets_get(Targets *targets, TargetName *name, Target **ret) {
 static void target_free(Target *target) {
     target_name_unref(target->name);
     spans_done(&target->lives);
+    free(target->whereabouts);
     target_drop_counts(target);
     free(target);
 }
@@ -98,7 +99,23 @@ int target_make_room(Target *target, const Targets *targets) {
     if (!ARRAY_GROW(target->times, target->time_slots, targets->time_slots))
         return -ENOMEM;
     target->time_slots = targets->time_slots;
+    size_t lane_words = target->name->kind == TARGET_KIND_CGROUP ? targets->lane_words : 0;
+    if (!ARRAY_GROW(target->whereabouts, target->lane_words, lane_words))
+        return -ENOMEM;
+    target->lane_words = lane_words;
     return 0;
+}
+
+void target_age_whereabouts(Target *target, uint64_t now_ns) {
+    if (now_ns - target->period_began_ns < 10 * NS_PER_SECOND || !target_is_alive(target))
+        return;
+    /* One that has been idle is taken to be where it was last. */
+    bool has_run = false;
+    for (size_t i = 0; i < target->lane_words; i++)
+        has_run |= target->whereabouts[i].now != 0;
+    for (size_t i = 0; has_run && i < target->lane_words; i++)
+        target->whereabouts[i] = (Whereabouts){.before = target->whereabouts[i].now};
+    target->period_began_ns = now_ns;
 }
 
 void target_drop_counts(Target *target) {
@@ -109,5 +126,6 @@ void target_drop_counts(Target *target) {
 
 uint64_t target_bytes(const Target *target) {
     return sizeof(*target) + target->name->bytes + target->lives.capacity * sizeof(Span) +
-           target->count_slots * sizeof(TargetCount) + target->time_slots * sizeof(GroupTimes);
+           target->count_slots * sizeof(TargetCount) + target->time_slots * sizeof(GroupTimes) +
+           target->lane_words * sizeof(Whereabouts);
 }

@@ -31,6 +31,11 @@ typedef struct TargetCount {
     uint8_t gap;
 } TargetCount;
 
+/* On which of 64 lanes a cgroup has run, in this period and in the one before. */
+typedef struct Whereabouts {
+    uint64_t now, before;
+} Whereabouts;
+
 typedef struct Target {
     TargetName *name;
     uint32_t number; /* What history calls it. It is used again once the target is forgotten. */
@@ -43,6 +48,10 @@ typedef struct Target {
     size_t time_slots;
     bool is_exported;
     uint64_t exported_ns; /* When its totals began from zero. */
+
+    Whereabouts *whereabouts; /* Of a cgroup. It is no part of history, and stands still once the cgroup has gone. */
+    size_t lane_words;
+    uint64_t period_began_ns;
 
     uint64_t next_row[TIER_COUNT];         /* One more than the last row that charged it. */
     uint64_t dropped_until_ns[TIER_COUNT]; /* The memory limit has taken its rows before this. */
@@ -60,6 +69,7 @@ typedef struct Targets {
 
     size_t count_slots; /* What each target needs room for. */
     size_t time_slots;
+    size_t lane_words;
 } Targets;
 
 #define TARGETS_EACH(target, targets) \
@@ -84,3 +94,20 @@ uint64_t target_bytes(const Target *target);
 static inline bool target_is_alive(const Target *target) {
     return spans_last_end(&target->lives) == TIME_NEVER;
 }
+
+/* For a source: it ran on this CPU lane for `ran_ns` of a read that covered `of_ns`. A short visit does not count. */
+static inline void target_ran_on(Target *target, size_t lane, uint64_t ran_ns, uint64_t of_ns) {
+    if (lane / 64 < target->lane_words && ran_ns > of_ns / 50)
+        target->whereabouts[lane / 64].now |= UINT64_C(1) << lane % 64;
+}
+
+/* In the last 10 to 20 seconds, or in those of its life. */
+static inline bool target_has_run_on(const Target *target, size_t lane) {
+    if (lane / 64 >= target->lane_words)
+        return false;
+    const Whereabouts *word = &target->whereabouts[lane / 64];
+    return (word->now | word->before) >> lane % 64 & 1;
+}
+
+/* For once a second. */
+void target_age_whereabouts(Target *target, uint64_t now_ns);

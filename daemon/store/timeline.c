@@ -81,8 +81,7 @@ Span timeline_run_span(const Timeline *timeline, RowRun run) {
     return (Span){first->start_ns, last->end_ns};
 }
 
-/* The first row whose middle is not before `time_ns`, or the ring's `next`. */
-static uint64_t search(const Timeline *timeline, Tier tier, uint64_t time_ns) {
+uint64_t timeline_search(const Timeline *timeline, Tier tier, uint64_t time_ns) {
     uint64_t low = timeline->spans[tier].first, high = timeline->spans[tier].next;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
@@ -97,7 +96,7 @@ static uint64_t search(const Timeline *timeline, Tier tier, uint64_t time_ns) {
 const Span *timeline_find(const Timeline *timeline, Span range, uint64_t step_ns, RowRun *ret) {
     const Span *found = NULL;
     for (Tier tier = 0; tier < TIER_COUNT; tier++) {
-        uint64_t row = search(timeline, tier, range.start_ns);
+        uint64_t row = timeline_search(timeline, tier, range.start_ns);
         const Span *span = timeline_span(timeline, tier, row);
         if (!span)
             continue;

@@ -54,6 +54,8 @@ uint64_t timeline_oldest(const Timeline *timeline);
 /* The same for one tier. */
 uint64_t timeline_oldest_in(const Timeline *timeline, Tier tier);
 Span timeline_run_span(const Timeline *timeline, RowRun run);
+/* The first row whose middle is not before `time_ns`, or the ring's `next`. */
+uint64_t timeline_search(const Timeline *timeline, Tier tier, uint64_t time_ns);
 
 /* Finds the first row with its middle in `range`, or returns NULL. It is of the finest tier that reaches back so far,
  * unless a coarser row starts with it and gives the same for steps of `step_ns`. */

@@ -71,7 +71,8 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
     access = access_direct;
     access.open_file = open_config;
     Error error;
-    service = (Service){.store = &store, .info = &info, .reload = refuse_reload};
+    static Incidents incidents;
+    service = (Service){.store = &store, .incidents = &incidents, .info = &info, .reload = refuse_reload};
     options.access = options.ticking_access = &access;
     REQUIRE(sd_event_new(&options.loop) >= 0, "no event loop");
     run_info_init(&info, 1024);

@@ -21,12 +21,12 @@ def test_a_200_ms_burst_is_found_five_minutes_later(sim):
     burst, = as_json(daemon, "history", "--bursts")
     assert (burst["event"], burst["cpus"], burst["service"]) == ("l3-misses", "6", "backup.service")
     assert burst["start_us"] <= incident.start_us and incident.start_us + 200_000 <= burst["end_us"]
-    assert burst["end_us"] - burst["start_us"] == pytest.approx(1e6, rel=0.01)
+    assert burst["end_us"] - burst["start_us"] == pytest.approx(300_000, rel=0.01)
     assert burst["peak"] - burst["usual"] == pytest.approx(BURST_RATE, rel=0.001)
     assert burst["extra"] == pytest.approx(BURST_RATE * BURST_SECONDS, rel=0.001)
 
     text = daemon.pmctl("history", "--bursts", env={"TZ": "UTC"}).stdout
-    assert re.search(r"^l3-misses +12:01:10\S* +1s +40\dM +\S+ +80.0M +backup.service +6$", text, re.M), text
+    assert re.search(r"^l3-misses +12:01:10\S* +300ms +40\dM +\S+ +80.0M +backup.service +6$", text, re.M), text
 
     rows = csv_rows(daemon.pmctl("history", "-e", "l3-misses", "--since", "6m", "--peaks", "--csv").stdout)
     highest = max(rows, key=lambda row: float(row["peak"]))

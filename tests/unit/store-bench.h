@@ -20,7 +20,7 @@ typedef struct Bench {
 
 static inline void bench_fit(Bench *bench, uint64_t memory_limit) {
     const RetentionWish wish = {
-        {10 * NS_PER_SECOND, 2 * NS_PER_MINUTE, 24 * NS_PER_HOUR}, memory_limit, TICK_NS, NS_PER_SECOND};
+        {10 * NS_PER_SECOND, 2 * NS_PER_MINUTE, 24 * NS_PER_HOUR}, memory_limit, TICK_NS, NS_PER_SECOND, 0};
     Retention retention = budget_retention(&bench->store, &wish, row_width(bench->store.cpus.count), true);
     assert_int_equal(store_fit(&bench->store, &retention, memory_limit), 0);
 }
@@ -44,7 +44,7 @@ static inline int bench_set_up(void **state) {
     bench_add_series(&bench, SCOPE_CPU, &measures, &bench.machine);
     bench_add_series(&bench, SCOPE_CGROUP, &measures, &bench.cgroups);
     bench_add_cpu(&bench);
-    store_switch_series(&bench.store, &measures, START_NS);
+    store_switch_series(&bench.store, &measures, &(Ratios){0}, START_NS);
     store_follow_wall_clock(&bench.store, -(int64_t)START_NS);
     store_start(&bench.store, START_NS);
     return 0;

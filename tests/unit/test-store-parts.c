@@ -67,7 +67,7 @@ static void a_gap_does_not_count_as_zero_in_a_mean(UNUSED void **state) {
 }
 
 static const RetentionWish DEFAULT_WISH = {
-    {NS_PER_MINUTE, 15 * NS_PER_MINUTE, 24 * NS_PER_HOUR}, 64 << 20, 100 * NS_PER_MS, NS_PER_SECOND};
+    {NS_PER_MINUTE, 15 * NS_PER_MINUTE, 24 * NS_PER_HOUR}, 64 << 20, 100 * NS_PER_MS, NS_PER_SECOND, 0};
 
 static void retention_fills_its_limit_and_gives_up_old_minutes_first(UNUSED void **state) {
     Retention before = retention_fit(&DEFAULT_WISH, 1);

@@ -6,6 +6,8 @@ extern const Command command_top;
 extern const Command command_status;
 extern const Command command_stat;
 extern const Command command_history;
+extern const Command command_why;
+extern const Command command_diff;
 extern const Command command_report;
 extern const Command command_hotspots;
 extern const Command command_add;

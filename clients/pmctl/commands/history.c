@@ -2,6 +2,7 @@
 #include "clients/pmctl/model/bursts.h"
 #include "clients/pmctl/text/table.h"
 #include "clients/pmctl/text/timestamp.h"
+#include "clients/pmctl/view/finding-text.h"
 #include "clients/pmctl/view/rates.h"
 #include "clients/pmctl/view/request.h"
 #include "common/base/text.h"
@@ -43,13 +44,13 @@ static int print_rates(Request *request, const Invocation *call, OutputFormat fo
 
 static void add_burst_row(Table *table, const Burst *burst, ClockStyle clock) {
     clock.with_milliseconds = true;
-    table_text(table, burst->event);
-    table_text(table, format_clock(burst->start_us, clock).text);
-    table_text(table, format_burst_length(burst).text);
-    table_text(table, mark_estimate(format_number(burst->peak), burst->estimated).text);
+    table_text(table, burst->incident->event);
+    table_text(table, format_clock(burst->incident->start_us, clock).text);
+    table_text(table, format_incident_length(burst->incident).text);
+    table_text(table, mark_estimate(format_number(burst->peak), burst->incident->estimated).text);
     table_text(table, format_number(burst->usual).text);
-    table_text(table, mark_estimate(format_number(burst->extra), burst->estimated).text);
-    table_text(table, burst->service);
+    table_text(table, mark_estimate(format_number(burst->extra), burst->incident->estimated).text);
+    table_text(table, burst->culprit ? burst->culprit->service : NULL);
     if (text_equal(burst->places, burst->hottest))
         table_text(table, burst->hottest);
     else
@@ -81,9 +82,12 @@ static int print_bursts(Request *request, const Invocation *call, OutputFormat f
         return usage_error(error, "--bursts needs an event: metrics and gauges have no peaks");
 
     BurstList bursts = {0};
-    int r = bursts_find(&request->connection, &request->status, query, call->arena, &bursts, error);
+    CLEANUP(findings_done) Findings findings = {0};
+    int r = findings_fetch(&findings, &request->connection, query->start_us, query->end_us, error);
     if (r < 0)
         return r;
+    if (bursts_list(&findings, query, call->arena, &bursts) < 0)
+        return error_no_memory(error);
     if (format == OUTPUT_JSON)
         return print_json(stdout, bursts_json(&bursts, query->by), error);
     return print_burst_table(request, &bursts, error);
@@ -150,7 +154,7 @@ const Command command_history = {
             OPTION_BY,
             OPTION_CPUS,
             OPTION_SORT,
-            {.name = "peaks", .help = "add the highest rate of one sample in each step"},
+            {.name = "peaks", .help = "add each step's peak rate, and a ratio's low and high"},
             {.name = "bursts", .help = "list the highest bursts of each event"},
             OPTION_CSV,
             OPTION_JSON,

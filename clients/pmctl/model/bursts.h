@@ -1,33 +1,29 @@
 #pragma once
 
-/* Finds the short stretches in which an event ran far above its usual rate. A coarse grid's peaks say where to look,
- * and the daemon is then asked for those places as finely as it keeps them. */
+/* The daemon's bursts as rows of a table, seen from a CPU, the machine or a cgroup. */
 
-#include "clients/pmctl/model/grid.h"
+#include "clients/pmctl/model/findings.h"
+#include "clients/pmctl/model/frame.h"
 
 enum {
-    /* A burst's peak is at least this many times the usual peak of its CPU or cgroup. */
-    BURST_FACTOR = 2,
-    BURSTS_PER_EVENT = 5,
+    BURSTS_PER_EVENT = 5
 };
 
+/* Its text belongs to the incident or to the arena. */
 typedef struct Burst {
-    const char *event;
-    /* It lies within these. They are as sharp as the history is fine at that age. */
-    int64_t start_us, end_us;
+    const Incident *incident;
     const char *hottest; /* The CPU or cgroup with the highest peak. */
     const char *places;  /* It and the other CPUs that burst with it, as a list. */
     double peak, usual;  /* Rates of the hottest. */
     double extra;        /* The count above the usual, over all its places. */
-    bool estimated;
-    const char *cgroup, *service; /* The path and title of the cgroup that did most of the extra, or NULL. */
+    const Cause *culprit;
 } Burst;
 
 typedef LIST(Burst) BurstList;
 
-/* Searches the query's events over its range. The result is by event, and within one the highest first. */
-int bursts_find(Connection *connection, const DaemonStatus *status, const FrameQuery *query, Arena *arena,
-                BurstList *ret, Error *error);
-Quantity format_burst_length(const Burst *burst);
+/* Whether it is of one of the query's series, and on one of its CPUs. This is a filter for findings_gather(). */
+bool incident_fits_query(const Incident *incident, const void *query);
+/* Those that fit the query, by event, and within one the highest first. Returns 0 or -ENOMEM. */
+int bursts_list(const Findings *findings, const FrameQuery *query, Arena *arena, BurstList *ret);
 /* NULL when memory runs out. */
 json_t *bursts_json(const BurstList *bursts, Rollup by);

@@ -10,8 +10,12 @@ Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak)
     return reason;
 }
 
+Quantity format_beside(const FrameCell *cell, const SeriesInfo *series, double value) {
+    return mark_estimate(format_series_value(series, value), cell_is_estimate(cell));
+}
+
 Quantity format_peak(const FrameCell *cell, const SeriesInfo *series) {
-    return mark_estimate(format_series_value(series, cell->peak), cell_is_estimate(cell));
+    return format_beside(cell, series, cell->peak);
 }
 
 double lowest_coverage(const FrameCell *cells, size_t count) {

@@ -9,14 +9,15 @@
 #include "common/protocol/rules.h"
 
 typedef struct FrameCell {
-    double value;   /* NAN for none. Without a gap, that is a formula with no result. */
-    double peak;    /* NAN for none. */
-    float coverage; /* Of the time in which the column existed. */
-    float lifetime; /* The share of the time in which it existed. The value holds for that. */
-    Gap gap;        /* Beside a value, it says that a part is missing. */
+    double value;    /* NAN for none. Without a gap, that is a formula with no result. */
+    double peak;     /* NAN for none. */
+    float low, high; /* Of a ratio, or NAN. */
+    float coverage;  /* Of the time in which the column existed. */
+    float lifetime;  /* The share of the time in which it existed. The value holds for that. */
+    Gap gap;         /* Beside a value, it says that a part is missing. */
 } FrameCell;
 
-#define CELL_ABSENT ((FrameCell){.value = NAN, .peak = NAN, .gap = GAP_ABSENT})
+#define CELL_ABSENT ((FrameCell){.value = NAN, .peak = NAN, .low = NAN, .high = NAN, .gap = GAP_ABSENT})
 
 static inline bool cell_is_absent(const FrameCell *cell) {
     return isnan(cell->value) && cell->gap == GAP_ABSENT;
@@ -42,6 +43,8 @@ static inline double cell_height(const FrameCell *cell, bool peak) {
 
 /* "12.3k", "~12.3k" for an estimate, the reason for a gap, or "-". At most CELL_WIDTH columns when not negative. */
 Quantity format_cell(const FrameCell *cell, const SeriesInfo *series, bool peak);
+/* Another of its values, marked as an estimate if the cell is one. */
+Quantity format_beside(const FrameCell *cell, const SeriesInfo *series, double value);
 /* Its peak, or "-". */
 Quantity format_peak(const FrameCell *cell, const SeriesInfo *series);
 

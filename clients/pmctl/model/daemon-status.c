@@ -2,6 +2,7 @@
 
 #include "clients/pmctl/model/fields.h"
 #include "common/base/text.h"
+#include "common/events/formula.h"
 
 Scope scope_of(const json_t *object) {
     const char *scope = field_text(object, "scope");
@@ -26,6 +27,13 @@ static SeriesInfo read_event(const json_t *event) {
     };
 }
 
+static bool is_ratio(const char *text) {
+    CLEANUP(arena_done) Arena arena = {0};
+    Formula formula;
+    Error unused;
+    return formula_parse(&arena, text, &formula, &unused) >= 0 && formula_is_ratio(&formula);
+}
+
 static SeriesInfo read_metric(const json_t *metric) {
     bool available = field_flag(metric, "available");
     return (SeriesInfo){
@@ -37,6 +45,7 @@ static SeriesInfo read_metric(const json_t *metric) {
         .reason = field_text(metric, "reason"),
         .scope = scope_of(metric),
         .available = available,
+        .has_range = scope_of(metric) != SCOPE_UNCORE && is_ratio(field_text(metric, "formula")),
     };
 }
 

@@ -20,6 +20,7 @@ typedef struct SeriesInfo {
     bool hardware;
     bool snapshot;
     bool fallback;
+    bool has_range; /* A ratio, whose low and high are kept. */
 } SeriesInfo;
 
 typedef LIST(SeriesInfo) SeriesList;

@@ -59,6 +59,7 @@ static int take_slice(FrameReader *reader, const json_t *slice, Error *error) {
     reader->next_series = (size_t)series + 1;
 
     const json_t *values = json_object_get(slice, "values"), *coverage = json_object_get(slice, "coverage");
+    const json_t *lows = json_object_get(slice, "lows"), *highs = json_object_get(slice, "highs");
     const json_t *peaks = json_object_get(slice, "peaks"), *gaps = json_object_get(slice, "gaps");
     const json_t *lifetimes = json_object_get(slice, "lifetimes");
     for (size_t i = 0; i < frame->column_count; i++) {
@@ -68,6 +69,8 @@ static int take_slice(FrameReader *reader, const json_t *slice, Error *error) {
         frame_cells(frame, i)[series] = (FrameCell){
             .value = number_or_nan(json_array_get(values, i)),
             .peak = number_or_nan(json_array_get(peaks, i)),
+            .low = (float)number_or_nan(json_array_get(lows, i)),
+            .high = (float)number_or_nan(json_array_get(highs, i)),
             .coverage = lifetime > 0 ? (float)MIN(measured / lifetime, 1) : 0,
             .lifetime = (float)lifetime,
             .gap = gap_parse(json_string_value(json_array_get(gaps, i))),

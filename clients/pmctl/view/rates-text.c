@@ -41,6 +41,10 @@ static void print_heading(const RatePrinter *printer, int time_width) {
         append_right(&line, series_width(&series), series.name);
         if (query->peaks && series_is_rate(&series))
             append_right(&line, CELL_WIDTH, "peak");
+        if (query->peaks && series.has_range) {
+            append_right(&line, CELL_WIDTH, "low");
+            append_right(&line, CELL_WIDTH, "high");
+        }
     }
     append_right(&line, COVERAGE_WIDTH, "COV");
     printf("%s%s\n", buffer_text(&line), query->by == ROLLUP_CGROUP ? "  SHARE  CGROUP" : "");
@@ -74,6 +78,10 @@ static void print_row(const RatePrinter *printer, const char *time, const Row *r
         append_right(&line, series_width(series), format_cell(&row->cells[i], series, false).text);
         if (query->peaks && series_is_rate(series))
             append_right(&line, CELL_WIDTH, format_peak(&row->cells[i], series).text);
+        if (query->peaks && series->has_range) {
+            append_right(&line, CELL_WIDTH, format_beside(&row->cells[i], series, row->cells[i].low).text);
+            append_right(&line, CELL_WIDTH, format_beside(&row->cells[i], series, row->cells[i].high).text);
+        }
     }
     append_right(&line, COVERAGE_WIDTH, format_coverage(lowest_coverage(row->cells, query->series.count)).text);
     if (query->by == ROLLUP_CGROUP) {
@@ -116,7 +124,8 @@ void rates_fit_terminal(FrameQuery *query, int ranked) {
         room -= CORE_WIDTH + 2;
     size_t kept = 0;
     LIST_EACH(series, query->series) {
-        room -= series_width(&series) + 1 + (query->peaks && series_is_rate(&series) ? CELL_WIDTH + 1 : 0);
+        int extra_cells = series_is_rate(&series) ? 1 : series.has_range ? 2 : 0;
+        room -= series_width(&series) + 1 + (query->peaks ? extra_cells * (CELL_WIDTH + 1) : 0);
         if (room < 0 && kept >= FEWEST_SERIES && (int)kept > ranked)
             break;
         kept++;

@@ -36,8 +36,10 @@ static void print_csv(const RatePrinter *printer, const Frame *frame, const RowL
 }
 
 static json_t *cell_json(const FrameCell *cell, bool with_peak) {
-    return json_pack("{s:o, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
-                     with_peak ? json_number(cell->peak) : NULL, "coverage", tidy_share(cell->coverage), "gap",
+    bool has_range = with_peak && !isnan(cell->low);
+    return json_pack("{s:o, s:o*, s:o*, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
+                     with_peak ? json_number(cell->peak) : NULL, "low", has_range ? json_number(cell->low) : NULL,
+                     "high", has_range ? json_number(cell->high) : NULL, "coverage", tidy_share(cell->coverage), "gap",
                      gap_name(cell->gap));
 }
 

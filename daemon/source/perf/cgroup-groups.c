@@ -19,6 +19,7 @@ static void record(Group *group, size_t lane, const GroupReading *deltas, const 
     const CgroupGroup *own = (const CgroupGroup *)group;
     const Counter *counter = &group->counters.items[lane];
     group_times_add(&own->target->times[own->time_slot], estimate->elapsed_ns, estimate->running_ns);
+    target_ran_on(own->target, lane, estimate->elapsed_ns, span_ns(when));
 
     bool is_measured = estimate->verdict == VERDICT_MEASURED;
     Work work = {.when = when};

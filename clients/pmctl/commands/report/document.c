@@ -4,6 +4,7 @@
 #include "clients/pmctl/model/bursts.h"
 #include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/text/timestamp.h"
+#include "clients/pmctl/view/finding-text.h"
 #include "common/base/text.h"
 
 enum {
@@ -83,16 +84,32 @@ static int add_part(Builder *builder, json_t *range, const char *name, FrameQuer
     return json_object_set_new(range, name, part) < 0 ? error_no_memory(error) : 0;
 }
 
+static json_t *findings_json(const Findings *findings, Arena *arena) {
+    json_t *all = json_array();
+    for (size_t i = 0; i < findings->unusual_count; i++) {
+        StringList sentences = {0};
+        json_t *told = finding_tell(&findings->list.items[i], arena, &sentences) >= 0 ? json_array() : NULL;
+        LIST_EACH(sentence, sentences)
+            told = json_push(told, json_text(sentence));
+        CLEANUP(json_decref) json_t *finding = finding_json(&findings->list.items[i]);
+        all = json_push(all, json_object_set_new(finding, "sentences", told) < 0 ? NULL : TAKE(finding));
+    }
+    return all;
+}
+
 static int add_range(Builder *builder, json_t *ranges, int64_t start_us, int64_t end_us, Error *error) {
     Request *request = builder->request;
     BurstList bursts = {0};
-    builder->bursts.start_us = start_us;
-    builder->bursts.end_us = end_us;
-    int r = bursts_find(&request->connection, &request->status, &builder->bursts, &builder->arena, &bursts, error);
+    CLEANUP(findings_done) Findings findings = {0};
+    int r = findings_fetch(&findings, &request->connection, start_us, end_us, error);
     if (r < 0)
         return r;
-    json_t *range = json_pack("{s:I, s:I, s:o}", "start_us", (json_int_t)start_us, "end_us", (json_int_t)end_us,
-                              "bursts", bursts_json(&bursts, ROLLUP_CPU));
+    if (bursts_list(&findings, &builder->bursts, &builder->arena, &bursts) < 0 ||
+        findings_gather(&findings, NULL, NULL) < 0)
+        return error_no_memory(error);
+    json_t *range =
+        json_pack("{s:I, s:I, s:o, s:o}", "start_us", (json_int_t)start_us, "end_us", (json_int_t)end_us, "bursts",
+                  bursts_json(&bursts, ROLLUP_CPU), "findings", findings_json(&findings, &builder->arena));
     if (json_array_append_new(ranges, range) < 0)
         return error_no_memory(error);
     r = add_part(builder, range, "machine", builder->machine, error);

@@ -71,6 +71,13 @@ function hasRows(part) {
     return part?.steps.columns.length > 0 && part.whole.columns.length > 0;
 }
 
+function findingSection() {
+    if (view.range.findings.length === 0)
+        return section("Findings", "pmud found nothing unusual in what it counted in this range.");
+    return section("Findings", "The largest first. Click a time to rank CPUs and services then.",
+                   element("ol", {id: "findings"}, view.range.findings.map(findingItem)));
+}
+
 function burstSection() {
     const rule = `an event peaked on a CPU at over ${data.burst_factor} times its usual peak`;
     if (view.range.bursts.length === 0)
@@ -118,7 +125,8 @@ function update(change) {
     document.getElementById("header").replaceChildren(...header());
     document.getElementById("controls").replaceChildren(...controls());
     document.getElementById("main").replaceChildren(
-        ...[hasRows(range.places) && burstSection(),
+        ...[findingSection(),
+            hasRows(range.places) && burstSection(),
             hasRows(range.machine) ? machineSection(range.machine)
                                    : section("Whole machine", "There is no sample in this range."),
             hasRows(range.places) && placeSection(range.places),

@@ -41,6 +41,14 @@ function burstTable() {
     return table("bursts", headings, view.range.bursts.map(burstRow));
 }
 
+function findingItem(finding) {
+    const [headline, ...rest] = finding.sentences, length = finding.end_us - finding.start_us;
+    const time = element("button", {}, formatLocalTime(finding.start_us, length < 9e5 ? 23 : 19));
+    time.onclick = () => update({bin: binOfBurst(firstGrid(), finding), sort: finding.event, lowest: false});
+    return element("li", {}, time, ` for ${finding.ongoing || finding.lasting ? "at least " : ""}${formatSpan(length)}: `,
+                   element("strong", {}, headline), ` ${rest.join(" ")}`);
+}
+
 function sharesOf(series, bin) {
     if (series.shares)
         return series.shares.map(bins => bins[bin]);

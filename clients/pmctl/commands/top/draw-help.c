@@ -9,7 +9,7 @@ enum {
 };
 
 static const HelpLine LINES_OF_HELP[] = {
-    {"After a spike:", "4 lists bursts, Enter goes to one, 3 ranks its services"},
+    {"After a spike:", "4 lists findings, Enter goes to one, 3 ranks its services"},
     {"", ""},
     {"1 2 3 4 5", "CPUs, heatmap, services, bursts, the whole machine"},
     {"Left Right", "move the cursor through time; [ and ] by ten columns"},

@@ -2,13 +2,13 @@
 
 #include "common/base/text.h"
 
-static const int64_t SEARCH_EVERY_US = 10 * US_PER_SECOND;
+static const int64_t SEARCH_EVERY_US = 2 * US_PER_SECOND;
 /* The daemon's start, by the wall clock, moves by more than this only when that clock is stepped. */
 static const int64_t CLOCK_STEP_US = 20 * US_PER_MS;
 
 static void burst_search_done(BurstSearch *search) {
     free(search->wanted);
-    arena_done(&search->arena);
+    findings_done(&search->found);
     *search = (BurstSearch){0};
 }
 
@@ -94,18 +94,18 @@ static int search_bursts(LiveFeed *feed, Error *error) {
     if (query.series.count == 0 || !stale)
         return 0;
 
-    CLEANUP(arena_done) Arena arena = {0};
-    BurstList found = {0};
-    int r = query.start_us < query.end_us ? bursts_find(&feed->connection, &feed->status, &query, &arena, &found, error)
-                                          : 0;
+    CLEANUP(findings_done) Findings found = {0};
+    int r = findings_fetch(&found, &feed->connection, query.start_us, query.end_us, error);
     if (r < 0)
         return r;
-    Arena old = search->arena;
-    search->arena = arena;
-    arena = old;
+    if (findings_gather(&found, incident_fits_query, &query) < 0)
+        return error_no_memory(error);
+    Findings old = search->found;
     search->found = found;
+    found = old;
     search->done_at_us = feed->status.now_us;
-    search->done_until_us = query.end_us;
+    /* A step is found some time after it began, and grows while it lasts. */
+    search->done_until_us = MIN(query.end_us, feed->status.now_us - US_PER_HOUR);
     return 0;
 }
 

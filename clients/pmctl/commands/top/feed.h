@@ -9,8 +9,7 @@ typedef struct BurstSearch {
     FrameQuery query;                  /* With no series while nobody looks. */
     char *wanted;                      /* As a Window's. */
     int64_t done_at_us, done_until_us; /* 0 until it has run. */
-    Arena arena;
-    BurstList found;
+    Findings found;
 } BurstSearch;
 
 typedef struct LiveFeed {

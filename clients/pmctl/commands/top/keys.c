@@ -49,7 +49,7 @@ static void next_rollup(Choices *choices) {
     }
 }
 
-static void visit_burst(Choices *choices, const Scene *scene, const Burst *burst) {
+static void visit_burst(Choices *choices, const Scene *scene, const Incident *burst) {
     int64_t length_us = burst->end_us - burst->start_us;
     int64_t step_us = round_step(MAX(kept_step_at(&scene->feed->status, burst->start_us), length_us / 8));
     choices->time_before_visit = choices->time;
@@ -78,7 +78,7 @@ static void open_row(Choices *choices, const Scene *scene) {
     if (scene->count == 0)
         return;
     if (choices->view == VIEW_BURSTS) {
-        visit_burst(choices, scene, scene_burst(scene));
+        visit_burst(choices, scene, scene_finding(scene)->lead);
     } else if (choices->view == VIEW_CPUS) {
         narrow_to(choices, &scene->rows.items[scene->selected].column, 1, &choices->table_by);
     } else if (choices->view == VIEW_HEATMAP) {

@@ -20,9 +20,9 @@ const SeriesInfo *scene_series(const Scene *scene) {
     return scene->chosen < scene->series.count ? &scene->series.items[scene->chosen] : NULL;
 }
 
-const Burst *scene_burst(const Scene *scene) {
+const Finding *scene_finding(const Scene *scene) {
     bool listed = scene->choices->view == VIEW_BURSTS && scene->count > 0;
-    return listed ? &scene->feed->bursts.found.items[scene->selected] : NULL;
+    return listed ? &scene->feed->bursts.found.list.items[scene->selected] : NULL;
 }
 
 size_t scene_charted(const Scene *scene, int line) {
@@ -162,6 +162,8 @@ static int aim_feed(const Scene *scene, LiveFeed *feed) {
     FrameQuery own = {.series = scene->series, .by = scene->by, .cpus = scene->cpus, .peaks = true};
     FrameQuery table = view == VIEW_CPUS || view == VIEW_SERVICES ? own : (FrameQuery){0};
     FrameQuery bursts = view == VIEW_BURSTS ? own : (FrameQuery){0};
+    if (view == VIEW_BURSTS && !scene->cpus)
+        bursts.series = scene->machine; /* With the uncore events. */
     bursts.start_us = axis->start_us;
     bursts.end_us = axis_time(axis, axis->bins);
     FrameQuery heatmap = own;
@@ -219,7 +221,7 @@ static int arrange(Scene *scene) {
     else if (scene->series.count == 0)
         scene->count = 0;
     else if (view == VIEW_BURSTS)
-        scene->count = (int)scene->feed->bursts.found.count;
+        scene->count = (int)scene->feed->bursts.found.list.count;
     else
         r = view == VIEW_HEATMAP ? arrange_bands(scene) : arrange_rows(scene);
 
@@ -229,7 +231,7 @@ static int arrange(Scene *scene) {
     if (view == VIEW_MACHINE)
         scene->chosen = (size_t)scene->selected;
 
-    const Burst *burst = scene_burst(scene);
+    const Incident *burst = scene_finding(scene) ? scene_finding(scene)->lead : NULL;
     int event = burst ? series_find(&scene->series, burst->event) : -1;
     if (event >= 0) {
         int64_t offset_us = burst->start_us + (burst->end_us - burst->start_us) / 2 - scene->axis.start_us;

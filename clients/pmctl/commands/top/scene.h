@@ -49,7 +49,7 @@ static inline void scene_done_cleanup(Scene *scene) {
 
 /* NULL when the view has none. */
 const SeriesInfo *scene_series(const Scene *scene);
-const Burst *scene_burst(const Scene *scene);
+const Finding *scene_finding(const Scene *scene);
 /* The index in `machine` of the series in that line of the charts. The chosen one is always among them. */
 size_t scene_charted(const Scene *scene, int line);
 /* The whole machine's value over the focus. */

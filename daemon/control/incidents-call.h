@@ -1,0 +1,7 @@
+#pragma once
+
+#include "daemon/control/call.h"
+#include "daemon/incidents/incidents.h"
+
+/* The method Incidents. It needs nothing else of the daemon. */
+void answer_incidents(const Incidents *incidents, Call *call);

@@ -1,0 +1,51 @@
+#include "daemon/incidents/blocks.h"
+
+#include <math.h>
+
+static const double BLOCK_SECONDS = 5;
+
+Blocks blocks_ending_at(const Timeline *timeline, Tier tier, uint64_t end_row) {
+    Blocks blocks = {.tier = tier, .end_row = end_row, .rows_each = 1};
+    RowRun latest = rows_before(timeline, tier, end_row, STEP_SIDE);
+    if (latest.count == 0)
+        return blocks;
+    double row_seconds = span_seconds(timeline_run_span(timeline, latest)) / (double)latest.count;
+    blocks.rows_each = (size_t)fmin(fmax(round(BLOCK_SECONDS / row_seconds), 1), BLOCK_SECONDS);
+    blocks.count = rows_before(timeline, tier, end_row, STEP_MOST_BLOCKS * blocks.rows_each).count / blocks.rows_each;
+    return blocks;
+}
+
+/* With this many blocks blank, no jump is measured across an edge, nor is it found again. */
+static bool is_near_edge(const Edges *edges, Span block) {
+    uint64_t reach_ns = span_ns(block) * STEP_SIDE / 2, middle_ns = span_middle(block);
+    for (size_t i = 0; i < EDGES_KEPT && edges->times_ns[i]; i++)
+        if (edges->times_ns[i] + reach_ns >= middle_ns && edges->times_ns[i] <= middle_ns + reach_ns)
+            return true;
+    return false;
+}
+
+void blocks_read(const Blocks *blocks, const Watch *watch, const Subject *subject, const Target *target, size_t first,
+                 bool absent_is_idle, double values[STEP_MOST_BLOCKS]) {
+    /* Minutes show smaller changes, so they would find the rest of a step that the seconds have found. */
+    const Edges *edges =
+        target && blocks->tier == TIER_SECONDS ? &watch_cgroup(watch, target)->edges : &watch->machine_edges;
+    size_t lanes = 0;
+    for (size_t i = blocks->count; i-- > first;) {
+        RowRun rows = blocks_rows(blocks, i, 1);
+        Span span = timeline_run_span(&watch->reader.store->timeline, rows);
+        values[i] = NAN;
+        if (is_near_edge(edges, span) || is_near_edge(&watch->hotplug_edges, span))
+            continue;
+        Reading reading = read_rows(&watch->reader, subject, place_of_target(target), rows);
+        if (lanes == 0)
+            lanes = reading.lanes;
+        if (reading.lanes == lanes && (reading.lived_throughout || absent_is_idle))
+            values[i] = reading.value;
+    }
+}
+
+double step_factor(const Subject *subject, const Target *target) {
+    if (subject->is_speed)
+        return 1.2;
+    return target ? 1.5 : 1.3;
+}

@@ -1,0 +1,88 @@
+#include "daemon/incidents/routine.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+#include "daemon/incidents/past-day.h"
+
+enum {
+    /* The third of a kind is routine. */
+    REPEATS_OF_ROUTINE = 2,
+    /* So is what this many other services have done, as on a machine that runs ever new jobs. */
+    CAUSES_OF_ROUTINE = 5,
+    MOST_ALIKE_KEPT = 24,
+};
+
+/* A little over a day, so that a daily job meets its last run. */
+static const int64_t MEMORY_US = 25 * (int64_t)(NS_PER_HOUR / NS_PER_US);
+
+static const char *cause_of(const Incident *incident) {
+    return incident->causes.count > 0 ? incident->causes.items[0].cgroup : "";
+}
+
+static double change_of(IncidentKind kind, const Levels *levels) {
+    return (kind == INCIDENT_BURST ? levels->peak : levels->after) - levels->before;
+}
+
+/* In its cause if it has one, where the rest of the machine's noise is not in it. */
+static double height_of(const Incident *incident) {
+    return change_of(incident->kind,
+                     incident->causes.count > 0 ? &incident->causes.items[0].levels : &incident->levels);
+}
+
+static bool is_same_sort(const Incident *earlier, const Incident *incident) {
+    return earlier->id != incident->id && earlier->kind == incident->kind && !earlier->part_of &&
+           text_equal(earlier->event, incident->event);
+}
+
+/* Whether it was at least about as large, in the same direction. A step's length is not known when it begins. */
+static bool sets_precedent(const Incident *earlier, const Incident *incident) {
+    if (!is_same_sort(earlier, incident) || earlier->end_us < incident->start_us - MEMORY_US)
+        return false;
+    bool lasted = incident->kind == INCIDENT_STEP || incident_seconds(earlier) + 1 >= incident_seconds(incident) / 4;
+    return lasted && height_of(earlier) / height_of(incident) >= 0.5;
+}
+
+static bool is_among(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(names[i], name))
+            return true;
+    return false;
+}
+
+void routine_judge(const Incidents *incidents, const Watch *watch, Incident *incident, bool is_small) {
+    const char *causes[CAUSES_OF_ROUTINE];
+    size_t cause_count = 0;
+    incident->repeats = 0;
+    INCIDENTS_EACH(earlier, incidents) {
+        if (!sets_precedent(earlier, incident))
+            continue;
+        if (text_equal(cause_of(earlier), cause_of(incident)))
+            incident->repeats++;
+        else if (cause_count < CAUSES_OF_ROUTINE && !is_among(causes, cause_count, cause_of(earlier)))
+            causes[cause_count++] = cause_of(earlier);
+    }
+
+    bool harms = incident->victims.count > 0;
+    bool recurs = incident->repeats >= REPEATS_OF_ROUTINE;
+    bool is_common = is_small || cause_count == CAUSES_OF_ROUTINE;
+    /* A lasting harm is news every time. */
+    if (harms)
+        incident->routine = recurs && incident->kind == INCIDENT_BURST;
+    else
+        incident->routine = recurs || is_common || past_day_has_the_like(&watch->reader, &watch->subjects, incident);
+}
+
+void routine_thin_out(Incidents *incidents, const Incident *incident) {
+    Incident *oldest = NULL;
+    size_t alike = 0;
+    INCIDENTS_EACH(other, incidents) {
+        if (!other->routine || other->ongoing || !is_same_sort(other, incident) ||
+            !text_equal(cause_of(other), cause_of(incident)))
+            continue;
+        if (alike++ == 0)
+            oldest = other;
+    }
+    if (alike >= MOST_ALIKE_KEPT)
+        incidents_supersede(incidents, oldest);
+}

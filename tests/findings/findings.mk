@@ -1,0 +1,17 @@
+# `make findings` tries the finder on simulated servers, and prints the figures of docs/findings.md. The thresholds were
+# tuned on seeds below 1000, so those say too little.
+
+FINDINGS_SEED ?= 1000
+FINDINGS_INCIDENTS ?= 400
+FINDINGS_SERVERS ?= 10
+FINDINGS_STAGE := $(call objects,tests/findings/stage.c tests/findings/server.c)
+
+$(BUILD)/findings-trials: $(BUILD)/obj/tests/findings/trials.o $(FINDINGS_STAGE) $(BUILD)/libdaemon.a \
+		$(BUILD)/libclient.a $(BUILD)/libcommon.a
+	$(LINK) $^ $(DAEMON_LIBS) $(CLIENT_LIBS)
+
+test-programs: $(BUILD)/findings-trials
+
+.PHONY: findings
+findings: $(BUILD)/findings-trials
+	$(PYTHON) tests/findings/accuracy.py $< $(FINDINGS_SEED) $(FINDINGS_INCIDENTS) $(FINDINGS_SERVERS)

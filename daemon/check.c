@@ -56,6 +56,20 @@ static void write_layout(Buffer *text, const Layout *layout) {
                       metric->unavailable ? " (no value)" : "");
 }
 
+static void write_attribution(Buffer *text, const Setup *setup) {
+    const Attribution *attribution = &setup->attribution;
+    if (attribution->mode != ATTRIBUTION_BPF) {
+        write_layout(text, &setup->per_cgroup);
+        buffer_printf(text, "\nattribution: %s, as %s\n", ATTRIBUTION_MODES[attribution->mode], attribution->reason);
+        return;
+    }
+    buffer_puts(text, "\nattribution: bpf, of");
+    LIST_EACH(wanted, setup->per_cgroup.events)
+        if (wanted->series)
+            buffer_printf(text, " %s", wanted->event.name);
+    buffer_puts(text, attribution->taps.count > 0 ? "\n" : " nothing\n");
+}
+
 static void write_costs(Buffer *text, const Setup *setup) {
     size_t cpus = 0, domains = 0;
     const Domain *last = NULL;
@@ -76,6 +90,15 @@ static void write_costs(Buffer *text, const Setup *setup) {
                   format_duration(retention.keep_ns[TIER_MINUTES]).text);
 }
 
+/* Not an error: the service may have another limit than this shell. */
+static void write_lack_of_descriptors(Buffer *text, const Setup *setup) {
+    const DescriptorShares shares = descriptors_share(setup, descriptors_raise_limit());
+    uint64_t unused;
+    Error lack;
+    if (descriptors_budget(setup, &shares, &unused, &lack) < 0)
+        buffer_printf(text, "warning: it would not start under the limit in force here: %s\n", lack.message);
+}
+
 int plan_print(const Setup *setup, Error *error) {
     CLEANUP(buffer_done) Buffer text = {0};
     CLEANUP(buffer_done) Buffer line = {0};
@@ -83,8 +106,9 @@ int plan_print(const Setup *setup, Error *error) {
     buffer_printf(&text, "The configuration is valid.\ncpu: %s%s%s\n", model->id[0] ? model->id : "unknown",
                   model->name[0] ? ", " : "", model->name);
     write_layout(&text, &setup->whole_machine);
-    write_layout(&text, &setup->per_cgroup);
+    write_attribution(&text, setup);
     write_costs(&text, setup);
+    write_lack_of_descriptors(&text, setup);
     LIST_EACH(notice, setup->notices)
         buffer_printf(&text, "%snote: %s\n", notice == setup->notices.items[0] ? "\n" : "", notice);
 

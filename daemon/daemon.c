@@ -207,7 +207,8 @@ static int start_opener(Daemon *daemon, Error *error) {
     const Config *config = &daemon->setup->config;
     const HttpConfig *http = &config->http;
     const char *const files[] = {config->path,        http->tls_certificate,   http->tls_key,
-                                 http->tls_client_ca, http->bearer_token_file, http->basic_auth_password_file};
+                                 http->tls_client_ca, http->bearer_token_file, http->basic_auth_password_file,
+                                 POD_LOG_DIRECTORY,   CONTAINER_LOG_DIRECTORY};
     Arena *arena = &daemon->arena;
     OpenerPolicy policy = {.socket_path = daemon->socket = arena_strdup(arena, config->socket)};
     bool complete = daemon->socket && LIST_APPEND(arena, policy.directories, config->drop_in_directory) &&

@@ -15,15 +15,19 @@ static int check(Setup *setup, Error *error) {
     CLEANUP(guard_free) Guard *guard = NULL;
     Privilege privilege = privilege_of_this_process();
     descriptors_raise_limit();
-    int r = setup_resolve(setup, &access_direct, error);
+    Access access = access_direct;
+    access.load_bpf = bpf_loader_load;
+    int r = setup_resolve(setup, &access, error);
     if (r >= 0 && (r = guard_load(&setup->config.http, &access_direct, &guard, error)) == -EACCES)
         return -EINVAL;
     if (r >= 0)
-        r = setup_plan(setup, &access_direct, &privilege, error);
+        r = setup_plan(setup, &access, &privilege, error);
     return r < 0 ? r : plan_print(setup, error);
 }
 
 static int print_rules(Setup *setup, Error *error) {
+    /* The rules are the same in any mode, and need no trial. */
+    setup->config.attribution.mode = ATTRIBUTION_OFF;
     int r = setup_resolve(setup, &access_direct, error);
     return r < 0 ? r : rules_print(setup, error);
 }

@@ -54,3 +54,17 @@ void text_append_printable(Buffer *buffer, const char *text) {
         text += MAX(length, 1);
     }
 }
+
+void text_copy_printable(char *destination, size_t size, const char *text) {
+    const size_t longest = strlen("\\xNN");
+    size_t used = 0;
+    for (size_t length; *text && used + longest < size; text += MAX(length, 1)) {
+        length = printable_length(text);
+        if (length > 0)
+            memcpy(destination + used, text, length);
+        else
+            text_format(destination + used, size - used, "\\x%02x", (unsigned char)*text);
+        used += length > 0 ? length : longest;
+    }
+    destination[used] = '\0';
+}

@@ -25,3 +25,5 @@ bool text_is_printable(const char *text);
 
 /* Appends `text` with control characters and invalid UTF-8 as \xNN: safe for a terminal, a log and JSON. */
 void text_append_printable(Buffer *buffer, const char *text);
+/* The same without allocating. It cuts off what does not fit. */
+void text_copy_printable(char *destination, size_t size, const char *text);

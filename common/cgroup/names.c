@@ -236,8 +236,9 @@ int cgroup_names_complete(Arena *arena, const PodLogs *logs, CgroupNames *names)
 int cgroup_names_share_pod(Arena *arena, const CgroupNames *names, PodLogs *logs) {
     if (!names->pod_name[0] || pod_logs_find_pod(logs, names->pod))
         return 0;
-    return LIST_APPEND(arena, logs->pods, (PodLog){names->pod, names->pod_namespace, names->pod_name, ""}) ? 0
-                                                                                                           : -ENOMEM;
+    const PodLog log = {arena_strdup(arena, names->pod), arena_strdup(arena, names->pod_namespace),
+                        arena_strdup(arena, names->pod_name), ""};
+    return log.id && log.pod_namespace && log.pod_name && LIST_APPEND(arena, logs->pods, log) ? 0 : -ENOMEM;
 }
 
 /* systemd's names have backslashes, and people paste them as they are. */

@@ -16,23 +16,44 @@ static int is_perf_on_v1(void) {
     return line && strtol(line + strlen(key), NULL, 10) != 0;
 }
 
-int cgroup_root_find(CgroupRoot *ret, Error *error) {
-    static const char *const mounts[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
-    *ret = (CgroupRoot){.problem = "this host has only cgroup v1; boot with systemd.unified_cgroup_hierarchy=1"};
-    for (size_t i = 0; i < ELEMENTS(mounts); i++) {
-        char path[64], text[8];
-        text_format(path, sizeof(path), "%s/cgroup.controllers", mounts[i]);
-        int r = (int)os_read_file(path, text, sizeof(text));
-        if (r == -ENOENT)
+/* Returns 1, 0, or negative errno. */
+static int has_file(const char *directory, const char *name) {
+    char path[PATH_MAX], text[8];
+    text_format(path, sizeof(path), "%s/%s", directory, name);
+    int r = (int)os_read_file(path, text, sizeof(text));
+    if (r == -ENOENT || r == -ENOTDIR)
+        return 0;
+    return r < 0 ? r : 1;
+}
+
+int cgroup_root_find_at(const char *mount, bool for_perf, CgroupRoot *ret, Error *error) {
+    const char *const usual[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified", NULL}, *const given[] = {mount, NULL};
+    *ret =
+        (CgroupRoot){.problem = mount ? "there is no cgroup v2 hierarchy at [cgroups] root"
+                                      : "this host has only cgroup v1; boot with systemd.unified_cgroup_hierarchy=1"};
+    for (const char *const *path = mount ? given : usual; *path; path++) {
+        int r = has_file(*path, "cgroup.controllers");
+        if (r == 0)
             continue;
-        if (r < 0 || (r = is_perf_on_v1()) < 0)
-            return error_set(error, r, "cannot look at the cgroups in %s: %m", mounts[i]);
+        if (r > 0)
+            r = for_perf ? is_perf_on_v1() : 0;
+        if (r < 0)
+            return error_set(error, r, "cannot look at the cgroups in %s: %m", *path);
         *ret = r ? (CgroupRoot){.problem = "the perf_event controller is bound to cgroup v1, so v2 cgroups cannot be "
                                            "counted; boot with cgroup_no_v1=perf_event"}
-                 : (CgroupRoot){.path = mounts[i]};
+                 : (CgroupRoot){.path = *path};
         break;
     }
     return 0;
+}
+
+int cgroup_root_find(CgroupRoot *ret, Error *error) {
+    return cgroup_root_find_at(NULL, true, ret, error);
+}
+
+/* The true root lacks this file. */
+bool cgroup_root_is_private(const char *root) {
+    return has_file(root, "cgroup.type") > 0;
 }
 
 enum {
@@ -61,6 +82,29 @@ static unsigned match(const char *glob, const char *path) {
         return MAY_MATCH_BELOW;
     /* systemd's names have backslashes, and people paste them as they are. */
     return fnmatch(pattern, name, FNM_NOESCAPE) == 0 ? match(rest_of_glob, rest_of_path) : 0;
+}
+
+static bool is_of_kind(const char *word, const CgroupNames *names) {
+    if (text_equal(word, CGROUP_MATCH_CONTAINERS))
+        return names->kind == CGROUP_CONTAINER;
+    return names->kind == CGROUP_SERVICE && !names->container[0];
+}
+
+bool cgroup_is_matched(const StringList *patterns, const char *raw_path, const CgroupNames *names) {
+    LIST_EACH(pattern, *patterns)
+        if (pattern[0] == '/' ? match(pattern, raw_path) & MATCHES : is_of_kind(pattern, names))
+            return true;
+    return false;
+}
+
+static const char *glob_for_all = "/**";
+const StringList CGROUP_GLOBS_FOR_ALL = {&glob_for_all, 1};
+
+const StringList *cgroup_globs_for(const StringList *patterns) {
+    LIST_EACH(pattern, *patterns)
+        if (pattern[0] != '/')
+            return &CGROUP_GLOBS_FOR_ALL;
+    return patterns;
 }
 
 typedef struct Walk {

@@ -36,6 +36,13 @@ typedef struct Event {
     LIST(EventCode) codes;
 } Event;
 
+static inline bool event_is_top_down(const Event *event) {
+    LIST_EACH(code, event->codes)
+        if (!code.missing && code.needs_slots)
+            return true;
+    return false;
+}
+
 typedef struct Resolver {
     Arena *arena;
     const Machine *machine;

@@ -46,4 +46,5 @@ static int open_file(const char *path) {
     return fd < 0 ? -errno : fd;
 }
 
-const Access access_direct = {counter_group_open, read_tracepoint_id, open_file};
+const Access access_direct = {
+    .open_group = counter_group_open, .tracepoint_id = read_tracepoint_id, .open_file = open_file};

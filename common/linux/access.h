@@ -10,6 +10,9 @@ typedef struct Access {
     int (*tracepoint_id)(const char *name, uint64_t *ret);
     /* Opens a configuration file or directory for reading. The caller owns the descriptor. */
     int (*open_file)(const char *path);
+    /* As in daemon/bpf/loader.h. Only the daemon has these two. */
+    int (*load_bpf)(int *fds, unsigned *ret_failed);
+    int (*hook_bpf)(unsigned hooks);
 } Access;
 
 extern const Access access_direct;

@@ -33,6 +33,11 @@ static inline bool gap_loses_counts(Gap gap) {
     return gap != GAP_NONE && gap != GAP_ABSENT && gap != GAP_PENDING && !gap_is_halt(gap);
 }
 
+/* Whether its columns are those who did the work, and not the places where it was done. */
+static inline bool rollup_is_attributed(Rollup by) {
+    return by == ROLLUP_CGROUP || by == ROLLUP_POD || by == ROLLUP_PROCESS;
+}
+
 /* Whether an event or a metric of this scope has values in this rollup. */
 static inline bool scope_fits_rollup(Scope scope, Rollup by) {
     if (by == ROLLUP_ANY)
@@ -40,6 +45,6 @@ static inline bool scope_fits_rollup(Scope scope, Rollup by) {
     if (scope == SCOPE_UNCORE)
         return by == ROLLUP_SOCKET || by == ROLLUP_MACHINE;
     if (scope == SCOPE_CGROUP)
-        return by == ROLLUP_CGROUP;
-    return by != ROLLUP_CGROUP;
+        return rollup_is_attributed(by);
+    return !rollup_is_attributed(by);
 }

@@ -2,7 +2,8 @@
 
 #include "common/base/text.h"
 
-const char *const ROLLUP_NAMES[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup", NULL};
+const char *const ROLLUP_NAMES[] = {"cpu", "core", "l3", "socket", "node", "machine", "cgroup", "pod", "process", NULL};
+const char *const DETAIL_NAMES[DETAIL_COUNT] = {"none", "cgroups", "processes"};
 
 const char *scope_name(Scope scope) {
     return scope == SCOPE_CPU ? "cpu" : scope == SCOPE_UNCORE ? "uncore" : "cgroup";

@@ -16,6 +16,8 @@ typedef enum Rollup {
     ROLLUP_NODE,
     ROLLUP_MACHINE,
     ROLLUP_CGROUP,
+    ROLLUP_POD,
+    ROLLUP_PROCESS,
     ROLLUP_ANY, /* Not on the socket. */
 } Rollup;
 
@@ -44,6 +46,18 @@ typedef enum Gap {
     GAP_COUNT,
 } Gap;
 
+/* How finely work is attributed. */
+typedef enum Detail {
+    DETAIL_NONE,
+    DETAIL_CGROUPS,
+    DETAIL_PROCESSES,
+    DETAIL_COUNT,
+} Detail;
+
+/* The column for what the machine did beside the cgroups, pods or processes that are shown. */
+#define OTHER_ID "(other)"
+
+extern const char *const DETAIL_NAMES[DETAIL_COUNT];
 /* It ends with NULL. */
 extern const char *const ROLLUP_NAMES[];
 

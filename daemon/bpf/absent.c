@@ -4,7 +4,7 @@
 
 #include "daemon/bpf/os-bpf.h"
 
-int bpf_loader_load(UNUSED int fds[BPF_FD_COUNT], BpfStep *ret_failed) {
+int bpf_loader_load(UNUSED int *fds, unsigned *ret_failed) {
     *ret_failed = BPF_STEP_BUILD;
     return -ENOSYS;
 }

@@ -104,7 +104,7 @@ static int flush_without_capabilities(void) {
     return cap_set_proc(held) < 0 ? -errno : r;
 }
 
-static int load_and_try(BpfStep *step) {
+static int load_and_try(unsigned *step) {
     *step = BPF_STEP_TYPES;
     if (access("/sys/kernel/btf/vmlinux", F_OK) < 0)
         return -errno;
@@ -122,7 +122,7 @@ static int load_and_try(BpfStep *step) {
     return flush_without_capabilities();
 }
 
-int bpf_loader_load(int fds[BPF_FD_COUNT], BpfStep *ret_failed) {
+int bpf_loader_load(int *fds, unsigned *ret_failed) {
     int r = is_loaded ? 0 : load_and_try(ret_failed);
     is_loaded = r >= 0;
     if (!is_loaded)

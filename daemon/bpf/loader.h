@@ -30,9 +30,9 @@ typedef enum BpfStep {
     BPF_STEP_UNPRIVILEGED,
 } BpfStep;
 
-/* Loads it once, and tries all that the daemon will do with it. Nothing is attached afterwards. The descriptors stay
- * the loader's until the process ends. */
-int bpf_loader_load(int fds[BPF_FD_COUNT], BpfStep *ret_failed);
+/* Loads it once, and tries all that the daemon will do with it. Nothing is attached afterwards. The BPF_FD_COUNT
+ * descriptors stay the loader's until the process ends. `*ret_failed` is a BpfStep. */
+int bpf_loader_load(int *fds, unsigned *ret_failed);
 /* Attaches these hooks, and detaches the others. */
 int bpf_loader_hook(unsigned hooks);
 

@@ -31,11 +31,8 @@ static int hand_on_news(void *context, void *data, size_t size) {
 
 int os_bpf_new(const int fds[BPF_FD_COUNT], OsBpf **ret) {
     CLEANUP(os_bpf_free) OsBpf *bpf = calloc(1, sizeof(*bpf));
-    if (!bpf) {
-        for (size_t i = 0; i < BPF_FD_COUNT; i++)
-            close(fds[i]);
+    if (!bpf)
         return -ENOMEM;
-    }
     memcpy(bpf->fds, fds, sizeof(bpf->fds));
 
     struct bpf_map_info info = {0};
@@ -60,8 +57,6 @@ void os_bpf_free(OsBpf *bpf) {
     ring_buffer__free(bpf->news);
     if (bpf->cpu_states)
         munmap(bpf->cpu_states, bpf->cpu_count * sizeof(BpfCpu));
-    for (size_t i = 0; i < BPF_FD_COUNT; i++)
-        close(bpf->fds[i]);
     free(bpf);
 }
 

@@ -10,7 +10,7 @@
 
 typedef struct OsBpf OsBpf;
 
-/* Takes the descriptors, also when it fails. */
+/* Borrows the descriptors. */
 int os_bpf_new(const int fds[BPF_FD_COUNT], OsBpf **ret);
 void os_bpf_free(OsBpf *bpf);
 

@@ -1,5 +1,7 @@
 #include "daemon/cgroup/watcher.h"
 
+#include <limits.h>
+
 #include "common/base/text.h"
 #include "common/linux/os.h"
 
@@ -7,11 +9,18 @@ enum {
     TIMED_WALKS = 3
 };
 
+/* The path follows it. */
+typedef struct RecordHead {
+    uint64_t inode;
+    uint64_t usage_ns;
+} RecordHead;
+
 /* What a walk uses. It is the worker's while one is under way. */
 typedef struct Walk {
     Arena arena;
     const char *root;
     StringList globs;
+    uint64_t room;
     CgroupListing listing;
     uint64_t took_ns;
 } Walk;
@@ -23,6 +32,7 @@ struct CgroupWatcher {
 
     const char *root;
     const StringList *globs;
+    uint64_t room;
     bool has_new_aim; /* The walk has not got it yet. */
 
     Job job;
@@ -38,7 +48,7 @@ DEFINE_CLEANUP(CgroupWatcher *, cgroup_watcher_free);
 
 static int add_record(const char *path, uint64_t inode, void *userdata) {
     Buffer *records = userdata;
-    buffer_append(records, &inode, sizeof(inode));
+    buffer_append(records, &(RecordHead){.inode = inode}, sizeof(RecordHead));
     buffer_append(records, path, strlen(path) + 1);
     return records->failed ? -ENOMEM : 0;
 }
@@ -46,10 +56,31 @@ static int add_record(const char *path, uint64_t inode, void *userdata) {
 bool cgroup_listing_next(const CgroupListing *listing, size_t *offset, ListedCgroup *ret) {
     if (*offset >= listing->records.length)
         return false;
-    memcpy(&ret->inode, listing->records.data + *offset, sizeof(ret->inode));
-    ret->path = listing->records.data + *offset + sizeof(ret->inode);
-    *offset += sizeof(ret->inode) + strlen(ret->path) + 1;
+    RecordHead head;
+    memcpy(&head, listing->records.data + *offset, sizeof(head));
+    *ret = (ListedCgroup){head.inode, head.usage_ns, listing->records.data + *offset + sizeof(head)};
+    *offset += sizeof(head) + strlen(ret->path) + 1;
     return true;
+}
+
+/* Every cgroup has this file, with or without the cpu controller. */
+static uint64_t read_usage_ns(const char *root, const char *path) {
+    char file[PATH_MAX], text[64];
+    text_format(file, sizeof(file), "%s%s/cpu.stat", root, path);
+    const char *number = os_read_file(file, text, sizeof(text)) > 0 ? text_after(text, "usage_usec ") : NULL;
+    return number ? strtoull(number, NULL, 10) * NS_PER_US : 0;
+}
+
+static void add_usage_if_crowded(Walk *walk) {
+    ListedCgroup listed;
+    uint64_t count = 0;
+    for (size_t offset = 0; cgroup_listing_next(&walk->listing, &offset, &listed);)
+        count++;
+    for (size_t at = 0, next = 0; count > walk->room && cgroup_listing_next(&walk->listing, &next, &listed);
+         at = next) {
+        const RecordHead head = {listed.inode, read_usage_ns(walk->root, listed.path)};
+        memcpy(walk->listing.records.data + at, &head, sizeof(head));
+    }
 }
 
 static void walk_tree(void *userdata) {
@@ -60,6 +91,8 @@ static void walk_tree(void *userdata) {
         buffer_done(records);
     buffer_clear(records);
     walk->listing.error = walk->root ? cgroup_tree_walk(walk->root, &walk->globs, add_record, records) : 0;
+    if (walk->listing.error >= 0)
+        add_usage_if_crowded(walk);
     walk->took_ns = os_now_ns() - start_ns;
 }
 
@@ -68,6 +101,7 @@ static int copy_aim(CgroupWatcher *watcher) {
     arena_done(&walk->arena);
     walk->globs = (StringList){0};
     walk->root = NULL;
+    walk->room = watcher->room;
     if (!watcher->root)
         return 0;
     LIST_EACH(glob, *watcher->globs)
@@ -125,8 +159,9 @@ void cgroup_watcher_free(CgroupWatcher *watcher) {
     free(watcher);
 }
 
-void cgroup_watcher_aim(CgroupWatcher *watcher, const char *root, const StringList *globs) {
+void cgroup_watcher_aim(CgroupWatcher *watcher, const char *root, const StringList *globs, uint64_t room) {
     watcher->root = root;
+    watcher->room = room;
     watcher->globs = globs;
     watcher->has_new_aim = true;
     start_walk(watcher);

@@ -8,7 +8,8 @@
 #include "daemon/runtime/worker.h"
 
 typedef struct ListedCgroup {
-    uint64_t inode; /* 0 for the root. A new cgroup at an old path has another. */
+    uint64_t inode;    /* 0 for the root. A new cgroup at an old path has another. */
+    uint64_t usage_ns; /* The CPU time that it has used. 0 unless the list is crowded. */
     const char *path;
 } ListedCgroup;
 
@@ -28,8 +29,8 @@ int cgroup_watcher_new(sd_event *loop, CgroupListener listener, void *userdata, 
 void cgroup_watcher_free(CgroupWatcher *watcher);
 
 /* Says what to list, and starts a walk. The listener gets no listing of what was asked before. Both arguments are
- * borrowed until the next call. Without a `root`, every listing is empty. */
-void cgroup_watcher_aim(CgroupWatcher *watcher, const char *root, const StringList *globs);
+ * borrowed until the next call. Without a `root`, every listing is empty. A list of more than `room` is crowded. */
+void cgroup_watcher_aim(CgroupWatcher *watcher, const char *root, const StringList *globs, uint64_t room);
 /* For once a second. Starts a walk, unless walks would then take more than this share of one CPU. */
 void cgroup_watcher_poll(CgroupWatcher *watcher, double max_overhead);
 /* Waits for the walk under way. For the start, when there is no tick to hold up. */

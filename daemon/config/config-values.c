@@ -2,6 +2,7 @@
 
 #include "common/base/quantity.h"
 #include "common/base/text.h"
+#include "common/cgroup/tree.h"
 #include "common/protocol/varlink.h"
 #include "daemon/runtime/listeners.h"
 
@@ -141,6 +142,10 @@ int config_aggregate(const IniValue *value, void *field) {
     return error_set(value->error, EINVAL, "'%s' is not one of cpu, socket and machine", value->text);
 }
 
+static bool is_kind_of_cgroup(const char *pattern) {
+    return text_equal(pattern, CGROUP_MATCH_SERVICES) || text_equal(pattern, CGROUP_MATCH_CONTAINERS);
+}
+
 int config_cgroup_globs(const IniValue *value, void *field) {
     StringList *patterns = field;
     int r = ini_words(value, patterns);
@@ -149,12 +154,37 @@ int config_cgroup_globs(const IniValue *value, void *field) {
     if (patterns->count > MAX_CGROUP_PATTERNS)
         return error_set(value->error, E2BIG, "there are more than the limit of %d globs", MAX_CGROUP_PATTERNS);
     LIST_EACH(pattern, *patterns)
-        if (pattern[0] != '/' || text_after(pattern, "/sys/fs/cgroup"))
+        if ((pattern[0] != '/' && !is_kind_of_cgroup(pattern)) || text_after(pattern, "/sys/fs/cgroup"))
             return error_set(value->error, EINVAL,
-                             "'%s' is not a path from the cgroup root, such as /system.slice/*.service", pattern);
+                             "'%s' is not a path from the cgroup root, such as /system.slice/*.service, nor one of the "
+                             "words services and containers",
+                             pattern);
     return 0;
 }
 
 int config_cgroup_limit(const IniValue *value, void *field) {
-    return parse_count(value->text, 1, MAX_CGROUPS, field, value->error);
+    *(uint64_t *)field = 0;
+    return is_word(value, "auto") ? 0 : parse_count(value->text, 1, MAX_CGROUPS, field, value->error);
+}
+
+int config_cgroup_root(const IniValue *value, void *field) {
+    if (value->text[0] && value->text[0] != '/')
+        return error_set(value->error, EINVAL, "write an absolute path, such as /host/sys/fs/cgroup");
+    return ini_string(value, field);
+}
+
+const char *const ATTRIBUTION_MODES[ATTRIBUTION_MODE_COUNT] = {"auto", "bpf", "perf", "off"};
+
+int config_attribution_mode(const IniValue *value, void *field) {
+    for (AttributionMode mode = 0; mode < ATTRIBUTION_MODE_COUNT; mode++) {
+        if (is_word(value, ATTRIBUTION_MODES[mode])) {
+            *(AttributionMode *)field = mode;
+            return 0;
+        }
+    }
+    return error_set(value->error, EINVAL, "'%s' is not one of auto, bpf, perf and off", value->text);
+}
+
+int config_process_limit(const IniValue *value, void *field) {
+    return parse_count(value->text, 0, MAX_TOP_PROCESSES, field, value->error);
 }

@@ -109,7 +109,16 @@ static const IniKey EXPORT_KEYS[] = {
 static const IniKey CGROUP_KEYS[] = {
     {"match", config_cgroup_globs, offsetof(Config, cgroups.patterns), true},
     {"events", ini_event_list, offsetof(Config, cgroups.events), true},
+    {"metrics", config_names, offsetof(Config, cgroups.metrics), true},
     {"max", config_cgroup_limit, offsetof(Config, cgroups.max), false},
+    {"root", config_cgroup_root, offsetof(Config, cgroups.root), false},
+    {0},
+};
+
+static const IniKey ATTRIBUTION_KEYS[] = {
+    {"mode", config_attribution_mode, offsetof(Config, attribution.mode), false},
+    {"processes", config_process_limit, offsetof(Config, attribution.processes), false},
+    {"max_overhead", config_overhead, offsetof(Config, attribution.max_overhead), false},
     {0},
 };
 
@@ -131,6 +140,7 @@ const IniSection CONFIG_SECTIONS[] = {
     {"daemon", false, DAEMON_KEYS, begin_settings, NULL},
     {"http", false, HTTP_KEYS, begin_settings, NULL},
     {"export", false, EXPORT_KEYS, begin_settings, NULL},
+    {"attribution", false, ATTRIBUTION_KEYS, begin_settings, NULL},
     {"cgroups", false, CGROUP_KEYS, begin_settings, NULL},
     {"group", true, GROUP_KEYS, begin_group, check_group},
     {"metric", true, METRIC_KEYS, begin_metric, table_metric_check},
@@ -153,9 +163,13 @@ static const char DEFAULTS[] = "[daemon]\n"
                                "aggregate = cpu\n"
                                "raw = yes\n"
                                "node_exporter = no\n"
+                               "[attribution]\n"
+                               "mode = auto\n"
+                               "processes = 16\n"
+                               "max_overhead = 0.5%\n"
                                "[cgroups]\n"
                                "events = " DEFAULT_CGROUP_EVENTS "\n"
-                               "max = 64\n";
+                               "max = auto\n";
 
 static int note_value(void *root, const IniSection *section, const char *section_name, const IniKey *key,
                       const IniValue *value) {

@@ -2,10 +2,10 @@
 
 #include "common/base/string-list.h"
 #include "common/events/catalog.h"
+#include "common/protocol/terms.h"
 #include "daemon/config/options.h"
 #include "daemon/config/settings.h"
 #include "daemon/runtime/listeners.h"
-#include "common/protocol/terms.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/pmud/pmud.conf"
 #define DEFAULT_LISTEN "127.0.0.1:17680"
@@ -17,6 +17,7 @@ enum {
     MAX_METRICS = 256, /* With those of the tables. */
     MAX_CGROUPS = 4096,
     MAX_CGROUP_PATTERNS = 64,
+    MAX_TOP_PROCESSES = 256,
 };
 
 /* A name that is looked up later, and where it was written. */
@@ -63,10 +64,28 @@ typedef struct ExportConfig {
 } ExportConfig;
 
 typedef struct CgroupConfig {
-    StringList patterns; /* Empty: no counting per cgroup. */
+    StringList patterns; /* Empty: Prometheus gets no cgroup. */
     EventList events;
-    uint64_t max;
+    NameList metrics;
+    uint64_t max;     /* 0 for auto. */
+    const char *root; /* NULL for the usual places. */
 } CgroupConfig;
+
+typedef enum AttributionMode {
+    ATTRIBUTION_AUTO,
+    ATTRIBUTION_BPF,
+    ATTRIBUTION_PERF,
+    ATTRIBUTION_OFF,
+    ATTRIBUTION_MODE_COUNT,
+} AttributionMode;
+
+extern const char *const ATTRIBUTION_MODES[ATTRIBUTION_MODE_COUNT];
+
+typedef struct AttributionConfig {
+    AttributionMode mode;
+    uint64_t processes;
+    double max_overhead;
+} AttributionConfig;
 
 typedef struct Config {
     const char *path;
@@ -86,6 +105,7 @@ typedef struct Config {
 
     HttpConfig http;
     ExportConfig export;
+    AttributionConfig attribution;
     CgroupConfig cgroups;
     LIST(GroupConfig *) groups;
     LIST(TableMetric *) metrics;

@@ -1,25 +1,66 @@
 #include "daemon/control/history-request.h"
 
+#include <limits.h>
+
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/linux/os.h"
 
 #define BAD_REQUEST "io.pmud.BadRequest"
 
-static int parse_rollup(Call *call, const Status *status, QueryRequest *query) {
+static int parse_rollup(Call *call, QueryRequest *query) {
     const char *name = "cpu";
     int r = call_string(call, "by", &name);
     while (query->rollup < ROLLUP_ANY && !text_equal(name, ROLLUP_NAMES[query->rollup]))
         query->rollup++;
     if (r < 0 || query->rollup == ROLLUP_ANY)
         return call_fail_about(call, "org.varlink.service.InvalidParameter", "parameter", "by");
-    if (query->rollup != ROLLUP_CGROUP)
-        return 0;
-    if (status->setup->config.cgroups.patterns.count == 0)
-        return call_fail(call, BAD_REQUEST, "no cgroups are counted; set match in the [cgroups] section of %s",
-                         status->setup->config.path);
-    const char *problem = status->setup->cgroup_root.problem;
-    return problem ? call_fail(call, BAD_REQUEST, "no cgroups are counted: %s", problem) : 0;
+    return 0;
+}
+
+static bool has_attributed(const Store *store) {
+    LIST_EACH(measure, store->measures.list)
+        if (measure.scope == SCOPE_CGROUP && measure.until_ns > 0)
+            return true;
+    return false;
+}
+
+/* What was attributed before a reload can still be asked for. */
+static int check_attributed(Call *call, const Store *store, const Setup *setup, Rollup rollup) {
+    if (setup->attribution.mode == ATTRIBUTION_OFF && !has_attributed(store))
+        return call_fail(call, BAD_REQUEST, "no cgroups are counted: %s; see [attribution] and [cgroups] in %s",
+                         setup->attribution.reason, setup->config.path);
+    if (rollup != ROLLUP_PROCESS && setup->cgroup_root.problem)
+        return call_fail(call, BAD_REQUEST, "no cgroups are counted: %s", setup->cgroup_root.problem);
+    return 0;
+}
+
+static int parse_text(Call *call, const char *name, Arena *arena, const char **ret) {
+    int r = call_string(call, name, ret);
+    if (r < 0 || !*ret)
+        return r;
+    if (strlen(*ret) >= PATH_MAX)
+        return call_fail_about(call, "org.varlink.service.InvalidParameter", "parameter", name);
+    *ret = arena_strdup(arena, *ret);
+    return *ret ? 0 : -ENOMEM;
+}
+
+static int parse_shown(Call *call, const Store *store, const Status *status, HistoryRequest *request) {
+    QueryRequest *query = &request->query;
+    const json_t *top = call_parameter(call, "top");
+    if (top && json_integer_value(top) <= 0)
+        return call_fail_about(call, "org.varlink.service.InvalidParameter", "parameter", "top");
+    query->top = (size_t)json_integer_value(top);
+    int r = parse_text(call, "cgroup", &request->arena, &query->cgroup);
+    if (r >= 0)
+        r = parse_text(call, "rank_by", &request->arena, &query->rank_by);
+    if (r < 0)
+        return r;
+    if (rollup_is_attributed(query->rollup))
+        return check_attributed(call, store, status->setup, query->rollup);
+    if (top || query->cgroup || query->rank_by)
+        return call_fail(call, BAD_REQUEST, "cgroup, top and rank_by go only with by = cgroup, pod or process");
+    return 0;
 }
 
 static int parse_cpus(Call *call, const Store *store, HistoryRequest *request) {
@@ -28,7 +69,7 @@ static int parse_cpus(Call *call, const Store *store, HistoryRequest *request) {
     if (r <= 0)
         return r;
     request->query.only = list;
-    if (request->query.rollup == ROLLUP_CGROUP)
+    if (rollup_is_attributed(request->query.rollup))
         return call_fail(call, BAD_REQUEST, "a cgroup's counts are kept only as sums over all CPUs");
     for (size_t i = 0; i < store->cpus.count; i++)
         if (cpu_list_has(list, store->cpus.items[i].place.cpu))
@@ -47,9 +88,9 @@ static int refuse_name(Call *call, const Store *store, const char *name, bool fo
 }
 
 static int check_name(Call *call, const Store *store, Rollup rollup, const char *name) {
-    const Measure *measure = measures_find(&store->measures, name, rollup == ROLLUP_CGROUP);
+    const Measure *measure = measures_find(&store->measures, name, rollup_is_attributed(rollup));
     if (!measure)
-        return refuse_name(call, store, name, rollup == ROLLUP_CGROUP);
+        return refuse_name(call, store, name, rollup_is_attributed(rollup));
     if (!scope_fits_rollup(measure->scope, rollup))
         return call_fail(call, BAD_REQUEST,
                          "%s is counted outside the cores, so it has values by socket or machine only", name);
@@ -73,6 +114,12 @@ static int parse_names(Call *call, const Store *store, HistoryRequest *request) 
             return -ENOMEM;
     }
     return 0;
+}
+
+static int check_rank_by(Call *call, const Store *store, const QueryRequest *query) {
+    if (query->names.count > 0 && !string_list_contains(&query->names, query->rank_by))
+        return call_fail(call, BAD_REQUEST, "rank_by must be one of the events");
+    return check_name(call, store, query->rollup, query->rank_by);
 }
 
 /* The start of the step that holds `time_ns`, so that the first slice is a whole one. */
@@ -114,9 +161,10 @@ static int parse_range(Call *call, const Timeline *timeline, const Status *statu
 
 int history_request_parse(Call *call, const Store *store, const Status *status, bool is_watch,
                           HistoryRequest *request) {
-    static const char *const of_watch[] = {"events", "metrics", "by", "cpus", "since_us", "step_us", "peaks", NULL};
-    static const char *const of_history[] = {"events",  "metrics", "by",       "cpus",   "since_us",
-                                             "step_us", "peaks",   "start_us", "end_us", NULL};
+    static const char *const of_watch[] = {"events", "metrics", "by",  "cpus",    "since_us", "step_us",
+                                           "peaks",  "cgroup",  "top", "rank_by", NULL};
+    static const char *const of_history[] = {"events",   "metrics", "by",     "cpus", "since_us", "step_us", "peaks",
+                                             "start_us", "end_us",  "cgroup", "top",  "rank_by",  NULL};
     QueryRequest *query = &request->query;
     query->is_live = is_watch;
     int r = call_check_names(call, is_watch ? of_watch : of_history);
@@ -126,10 +174,14 @@ int history_request_parse(Call *call, const Store *store, const Status *status, 
         r = call_boolean(call, "peaks", &request->with_peaks);
     query->with_ranges = request->with_peaks;
     if (r >= 0)
-        r = parse_rollup(call, status, query);
+        r = parse_rollup(call, query);
+    if (r >= 0)
+        r = parse_shown(call, store, status, request);
     if (r >= 0)
         r = parse_cpus(call, store, request);
     if (r >= 0)
         r = parse_names(call, store, request);
+    if (r >= 0 && query->rank_by)
+        r = check_rank_by(call, store, query);
     return r < 0 ? r : parse_range(call, &store->timeline, status, query);
 }

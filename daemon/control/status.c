@@ -124,8 +124,28 @@ static json_t *cgroups_json(const Status *status) {
     if (setup->config.cgroups.patterns.count == 0)
         return json_null();
     return json_pack("{sI sI sI so}", "counted", (json_int_t)status->cgroups.counted, "left_out",
-                     (json_int_t)status->cgroups.left_out, "max", (json_int_t)setup->config.cgroups.max, "reason",
+                     (json_int_t)status->cgroups.left_out, "max", (json_int_t)attribution_max_cgroups(setup), "reason",
                      json_text(setup->cgroup_root.problem));
+}
+
+static json_t *attribution_json(const Status *status) {
+    const Setup *setup = status->setup;
+    const AttributionStatus *attribution = &status->attribution;
+    bool is_by_bpf = setup->attribution.mode == ATTRIBUTION_BPF;
+    Message lost;
+    const char *reason = describe_lost_detail(status, &lost) ? lost.text : setup->attribution.reason;
+    const JsonField fields[] = {
+        {"mode", json_string(ATTRIBUTION_MODES[setup->attribution.mode])},
+        {"detail", json_string(DETAIL_NAMES[status_detail(status)])},
+        {"reason", json_text(reason)},
+        {"cgroup_problem", json_text(setup->cgroup_root.problem)},
+        {"processes", json_integer(is_by_bpf ? (json_int_t)setup->config.attribution.processes : 0)},
+        {"max_overhead", json_real(setup->config.attribution.max_overhead)},
+        {"overhead", is_by_bpf ? json_real(attribution->overhead) : json_null()},
+        {"switch_us", is_by_bpf ? json_real(attribution->switch_ns / NS_PER_US) : json_null()},
+        {"back_offs", json_integer((json_int_t)attribution->back_offs)},
+    };
+    return json_object_of(fields, ELEMENTS(fields));
 }
 
 static json_t *past_json(const Store *store) {
@@ -156,7 +176,8 @@ static json_t *history_json(const Store *store, const Status *status) {
 }
 
 static json_t *cost_json(const Status *status, RunInfo *info) {
-    Usage usage = run_info_usage(info, status->counter_descriptors + status->cgroups.counted, status->read_ns);
+    Usage usage =
+        run_info_usage(info, status->counter_descriptors + status_cgroup_descriptors(status), status->read_ns);
     return json_pack("{sf sf sf sI sI sI sI}", "sweep_us", (double)status->usual_sweep_ns / NS_PER_US, "overhead",
                      status_overhead(status), "cpu_seconds", usage.cpu_seconds, "resident_bytes",
                      (json_int_t)usage.resident_bytes, "counter_descriptors", (json_int_t)status->counter_descriptors,
@@ -192,7 +213,8 @@ json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
         {"cpus", cpus_json(store, &setup->machine)},
         {"events", push_events(push_events(json_array(), status, machine), status, cgroups)},
         {"metrics", push_metrics(push_metrics(json_array(), machine), cgroups)},
-        {"groups", push_groups(push_groups(json_array(), status, machine), status, cgroups)},
+        {"groups", push_groups(push_groups(json_array(), status, machine), status, &setup->exported)},
+        {"attribution", attribution_json(status)},
         {"cgroups", cgroups_json(status)},
         {"history", history_json(store, status)},
         {"cost", cost_json(status, info)},

@@ -39,6 +39,7 @@ int stream_new(Call *call, const Store *store, const Status *status, bool is_wat
     stream->more = call->more;
     stream->clock.wall_offset_ns = store->timeline.wall_offset_ns;
     stream->query.request = stream->request.query;
+    stream->query.request.keeps_columns = !call->more;
     *ret = TAKE(stream);
     return 0;
 }

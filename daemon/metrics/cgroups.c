@@ -10,7 +10,7 @@ static void add_total(Template *template, const MetricsView *view, const Target 
 }
 
 static void add_events(Template *template, const MetricsView *view, bool gaps) {
-    LIST_EACH(wanted, view->status->setup->per_cgroup.events) {
+    LIST_EACH(wanted, view->status->setup->exported.events) {
         const Series *series = series_of_event(view->store, wanted);
         const Label event = {"event", wanted->event.name};
         if (!series || wanted->event.snapshot)
@@ -37,7 +37,7 @@ static bool is_first_of_its_name(const Layout *layout, const PlannedGroup *plan)
 }
 
 static void add_times(Template *template, const MetricsView *view, bool running) {
-    const Layout *layout = &view->status->setup->per_cgroup;
+    const Layout *layout = &view->status->setup->exported;
     LIST_EACH(plan, layout->groups) {
         int slot = store_group_slot(view->store, plan->name);
         if (slot < 0 || plan->slots.count == 0 || !is_first_of_its_name(layout, plan))
@@ -52,8 +52,12 @@ static void add_times(Template *template, const MetricsView *view, bool running)
 static void add_info(Template *template, const TargetName *name) {
     template_series(template, "",
                     LABELS({"cgroup", name->id}, {"unit", target_name_label(name, "unit")},
-                           {"container", target_name_label(name, "container")},
-                           {"pod", target_name_label(name, "pod")}),
+                           {"container", target_name_label(name, "container")}, {"pod", target_name_label(name, "pod")},
+                           {"pod_uid", target_name_label(name, "pod")},
+                           {"pod_name", target_name_label(name, "pod_name")},
+                           {"pod_namespace", target_name_label(name, "pod_namespace")},
+                           {"container_id", target_name_label(name, "container")},
+                           {"container_name", target_name_label(name, "container_name")}),
                     VALUE_ONE, (ValueRef){0});
 }
 
@@ -82,4 +86,26 @@ void families_of_cgroups(Template *template, const MetricsView *view) {
     template_series(template, "", NO_LABELS, VALUE_COUNT, (ValueRef){&cgroups->counted, NULL});
     template_family(template, "pmud_cgroups_left_out", "gauge", "Cgroups that match but are not counted.", false);
     template_series(template, "", NO_LABELS, VALUE_COUNT, (ValueRef){&cgroups->left_out, NULL});
+}
+
+void families_of_attribution(Template *template, const MetricsView *view) {
+    const AttributionStatus *attribution = &view->status->attribution;
+    const Setup *setup = view->status->setup;
+    template_family(template, "pmud_attribution_info", "gauge", "How work is attributed to cgroups and processes.",
+                    false);
+    for (Detail detail = 0; detail < DETAIL_COUNT; detail++)
+        template_series(template, "",
+                        LABELS({"mode", ATTRIBUTION_MODES[setup->attribution.mode]}, {"detail", DETAIL_NAMES[detail]}),
+                        VALUE_ONE, (ValueRef){NULL, &view->derived->has_detail[detail]});
+    if (setup->attribution.mode != ATTRIBUTION_BPF)
+        return;
+    template_family(template, "pmud_attribution_seconds_total", "counter",
+                    "CPU time that attribution has added to context switches.", false);
+    template_series(template, "", NO_LABELS, VALUE_NANOSECONDS, (ValueRef){&attribution->spent_ns, NULL});
+    template_family(template, "pmud_attribution_back_offs_total", "counter",
+                    "Times that attribution gave up detail to stay under max_overhead.", false);
+    template_series(template, "", NO_LABELS, VALUE_COUNT, (ValueRef){&attribution->back_offs, NULL});
+    template_family(template, "pmud_attribution_overflow_seconds_total", "counter",
+                    "CPU time of cgroups that a sample had no room for.", false);
+    template_series(template, "", NO_LABELS, VALUE_NANOSECONDS, (ValueRef){&attribution->overflow_ns, NULL});
 }

@@ -31,7 +31,8 @@ static void add_cpu(Template *template, const Lane *lane, const Machine *machine
                           digits_of(place->node), digits_of(place->l3)};
     template_series(template, "",
                     LABELS({"cpu", ids[0].text}, {"socket", ids[1].text}, {"core", ids[2].text}, {"node", ids[3].text},
-                           {"l3", ids[4].text}, {"core_type", lane_core_type_label(lane, machine)}),
+                           {"numa_node", ids[3].text}, {"l3", ids[4].text},
+                           {"core_type", lane_core_type_label(lane, machine)}),
                     VALUE_ONE, (ValueRef){0});
 }
 
@@ -60,10 +61,10 @@ void families_of_descriptions(Template *template, const MetricsView *view) {
     const GroupFlags *of_cgroups = derived->groups + setup->whole_machine.groups.count;
     template_family(template, "pmu_event_up", "gauge", "Whether an event counts on at least one CPU.", true);
     add_members(template, &setup->whole_machine, derived->groups, false);
-    add_members(template, &setup->per_cgroup, of_cgroups, false);
+    add_members(template, &setup->exported, of_cgroups, false);
     template_family(template, "pmu_event_info", "gauge", "An event's encoding and state.", true);
     add_members(template, &setup->whole_machine, derived->groups, true);
-    add_members(template, &setup->per_cgroup, of_cgroups, true);
+    add_members(template, &setup->exported, of_cgroups, true);
 
     template_family(template, "pmu_metric_info", "gauge", "A derived metric's formula on this machine.", false);
     LIST_EACH(metric, setup->whole_machine.metrics)

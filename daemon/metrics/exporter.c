@@ -18,8 +18,7 @@ static int build_template(Exporter *exporter, const MetricsView *view) {
     Template *template = &exporter->template;
     Derived *derived = &exporter->derived;
     drop_template(exporter);
-    derived->groups =
-        calloc(setup->whole_machine.groups.count + setup->per_cgroup.groups.count + 1, sizeof(GroupFlags));
+    derived->groups = calloc(setup->whole_machine.groups.count + setup->exported.groups.count + 1, sizeof(GroupFlags));
     derived->peaks = calloc(setup->whole_machine.events.count + 1, sizeof(PeakRate));
     derived->shows_totals = calloc(view->store->targets.capacity + 1, sizeof(bool));
     if (!derived->groups || !derived->peaks || !derived->shows_totals)
@@ -30,6 +29,7 @@ static int build_template(Exporter *exporter, const MetricsView *view) {
     if (setup->config.export.node_exporter)
         families_of_node_exporter(template, view);
     families_of_descriptions(template, view);
+    families_of_attribution(template, view);
     families_of_daemon(template, view);
     exporter->generation = view->store->generation;
     exporter->incident_counts = view->incidents->counts.count;
@@ -68,11 +68,13 @@ static void derive(Exporter *exporter, const MetricsView *view) {
     const Layout *machine = &status->setup->whole_machine;
     Derived *derived = &exporter->derived;
     derive_flags(status, machine, derived->groups);
-    derive_flags(status, &status->setup->per_cgroup, derived->groups + machine->groups.count);
+    derive_flags(status, &status->setup->exported, derived->groups + machine->groups.count);
     derive_peaks(view, derived->peaks);
+    for (Detail detail = 0; detail < DETAIL_COUNT; detail++)
+        derived->has_detail[detail] = detail == status_detail(status);
     derive_shown_targets(exporter, exporter->made_ns);
-    derived->usage =
-        run_info_usage(exporter->info, status->counter_descriptors + status->cgroups.counted, status->read_ns);
+    derived->usage = run_info_usage(exporter->info, status->counter_descriptors + status_cgroup_descriptors(status),
+                                    status->read_ns);
     derived->reload_succeeded = !exporter->info->reload_failed;
     derived->history_bytes = store_bytes(view->store);
     for (Tier tier = 0; tier < TIER_COUNT; tier++)

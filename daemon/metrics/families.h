@@ -24,6 +24,7 @@ typedef struct Derived {
     GroupFlags *groups; /* The machine's, then the cgroups'. */
     PeakRate *peaks;    /* For each of the machine's events. */
     bool *shows_totals; /* By a target's number. Until it is set, the target's totals read as zero. */
+    bool has_detail[DETAIL_COUNT];
     Usage usage;
     bool reload_succeeded;
     uint64_t history_bytes;
@@ -42,6 +43,7 @@ typedef struct MetricsView {
 void families_of_counts(Template *template, const MetricsView *view);
 void families_of_cgroups(Template *template, const MetricsView *view);
 void families_of_incidents(Template *template, const MetricsView *view);
+void families_of_attribution(Template *template, const MetricsView *view);
 void families_of_node_exporter(Template *template, const MetricsView *view);
 void families_of_descriptions(Template *template, const MetricsView *view);
 void families_of_daemon(Template *template, const MetricsView *view);

@@ -180,8 +180,29 @@ static int open_file(const char *path) {
     return r < 0 ? r : received.fds[0];
 }
 
+/* The descriptors come once, and stay open. Only the thread that plans calls this. */
+static int load_bpf(int *fds, unsigned *ret_failed) {
+    static Descriptors loaded;
+    OpenerReply reply = {.failed = *ret_failed};
+    int r = loaded.count > 0 ? 0 : call_with_name(OPENER_LOAD_BPF, "", PATIENT_WAIT_NS, &reply, &loaded);
+    *ret_failed = reply.failed;
+    memcpy(fds, loaded.fds, loaded.count * sizeof(*fds));
+    return r;
+}
+
+static int hook_bpf(unsigned hooks) {
+    OpenerReply reply;
+    Descriptors none;
+    const OpenerRequest request = {.operation = OPENER_HOOK_BPF, .flags = hooks};
+    return call(&request, &(Descriptors){0}, PATIENT_WAIT_NS, &reply, &none);
+}
+
 const Access *opener_access(void) {
-    static const Access access = {.open_group = open_group, .tracepoint_id = tracepoint_id, .open_file = open_file};
+    static const Access access = {.open_group = open_group,
+                                  .tracepoint_id = tracepoint_id,
+                                  .open_file = open_file,
+                                  .load_bpf = load_bpf,
+                                  .hook_bpf = hook_bpf};
     return &access;
 }
 

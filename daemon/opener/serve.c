@@ -47,9 +47,7 @@ static int remove_socket(const char *path) {
 /* The caller closes what it has sent, so these are copies. */
 static int load_bpf(OpenerReply *reply, Descriptors *opened) {
     int fds[BPF_FD_COUNT];
-    BpfStep failed = BPF_STEP_LOAD;
-    int r = bpf_loader_load(fds, &failed);
-    reply->failed = failed;
+    int r = bpf_loader_load(fds, &reply->failed);
     for (size_t i = 0; r >= 0 && i < BPF_FD_COUNT; i++) {
         int copy = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
         if (copy < 0)

@@ -21,7 +21,8 @@ static uint64_t for_counters(const Layout *layout) {
 }
 
 static uint64_t cgroup_places(const Setup *setup) {
-    return setup->cgroup_root.path && setup->per_cgroup.series.count > 0 ? setup->config.cgroups.max : 0;
+    bool has_own_counters = setup->attribution.mode == ATTRIBUTION_PERF && setup->per_cgroup.series.count > 0;
+    return setup->cgroup_root.path && has_own_counters ? attribution_max_cgroups(setup) : 0;
 }
 
 uint64_t descriptors_needed(const Setup *setup) {

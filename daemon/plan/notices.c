@@ -129,10 +129,75 @@ static bool note_layout(Setup *setup, const Layout *layout, Buffer *text) {
     return complete;
 }
 
+static void name_unattributed(const Setup *setup, Buffer *text) {
+    LIST_EACH(wanted, setup->whole_machine.events) {
+        bool could_be = wanted->series && wanted->scope == SCOPE_CPU && !wanted->event.snapshot &&
+                        !event_is_top_down(&wanted->event);
+        if (could_be && !layout_event(&setup->per_cgroup, wanted->event.name))
+            buffer_printf(text, "%s%s", text->length ? ", " : "not attributing ", wanted->event.name);
+    }
+    if (text->length > 0)
+        buffer_printf(text, ": a context switch reads at most %d counters, those of [cgroups] events first",
+                      BPF_MAX_SLOTS);
+}
+
+static void describe_attribution(const Setup *setup, Buffer *text) {
+    const Attribution *attribution = &setup->attribution;
+    AttributionMode wanted = setup->config.attribution.mode;
+    bool has_cgroups = setup->config.cgroups.patterns.count > 0;
+    if (attribution->mode == ATTRIBUTION_BPF)
+        name_unattributed(setup, text);
+    else if (attribution->mode == ATTRIBUTION_PERF && wanted == ATTRIBUTION_AUTO)
+        buffer_printf(text, "counting only the cgroups of [cgroups], on counters of their own, and no processes: %s",
+                      attribution->reason);
+    else if (wanted == ATTRIBUTION_AUTO)
+        buffer_printf(text, "not counting per cgroup or process: %s; [cgroups] match counts cgroups without BPF",
+                      attribution->reason);
+    else if (wanted == ATTRIBUTION_PERF && !has_cgroups)
+        buffer_puts(text, "not counting per cgroup: [attribution] has mode = perf, and [cgroups] no match");
+    else if (wanted == ATTRIBUTION_OFF && has_cgroups)
+        buffer_puts(text, "not counting per cgroup: [cgroups] has a match, but [attribution] has mode = off");
+}
+
+static int stop_at_match(const char *path, UNUSED uint64_t inode, void *patterns) {
+    CLEANUP(arena_done) Arena arena = {0};
+    CgroupNames names;
+    if (cgroup_names_make(&arena, path, &names) < 0)
+        return -ENOMEM;
+    return cgroup_is_matched(patterns, path, &names) ? -EEXIST : 0;
+}
+
+static bool matches_nothing(const char *root, StringList patterns) {
+    return cgroup_tree_walk(root, cgroup_globs_for(&patterns), stop_at_match, &patterns) == 0;
+}
+
+static bool note_cgroup_root(Setup *setup, Buffer *text) {
+    const char *root = setup->cgroup_root.path;
+    if (!root)
+        return true;
+    if (cgroup_root_is_private(root))
+        buffer_printf(
+            text,
+            "%s is the root of a private cgroup namespace, so the host's cgroups have no names here; mount the "
+            "host's /sys/fs/cgroup, and set [cgroups] root to it",
+            root);
+    bool complete = add_notice(setup, text);
+    /* A host may well have no containers. */
+    LIST_EACH(pattern, setup->config.cgroups.patterns) {
+        bool is_alone = setup->config.cgroups.patterns.count == 1;
+        if ((pattern[0] == '/' || is_alone) && glob_depth(pattern) <= CGROUP_MAX_DEPTH &&
+            matches_nothing(root, (StringList){&pattern, 1}))
+            buffer_printf(text, "'%s' of [cgroups] matched no cgroup in %s when the configuration was read", pattern,
+                          root);
+        complete &= add_notice(setup, text);
+    }
+    return complete;
+}
+
 int plan_notices(Setup *setup, Error *error) {
     CLEANUP(buffer_done) Buffer text = {0};
     bool complete = note_layout(setup, &setup->whole_machine, &text);
-    complete &= note_layout(setup, &setup->per_cgroup, &text);
+    complete &= note_layout(setup, &setup->exported, &text);
     complete &= note_deep_globs(setup, &text);
     if (setup->machine.guests_left_out && setup->machine.has_core_pmu)
         buffer_puts(&text, setup->machine.guests_left_out);
@@ -157,5 +222,8 @@ int plan_notices(Setup *setup, Error *error) {
                 cpu_list_add(&offline, cpu);
     describe_cpus(&offline, "not online at the start; each is counted once it is", &text);
     complete &= add_notice(setup, &text);
+    describe_attribution(setup, &text);
+    complete &= add_notice(setup, &text);
+    complete &= note_cgroup_root(setup, &text);
     return complete ? 0 : error_no_memory(error);
 }

@@ -52,6 +52,21 @@ int setup_share_files(const Setup *other, Setup **ret, Error *error) {
     return setup_new(other->files, ret, error);
 }
 
+static int choose_attribution(Setup *setup, const Resolver *resolver, Error *error) {
+    int r = attribution_choose(setup, resolver->access, error);
+    if (r < 0)
+        return r;
+    AttributionMode mode = setup->attribution.mode;
+    if (mode == ATTRIBUTION_OFF) {
+        setup->per_cgroup = (Layout){.for_cgroups = true};
+        return 0;
+    }
+    r = cgroup_root_find_at(setup->config.cgroups.root, mode == ATTRIBUTION_PERF, &setup->cgroup_root, error);
+    if (r >= 0 && mode == ATTRIBUTION_BPF)
+        r = wants_add_those_of_cgroups(resolver, &setup->config, &setup->per_cgroup, &setup->whole_machine, error);
+    return r;
+}
+
 int setup_resolve(Setup *setup, const Access *access, Error *error) {
     const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
     int r = machine_read(&setup->arena, &setup->machine, error);
@@ -63,11 +78,11 @@ int setup_resolve(Setup *setup, const Access *access, Error *error) {
         r = wants_for_machine(&resolver, &setup->config, &setup->whole_machine, error);
     if (r >= 0)
         r = wants_for_cgroups(&resolver, &setup->config, &setup->per_cgroup, error);
+    if (r >= 0)
+        r = choose_attribution(setup, &resolver, error);
     event_release_names();
     false_counters_apply(&setup->amendments, &setup->machine, &setup->whole_machine);
     false_counters_apply(&setup->amendments, &setup->machine, &setup->per_cgroup);
-    if (r >= 0 && setup->config.cgroups.patterns.count > 0)
-        r = cgroup_root_find(&setup->cgroup_root, error);
     return r < 0 ? r : cpu_census_take(&setup->config.cpus, &setup->cpus, error);
 }
 
@@ -100,6 +115,16 @@ static int make_hotplug_visible(Setup *setup, Error *error) {
     return 0;
 }
 
+static int finish_plan(Setup *setup, const Planner *planner, Error *error) {
+    bool is_by_bpf = setup->attribution.mode == ATTRIBUTION_BPF;
+    Layout none = {0};
+    int r = is_by_bpf ? 0 : make_hotplug_visible(setup, error);
+    if (r >= 0)
+        r = planner_expect_coverage(planner, &setup->whole_machine, is_by_bpf ? &none : &setup->per_cgroup);
+    setup->exported = setup->per_cgroup;
+    return r >= 0 && is_by_bpf ? attribution_tap(setup, error) : r;
+}
+
 int setup_plan(Setup *setup, const Access *access, const Privilege *privilege, Error *error) {
     const Resolver resolver = {&setup->arena, &setup->machine, &setup->catalog, access};
     CLEANUP(planner_done)
@@ -108,9 +133,7 @@ int setup_plan(Setup *setup, const Access *access, const Privilege *privilege, E
     if (r >= 0)
         r = plan_layout(&planner, &setup->per_cgroup);
     if (r >= 0)
-        r = make_hotplug_visible(setup, error);
-    if (r >= 0)
-        r = planner_expect_coverage(&planner, &setup->whole_machine, &setup->per_cgroup);
+        r = finish_plan(setup, &planner, error);
     return r < 0 ? r : plan_notices(setup, error);
 }
 

@@ -7,6 +7,7 @@
 #include "common/linux/open-failure.h"
 #include "daemon/config/cpu-selection.h"
 #include "daemon/plan/amendments.h"
+#include "daemon/plan/attribution.h"
 
 /* One reading of the configuration and the tables. The setups that are made from it share it. */
 typedef struct SetupFiles SetupFiles;
@@ -21,7 +22,12 @@ typedef struct Setup {
     CpuCensus cpus;
     CgroupRoot cgroup_root;
     Layout whole_machine;
+    Attribution attribution;
+    /* What cgroups and processes have values for. With BPF it mirrors the machine's, and has no groups. */
     Layout per_cgroup;
+    /* What [cgroups] asks for, and Prometheus gets. Without BPF it is `per_cgroup`; with it, its groups are only names.
+     */
+    Layout exported;
     StringList notices;
 } Setup;
 

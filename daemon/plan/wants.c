@@ -282,15 +282,91 @@ int wants_for_machine(const Resolver *resolver, const Config *config, Layout *la
     return r < 0 ? r : offer_table_metrics(&wants, config);
 }
 
+static bool is_counted_outside_cores(const Wants *wants, const TableMetric *definition) {
+    LIST_EACH(name, definition->formula.inputs) {
+        Event event;
+        if (event_resolve(wants->resolver, name, &event, &(Error){0}) >= 0 && event.kind == PMU_UNCORE &&
+            !event_missing_everywhere(&event))
+            return true;
+    }
+    return false;
+}
+
+/* A metric can need the uncore on one CPU and not on another, and one file should do for both. */
+static int add_cgroup_metric(const Wants *wants, const Config *config, const char *name, const char *origin) {
+    const Catalog *catalog = wants->resolver->catalog;
+    LIST_EACH(own, config->metrics)
+        if (strcasecmp(own->name, name) == 0)
+            return add_metric(wants, own, own);
+    const TableMetric *definition = catalog_metric_for(catalog, name, wants->resolver->machine);
+    if (!definition || layout_metric(wants->layout, name) || wants->layout->metrics.count == MAX_METRICS ||
+        !is_counted_outside_cores(wants, definition))
+        return add_named_metric(wants, name, origin);
+    int r = add_metric(wants, catalog_metric(catalog, name), NULL);
+    if (r >= 0)
+        wants->layout->metrics.items[wants->layout->metrics.count - 1]->unavailable =
+            "on this CPU it is counted outside the cores, so not per cgroup";
+    return r;
+}
+
+static int add_cgroup_profile(const Wants *wants, const Config *config, const Profile *profile) {
+    int r = add_list(wants, &profile->events, false);
+    if (r >= 0)
+        r = add_list(wants, &profile->events, true);
+    LIST_EACH(name, profile->metrics)
+        if (r >= 0)
+            r = add_cgroup_metric(wants, config, name, profile->origin);
+    return r;
+}
+
+/* People also write a metric's or a profile's name there. */
+static int add_cgroup_event(const Wants *wants, const Config *config, EventListItem *item) {
+    const Catalog *catalog = wants->resolver->catalog;
+    const char *name = item->spellings.items[0];
+    const Profile *profile = catalog_profile(catalog, name);
+    bool is_metric = catalog_metric(catalog, name) || is_user_metric(config, name);
+    Event event;
+    int r = profile || is_metric ? event_resolve(wants->resolver, name, &event, wants->error) : 0;
+    if (r == -ENOMEM)
+        return r;
+    if (!(profile || is_metric) || (r >= 0 && !event_missing_everywhere(&event)))
+        return add_list(wants, &(EventList){item, 1}, false);
+    return is_metric ? add_cgroup_metric(wants, config, name, item->origin)
+                     : add_cgroup_profile(wants, config, profile);
+}
+
 int wants_for_cgroups(const Resolver *resolver, const Config *config, Layout *layout, Error *error) {
     const Wants wants = {resolver, layout, error};
     layout->for_cgroups = true;
     if (config->cgroups.patterns.count == 0)
         return 0;
-    int r = add_list(&wants, &config->cgroups.events, false);
+    int r = 0;
+    LIST_EACH(item, config->cgroups.events)
+        if (r >= 0 && !item.braced)
+            r = add_cgroup_event(&wants, config, &item);
     if (r >= 0)
         r = add_list(&wants, &config->cgroups.events, true);
+    LIST_EACH(named, config->cgroups.metrics)
+        if (r >= 0)
+            r = add_cgroup_metric(&wants, config, named.name, named.origin);
     for (size_t i = 0; r >= 0 && i < config->metrics.count; i++)
         r = offer_metric(&wants, config->metrics.items[i], config->metrics.items[i]);
+    return r < 0 ? r : offer_table_metrics(&wants, config);
+}
+
+int wants_add_those_of_cgroups(const Resolver *resolver, const Config *config, const Layout *cgroups, Layout *machine,
+                               Error *error) {
+    const Wants wants = {resolver, machine, error};
+    int r = 0;
+    LIST_EACH(of_cgroups, cgroups->events) {
+        WantedEvent *wanted = layout_event(machine, of_cgroups->event.name);
+        if (r >= 0 && !wanted && (r = add_event(&wants, of_cgroups->event.spelling, of_cgroups->origin, &wanted)) >= 0)
+            wanted->ungrouped = true;
+        if (wanted && of_cgroups->named)
+            wanted->named = true;
+    }
+    LIST_EACH(metric, cgroups->metrics)
+        if (r >= 0 && metric->named && metric->formula && !is_user_metric(config, metric->name))
+            r = add_named_metric(&wants, metric->name, "[cgroups]");
     return r < 0 ? r : offer_table_metrics(&wants, config);
 }

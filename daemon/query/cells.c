@@ -151,17 +151,21 @@ static Cell target_cell(const Operands *operands, const Formula *formula, const 
     cell.coverage = 1;
 
     double rates[FORMULA_MAX_INPUTS];
+    bool is_all_noise = true;
     for (size_t i = 0; i < operands->count; i++) {
         const TargetInputSum *sum = &target->inputs[operands->indices[i]];
+        is_all_noise &= sum->is_noise;
         Tally tally = charge_sum_tally(&sum->charges, sum->watched_seconds);
         double coverage = tally.running_seconds / target->lived_seconds;
         rates[i] = tally.seconds > 0 ? tally_rate(&tally) : NAN;
         cell.coverage = MIN(cell.coverage, coverage < nearly_all ? coverage : 1);
         cell.gap = gap_worse(cell.gap, tally.gap);
-        if (!formula && tally.seconds > 0)
+        if (!formula && tally.seconds > 0 && !target->is_sum)
             cell.peak = tally_peak(&tally);
     }
     cell.value = formula ? formula_evaluate(formula, rates) : rates[0];
+    if (formula && is_all_noise)
+        cell.value = NAN;
     if (cell.coverage <= 0)
         cell.gap = gap_worse(cell.gap, GAP_ABSENT);
     return cell;

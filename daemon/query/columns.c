@@ -1,7 +1,5 @@
 #include "daemon/query/columns.h"
 
-#include <limits.h>
-
 #include "common/base/text.h"
 
 /* A lane, under the key of its column. */
@@ -99,21 +97,6 @@ int columns_of_lanes(Arena *arena, const LaneSums *sums, Rollup rollup, const Cp
     return 0;
 }
 
-static const SliceTarget *find_parent(const TargetSums *sums, const TargetName *name) {
-    /* A byte that is not printable takes four. */
-    char path[4 * PATH_MAX];
-    if (name->kind != TARGET_KIND_CGROUP || text_equal(name->id, "/") ||
-        !text_format(path, sizeof(path), "%s", name->id))
-        return NULL;
-    for (char *slash; (slash = strrchr(path, '/'));) {
-        *slash = '\0';
-        const SliceTarget *parent = target_sums_find(sums, name->kind, path[0] ? path : "/");
-        if (parent)
-            return parent;
-    }
-    return NULL;
-}
-
 int columns_of_targets(Arena *arena, const TargetSums *sums, Columns *ret) {
     Column *items = arena_alloc(arena, sums->count + 1, sizeof(*items));
     if (!items)
@@ -123,7 +106,7 @@ int columns_of_targets(Arena *arena, const TargetSums *sums, Columns *ret) {
         const char *id = arena_strdup(arena, target->name->id);
         if (!id)
             return -ENOMEM;
-        items[i] = (Column){.id = id, .target = target, .parent = find_parent(sums, target->name)};
+        items[i] = (Column){.id = id, .target = target, .parent = target_sums_find_parent(sums, target->name)};
     }
     *ret = (Columns){items, sums->count};
     return 0;

@@ -67,7 +67,7 @@ static int add_items(Inputs *inputs, const Store *store, const StringList *names
     int r = 0;
     LIST_EACH(name, *names)
         if (r >= 0)
-            r = add_item(inputs, store, name, measures_find(&store->measures, name, rollup == ROLLUP_CGROUP));
+            r = add_item(inputs, store, name, measures_find(&store->measures, name, rollup_is_attributed(rollup)));
     if (names->count > 0)
         return r;
     LIST_EACH(measure, store->measures.list) {

@@ -8,7 +8,16 @@ enum {
 };
 
 static bool is_by_target(const Query *query) {
-    return query->request.rollup == ROLLUP_CGROUP;
+    return rollup_is_attributed(query->request.rollup);
+}
+
+static TargetKind kind_of(const Query *query) {
+    return query->request.rollup == ROLLUP_PROCESS ? TARGET_KIND_PROCESS : TARGET_KIND_CGROUP;
+}
+
+/* A range can have thousands of processes, and a slice has few of them. */
+static bool has_columns_of_range(const Query *query) {
+    return !query->request.is_live && query->request.top == 0 && kind_of(query) == TARGET_KIND_CGROUP;
 }
 
 static int follow_measures(Query *query, const Store *store) {
@@ -17,13 +26,16 @@ static int follow_measures(Query *query, const Store *store) {
         return 0;
     inputs_done(&query->inputs);
     query->measures_generation = store->measures_generation;
+    inputs_done(&query->machine_inputs);
     int r = inputs_find(store, &request->names, request->with_metrics, request->rollup, &query->inputs);
-    return r >= 0 && request->with_ranges ? inputs_add_ranges(&query->inputs, store) : r;
+    if (r >= 0 && request->with_ranges)
+        r = inputs_add_ranges(&query->inputs, store);
+    return r >= 0 && is_by_target(query) ? inputs_of_machine(&query->inputs, &query->machine_inputs) : r;
 }
 
 static int follow_columns(Query *query) {
     const Slice *slice = &query->slice;
-    uint64_t changes = slice->lanes.changes + slice->targets.changes;
+    uint64_t changes = is_by_target(query) ? query->shown.rows.changes : slice->lanes.changes;
     if (query->columns_serial > 0 && query->columns_made_for == changes)
         return 0;
     arena_done(&query->columns_arena);
@@ -31,7 +43,7 @@ static int follow_columns(Query *query) {
     query->columns_made_for = changes;
     query->columns_serial++;
     if (is_by_target(query))
-        return columns_of_targets(&query->columns_arena, &slice->targets, &query->columns);
+        return columns_of_shown(&query->columns_arena, &query->shown, &query->columns);
     return columns_of_lanes(&query->columns_arena, &slice->lanes, query->request.rollup, query->request.only,
                             &query->columns);
 }
@@ -50,10 +62,11 @@ static int begin_slice(Query *query, const Store *store) {
     size_t input_count = query->inputs.list.count;
     bool is_first = !query->has_begun;
     query->has_begun = true;
-    if (!is_by_target(query))
-        return lane_sums_begin(&query->slice.lanes, store, input_count);
+    r = lane_sums_begin(&query->slice.lanes, store, input_count);
+    if (r < 0 || !is_by_target(query))
+        return r;
     target_sums_begin(&query->slice.targets, input_count);
-    return is_first ? list_first_targets(query, store) : 0;
+    return is_first && has_columns_of_range(query) ? list_first_targets(query, store) : 0;
 }
 
 static uint64_t step_end_of(const Query *query, const Timeline *timeline, Span row) {
@@ -69,8 +82,9 @@ static uint64_t step_end_of(const Query *query, const Timeline *timeline, Span r
 /* Finds the next rows of the slice under way, but no more than are a piece of work. */
 static bool find_run(const Query *query, const Store *store, Span range, RowRun *ret) {
     const Timeline *timeline = &store->timeline;
-    size_t width = is_by_target(query) ? store->targets.count * store->targets.count_slots
-                                       : store->cpus.count + store->uncore.count;
+    size_t width = store->cpus.count + store->uncore.count;
+    if (is_by_target(query))
+        width += store->targets.count * store->targets.count_slots;
     size_t most = CELLS_PER_PIECE / (width * query->inputs.list.count + 64) + 1;
     RowRun run = {0}, next = {0};
     while (run.count < most) {
@@ -86,27 +100,42 @@ static bool find_run(const Query *query, const Store *store, Span range, RowRun 
 
 static int add_run(Query *query, const Store *store, RowRun run, size_t *work) {
     Slice *slice = &query->slice;
-    ssize_t cells = is_by_target(query)
-                        ? target_sums_add(&slice->targets, &query->inputs, store, true, TARGET_KIND_CGROUP, run)
-                        : lane_sums_add(&slice->lanes, &query->inputs, store, true, run);
-    if (cells < 0)
-        return (int)cells;
-    *work += (size_t)cells;
+    const Inputs *of_lanes = is_by_target(query) ? &query->machine_inputs : &query->inputs;
+    ssize_t lane_cells = lane_sums_add(&slice->lanes, of_lanes, store, true, run), target_cells = 0;
+    if (is_by_target(query))
+        target_cells = target_sums_add(&slice->targets, &query->inputs, store, true, kind_of(query), run);
+    if (lane_cells < 0 || target_cells < 0)
+        return -ENOMEM;
+    *work += (size_t)(lane_cells + target_cells);
     slice->span.end_ns = timeline_run_span(&store->timeline, run).end_ns;
     query->request.range.start_ns = slice->span.end_ns;
     return 0;
 }
 
+static int show_targets(Query *query) {
+    const QueryRequest *request = &query->request;
+    if (!is_by_target(query))
+        return 0;
+    if (!has_columns_of_range(query))
+        target_sums_prune(&query->slice.targets);
+    const ShownRules rules = {request->rollup, request->cgroup, request->top, request->rank_by,
+                              request->keeps_columns || has_columns_of_range(query)};
+    return shown_make(&query->shown, &query->slice, &query->inputs, &query->machine_inputs, &rules);
+}
+
 static int end_slice(Query *query) {
     query->is_in_slice = false;
-    if (query->request.is_live)
-        target_sums_prune(&query->slice.targets);
-    int r = follow_columns(query);
+    int r = show_targets(query);
+    if (r >= 0)
+        r = follow_columns(query);
     return r < 0 ? r : QUERY_HAS_SLICE;
 }
 
 static int run_dry(Query *query, const Store *store) {
-    int r = query->has_begun ? 0 : begin_slice(query, store);
+    bool is_first = !query->has_begun;
+    int r = is_first ? begin_slice(query, store) : 0;
+    if (r >= 0 && is_first)
+        r = show_targets(query);
     if (r >= 0)
         r = follow_columns(query);
     return r < 0 ? r : QUERY_RAN_DRY;
@@ -142,6 +171,8 @@ void query_rewind(Query *query, uint64_t time_ns) {
 
 void query_done(Query *query) {
     inputs_done(&query->inputs);
+    inputs_done(&query->machine_inputs);
+    shown_done(&query->shown);
     lane_sums_done(&query->slice.lanes);
     target_sums_done(&query->slice.targets);
     arena_done(&query->columns_arena);

@@ -6,7 +6,7 @@
  * It works in small pieces, so that it holds up no tick. Between two calls the store may change in any way: a query
  * keeps no pointer into it, and a slice that has begun keeps its items. */
 
-#include "daemon/query/cells.h"
+#include "daemon/query/shown.h"
 
 typedef struct QueryRequest {
     StringList names; /* Empty for all that is counted. */
@@ -18,6 +18,12 @@ typedef struct QueryRequest {
     uint64_t step_ns;    /* 0 for each row as fine as it is kept. */
     /* It follows the present. Its columns are then the targets of each slice, and not all of the range. */
     bool is_live;
+
+    /* For cgroups, pods and processes, as ShownRules has them: */
+    const char *cgroup;
+    size_t top;
+    const char *rank_by;
+    bool keeps_columns; /* They only grow, even where they would be those of each slice. */
 } QueryRequest;
 
 /* Set `request`, whose lists it borrows, and leave the rest zero. */
@@ -30,6 +36,8 @@ typedef struct Query {
     Columns columns;
     uint64_t columns_serial; /* Grows whenever they may have changed. */
 
+    Inputs machine_inputs; /* These two are for cgroups, pods and processes. */
+    Shown shown;
     Arena columns_arena;
     uint64_t columns_made_for;
     uint64_t measures_generation;

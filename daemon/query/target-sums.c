@@ -1,12 +1,16 @@
 #include "daemon/query/target-sums.h"
 
+#include <limits.h>
+
 #include "common/base/array.h"
+#include "common/base/text.h"
 #include "daemon/query/range-sums.h"
 #include "daemon/store/charging.h"
 
 void target_sums_begin(TargetSums *sums, size_t input_count) {
     arena_done(&sums->arena);
     sums->input_count = input_count;
+    sums->outages = NULL;
     for (size_t i = 0; i < sums->count; i++)
         sums->items[i] = (SliceTarget){.name = sums->items[i].name};
 }
@@ -69,6 +73,7 @@ int target_sums_list(TargetSums *sums, const Store *store, TargetKind kind, Span
 typedef struct Pairing {
     const Store *store;
     SliceTarget **by_number;
+    Gap *outages;
 } Pairing;
 
 static int pair_targets(TargetSums *sums, const Pairing *pairing, TargetKind kind, Span span) {
@@ -112,6 +117,7 @@ static void add_watched_time(const Pairing *pairing, size_t input, InputRows row
     const Span span = timeline_run_span(&store->timeline, rows.run);
     Gap usual_gap = GAP_ABSENT;
     double usual_seconds = rows.series ? store_watched_seconds(store, NULL, rows.series, span, &usual_gap) : 0;
+    pairing->outages[input] = gap_worse(pairing->outages[input], usual_gap);
     TARGETS_EACH(target, &store->targets) {
         if (!pairing->by_number[target->number])
             continue;
@@ -164,8 +170,10 @@ ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *sto
                         RowRun run) {
     const Span span = timeline_run_span(&store->timeline, run);
     CLEANUP(free) SliceTarget **by_number = calloc(store->targets.capacity + 1, sizeof(SliceTarget *));
-    const Pairing pairing = {store, by_number};
-    if (!by_number || target_sums_list(sums, store, kind, span, is_live) < 0 ||
+    if (!sums->outages)
+        sums->outages = arena_alloc(&sums->arena, sums->input_count + 1, sizeof(Gap));
+    const Pairing pairing = {store, by_number, sums->outages};
+    if (!by_number || !sums->outages || target_sums_list(sums, store, kind, span, is_live) < 0 ||
         pair_targets(sums, &pairing, kind, span) < 0)
         return -ENOMEM;
 
@@ -219,6 +227,21 @@ const SliceTarget *target_sums_find(const TargetSums *sums, TargetKind kind, con
             low = middle + 1;
         else
             high = middle;
+    }
+    return NULL;
+}
+
+const SliceTarget *target_sums_find_parent(const TargetSums *sums, const TargetName *name) {
+    /* A byte that is not printable takes four. */
+    char path[4 * PATH_MAX];
+    if (name->kind != TARGET_KIND_CGROUP || text_equal(name->id, "/") ||
+        !text_format(path, sizeof(path), "%s", name->id))
+        return NULL;
+    for (char *slash; (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        const SliceTarget *parent = target_sums_find(sums, name->kind, path[0] ? path : "/");
+        if (parent)
+            return parent;
     }
     return NULL;
 }

@@ -9,12 +9,14 @@ typedef struct TargetInputSum {
     double watched_seconds;
     Range range; /* These two are for a range input. */
     bool is_short;
+    bool is_noise; /* It is the small difference of large numbers. */
 } TargetInputSum;
 
 typedef struct SliceTarget {
     TargetName *name;
     double lived_seconds;
     TargetInputSum *inputs; /* NULL if it did not live in this slice. */
+    bool is_sum;            /* Of other targets, or their difference. It has no peak. */
 } SliceTarget;
 
 /* Zero is an empty one. */
@@ -23,7 +25,8 @@ typedef struct TargetSums {
     size_t count;
     uint64_t changes; /* Grows when targets come or go, or their labels change. */
     size_t input_count;
-    Arena arena; /* For this slice. */
+    Gap *outages; /* By input, the worst of this slice. NULL before its first row. */
+    Arena arena;  /* For this slice. */
 } TargetSums;
 
 void target_sums_begin(TargetSums *sums, size_t input_count);
@@ -39,3 +42,5 @@ void target_sums_done(TargetSums *sums);
 
 /* NULL when it is not listed. */
 const SliceTarget *target_sums_find(const TargetSums *sums, TargetKind kind, const char *id);
+/* The nearest listed cgroup above this one, or NULL. */
+const SliceTarget *target_sums_find_parent(const TargetSums *sums, const TargetName *name);

@@ -2,6 +2,7 @@
 
 #include "common/linux/os.h"
 #include "daemon/sampler/sampler-private.h"
+#include "daemon/source/bpf/bpf-source.h"
 #include "daemon/source/perf/cgroup-source.h"
 #include "daemon/source/perf/machine-source.h"
 
@@ -16,21 +17,28 @@ static void on_closed_counters(void *userdata) {
         sampler_open_and_schedule(sampler);
 }
 
+/* The machine's comes first: only its counters can tell hotplug from idleness, and the last reads them too. */
 static int add_sources(Sampler *sampler) {
-    /* The machine's comes first: only its counters can tell hotplug from idleness. */
-    static int (*const makers[])(SourceContext *, Source **) = {machine_source_new, cgroup_source_new};
-    _Static_assert(ELEMENTS(makers) <= MAX_SOURCES, "each source needs its place");
-    for (size_t i = 0; i < ELEMENTS(makers); i++) {
-        int r = makers[i](&sampler->context, &sampler->sources[i]);
-        if (r < 0)
-            return r;
-        sampler->source_count++;
-    }
+    SourceContext *context = &sampler->context;
+    Source **sources = sampler->sources;
+    if (namer_new(sampler->store, context->closer, context->waiting_access, &context->namer) < 0 ||
+        machine_source_new(context, &sources[sampler->source_count]) < 0)
+        return -ENOMEM;
+    sampler->source_count++;
+    if (cgroup_source_new(context, &sources[sampler->source_count]) < 0)
+        return -ENOMEM;
+    sampler->source_count++;
+    if (bpf_source_new(context, sources[0], &sources[sampler->source_count]) < 0)
+        return -ENOMEM;
+    sampler->source_count++;
     return 0;
 }
 
 /* History starts once all is open, so that it does not start with a gap. */
 static void start_history(Sampler *sampler) {
+    if (sampler->status.setup->cgroup_root.path)
+        namer_look(sampler->context.namer);
+    worker_drain(sampler->context.closer);
     SOURCES_EACH(source, sampler)
         if (source->type->start)
             source->type->start(source);
@@ -65,6 +73,7 @@ int sampler_new(const SamplerOptions *options, const Setup *setup, uint64_t desc
                                      .status = &sampler->status,
                                      .access = options->access,
                                      .closer = options->worker,
+                                     .waiting_access = options->access,
                                      .wake = on_closed_counters,
                                      .userdata = sampler},
                          .suspended_ns = suspended_so_far()};
@@ -94,6 +103,8 @@ void sampler_free(Sampler *sampler) {
         Source *source = sampler->sources[--sampler->source_count];
         source->type->free(source);
     }
+    worker_drain(sampler->context.closer);
+    namer_free(sampler->context.namer);
     free(sampler->status.machine_groups);
     free(sampler->status.cgroup_groups);
     free(sampler);

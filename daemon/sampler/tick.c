@@ -152,6 +152,7 @@ static void start_second(Sampler *sampler, uint64_t now_ns) {
     sampler->second_due_ns = now_ns + NS_PER_SECOND;
     sampler_follow_hotplug(sampler);
     store_expire(sampler->store, now_ns);
+    namer_each_second(sampler->context.namer);
     sampler->status.background_overhead = 0;
     SOURCES_EACH(source, sampler)
         source->type->each_second(source);

@@ -4,7 +4,14 @@
  * in the order of their making, and frees them in the reverse order. No call may wait for anything. */
 
 #include "daemon/runtime/worker.h"
+#include "daemon/source/namer.h"
 #include "daemon/status/status.h"
+
+/* Hears of each of the machine's groups on a CPU, just before its counters are closed. */
+typedef struct ClosingListener {
+    void (*call)(void *userdata, size_t lane, const int *fds, size_t count, Gap reason);
+    void *userdata;
+} ClosingListener;
 
 /* What all sources share. It is the sampler's. */
 typedef struct SourceContext {
@@ -13,6 +20,9 @@ typedef struct SourceContext {
     Status *status;
     const Access *access; /* Its open_group() may give -EINPROGRESS: the same request must then be made again. */
     Worker *closer;       /* For descriptors that are slow to close. */
+    const Access *waiting_access; /* Only for jobs on `closer`. */
+    Namer *namer;
+    ClosingListener on_closing;
     uint64_t descriptor_budget;
     bool has_history; /* False during the start: what is missed then is no gap. */
     bool keeps_pinned_closed;

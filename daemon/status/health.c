@@ -36,12 +36,24 @@ static State judge(const Health *health, const Status *status) {
     return errno_is_denial(health->counters.error) ? STATE_DENIED : STATE_STARVED;
 }
 
+/* With BPF a group of [cgroups] is not opened, and fares as the machine's counters of its first event do. */
+static Health health_of_stand_in(const Status *status, const PlannedGroup *plan) {
+    LIST_EACH(member, plan->members) {
+        const WantedEvent *twin = layout_event(&status->setup->per_cgroup, member.wanted->event.name);
+        if (!member.code->missing && twin && status->setup->cgroup_root.path)
+            return health_of_event(status, twin);
+    }
+    return (Health){.plan = plan, .state = STATE_UNSUPPORTED};
+}
+
 Health health_of_group(const Status *status, const PlannedGroup *plan) {
     Health health = {.plan = plan};
     if (plan->slots.count == 0) {
         health.state = state_of_missing(plan->members.items[0].code);
         return health;
     }
+    if (plan->scope == SCOPE_CGROUP && status->setup->attribution.mode == ATTRIBUTION_BPF)
+        return health_of_stand_in(status, plan);
     add_group(&health, status, plan);
     health.state = judge(&health, status);
     return health;

@@ -35,11 +35,25 @@ typedef struct CgroupStatus {
     int error; /* Of the last look for them. */
 } CgroupStatus;
 
+/* How attribution by BPF is doing. */
+typedef struct AttributionStatus {
+    Detail detail;
+    bool has_backed_off;
+    double overhead;  /* Its share of all CPUs' time, of late. */
+    double switch_ns; /* What a switch between two processes takes longer. */
+    uint64_t spent_ns;
+    uint64_t back_offs;
+    uint64_t overflow_ns;   /* CPU time of cgroups that found the program's table full, */
+    uint64_t overflowed_ns; /* and when that last happened. */
+    int error;              /* Of the last try to attach the program. */
+} AttributionStatus;
+
 typedef struct Status {
     const Setup *setup;
     GroupStatus *machine_groups; /* Each by its plan's index. */
     GroupStatus *cgroup_groups;
     CgroupStatus cgroups;
+    AttributionStatus attribution;
     bool lacks_memory; /* For the CPUs or the history that the setup asks for. */
 
     bool paused;
@@ -71,6 +85,17 @@ static inline const uint64_t *group_status_raw(const GroupStatus *group, const P
 /* The share of one CPU that counting takes. */
 static inline double status_overhead(const Status *status) {
     return (double)status->usual_sweep_ns / (double)status->interval_ns + status->background_overhead;
+}
+
+static inline Detail status_detail(const Status *status) {
+    if (status->setup->attribution.mode == ATTRIBUTION_PERF)
+        return status->setup->cgroup_root.path ? DETAIL_CGROUPS : DETAIL_NONE;
+    return status->attribution.detail;
+}
+
+/* Only a cgroup with counters of its own has one. */
+static inline uint64_t status_cgroup_descriptors(const Status *status) {
+    return status->setup->attribution.mode == ATTRIBUTION_PERF ? status->cgroups.counted : 0;
 }
 
 /* How far back a tier reaches once it is full. */

@@ -52,9 +52,31 @@ static bool describe_idle_group(const Status *status, const Layout *layout, Mess
     return false;
 }
 
+bool describe_lost_detail(const Status *status, Message *ret) {
+    const AttributionStatus *attribution = &status->attribution;
+    if (attribution->error < 0)
+        *ret = message_printf("cannot attach or detach the BPF program: %s", strerror(-attribution->error));
+    else if (attribution->has_backed_off)
+        *ret = message_printf("not counting per %s until there are fewer context switches: at %.2g us for each, it "
+                              "would have gone over [attribution] max_overhead (%g%%)",
+                              attribution->detail == DETAIL_NONE ? "cgroup or process" : "process",
+                              attribution->switch_ns / NS_PER_US, 100 * status->setup->config.attribution.max_overhead);
+    else
+        return false;
+    return true;
+}
+
+static bool describe_overflow(const Status *status, Message *ret) {
+    if (status->attribution.overflow_ns == 0 || status->read_ns > status->attribution.overflowed_ns + NS_PER_MINUTE)
+        return false;
+    *ret = message_printf("more cgroups ran on one CPU than a sample has room for, so some read too low and the rest "
+                          "of their work is in (other); a shorter interval avoids that");
+    return true;
+}
+
 static bool describe_cgroups(const Status *status, Message *ret) {
     const CgroupStatus *cgroups = &status->cgroups;
-    uint64_t max = status->setup->config.cgroups.max;
+    uint64_t max = attribution_max_cgroups(status->setup);
     if (cgroups->error < 0)
         *ret = message_printf("cannot follow the cgroups: %s", strerror(-cgroups->error));
     else if (cgroups->left_out > 0 && cgroups->counted < max)
@@ -97,6 +119,8 @@ bool warning_describe(const Status *status, const Store *store, Warning warning,
     case WARNING_NOT_COUNTING:
         return describe_idle_group(status, &status->setup->whole_machine, ret) ||
                describe_idle_group(status, &status->setup->per_cgroup, ret);
+    case WARNING_ATTRIBUTION:
+        return describe_lost_detail(status, ret) || describe_overflow(status, ret);
     case WARNING_CGROUPS:
         return describe_cgroups(status, ret);
     default:
@@ -105,7 +129,7 @@ bool warning_describe(const Status *status, const Store *store, Warning warning,
 }
 
 void warnings_log(WarningLog *log, const Status *status, const Store *store) {
-    static const char *const topics[] = {"plausibility", "groups", "cgroups", "history"};
+    static const char *const topics[] = {"plausibility", "groups", "attribution", "cgroups", "history"};
     uint64_t now_ns = os_now_ns();
     for (Warning warning = 0; warning < WARNING_COUNT; warning++) {
         Message message;

@@ -8,6 +8,7 @@
 typedef enum Warning {
     WARNING_IMPLAUSIBLE,
     WARNING_NOT_COUNTING,
+    WARNING_ATTRIBUTION,
     WARNING_CGROUPS,
     WARNING_HISTORY,
     WARNING_COUNT,
@@ -15,6 +16,9 @@ typedef enum Warning {
 
 /* Returns false when it does not hold now. */
 bool warning_describe(const Status *status, const Store *store, Warning warning, Message *ret);
+
+/* Why less is attributed than the setup wants. Returns false when all is. */
+bool describe_lost_detail(const Status *status, Message *ret);
 
 typedef struct WarningLog {
     bool logged[WARNING_COUNT];

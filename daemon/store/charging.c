@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "daemon/store/store-private.h"
+#include "daemon/store/top-processes.h"
 
 /* Less of a row than this going unread is no gap. */
 #define NEGLIGIBLE_SHARE 1e-4
@@ -150,6 +151,8 @@ void target_add(Store *store, Target *target, const Series *series, const Work *
     }
     counts->enabled_ns += (float)(share * (double)work->times.enabled_ns);
     counts->running_ns += (float)(share * (double)work->times.running_ns);
+    if (work->sees_all)
+        counts->seen = (Span){0, TIME_NEVER};
     if (span_ns(work->when) == 0) {
         counts->count += (float)(share * work->count);
         return;
@@ -304,6 +307,7 @@ void charging_merge(Store *store, RowRun run) {
         return;
     }
     charges_merge(&store->charges[run.tier], &store->timeline, run, &store->charges[tier]);
+    keep_top_processes(store, tier);
     ChargeRow merged = charges_row(&store->charges[tier], row);
     for (size_t i = 0; i < merged.count; i++) {
         Target *target = store->targets.by_number[merged.items[i].target];

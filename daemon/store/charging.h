@@ -22,6 +22,7 @@ typedef struct Work {
     GroupTimes times; /* The target's CPU time that the count stands for, and the part of it that was counted. */
     Span when;        /* From the previous read to this one. */
     Pending pending;  /* The part of `times.enabled_ns` that target_miss() reported as pending in earlier rows. */
+    bool sees_all;    /* The source would have seen any other work of the target in these rows too. */
 } Work;
 
 /* A target that is left alone did nothing. */

@@ -35,6 +35,7 @@ typedef struct Store {
     size_t scratch_width;
 
     Targets targets;
+    size_t top_processes; /* How many a row keeps. */
     Charges charges[TIER_COUNT];
     Spans outages[GAP_COUNT]; /* By reason, when nothing was charged to any target. No two overlap. */
     Arena group_arena;

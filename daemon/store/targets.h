@@ -55,6 +55,7 @@ typedef struct Target {
 
     uint64_t next_row[TIER_COUNT];         /* One more than the last row that charged it. */
     uint64_t dropped_until_ns[TIER_COUNT]; /* The memory limit has taken its rows before this. */
+    bool is_top;                           /* Scratch space for merges. */
     float significance;                    /* Scratch space for choosing what to drop. */
 } Target;
 

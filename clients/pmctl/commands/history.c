@@ -123,7 +123,8 @@ static int print_history(const Invocation *call, Error *error) {
 
     query->peaks = bursts || option_given(call, "peaks");
     if (query->peaks && !rollup_has_peaks(query->by))
-        return usage_error(error, "peaks are kept by cpu, machine and cgroup, not by %s", ROLLUP_NAMES[query->by]);
+        return usage_error(error, "peaks are kept by cpu, machine, cgroup and process, not by %s",
+                           ROLLUP_NAMES[query->by]);
     if (query->peaks && query->by == ROLLUP_MACHINE && query->cpus)
         return usage_error(error, "peaks are kept for each CPU and for all, not for the sum of some");
     return bursts ? print_bursts(&request, call, format, error) : print_rates(&request, call, format, error);
@@ -153,6 +154,8 @@ const Command command_history = {
             {.name = "step", .argument = "DUR", .help = "merge samples into steps of this length"},
             OPTION_BY,
             OPTION_CPUS,
+            OPTION_CGROUP,
+            OPTION_TOP,
             OPTION_SORT,
             {.name = "peaks", .help = "add each step's peak rate, and a ratio's low and high"},
             {.name = "bursts", .help = "list the highest bursts of each event"},

@@ -95,6 +95,13 @@ static void print_history(const DaemonStatus *status) {
                 shortened ? "; shortened to fit: raise history_memory to keep more" : "");
 }
 
+static void print_attribution(const json_t *attribution) {
+    if (!json_is_object(attribution))
+        return;
+    Message said = describe_attribution(attribution);
+    print_field(stdout, LABEL_WIDTH, "Who", "%s", said.text);
+}
+
 static void print_cgroups(const json_t *cgroups) {
     if (!json_is_object(cgroups))
         return;
@@ -108,6 +115,7 @@ static void print_summary(const DaemonStatus *status) {
     print_daemon(status);
     print_cost(json_object_get(status->reply, "cost"));
     print_history(status);
+    print_attribution(json_object_get(status->reply, "attribution"));
     print_cgroups(json_object_get(status->reply, "cgroups"));
     const char *reload_error = field_text_or_null(status->reply, "reload_error");
     if (reload_error)
@@ -155,6 +163,12 @@ static bool is_in_a_group(const DaemonStatus *status, const SeriesInfo *event) {
     return false;
 }
 
+/* With BPF, cgroups have the machine's events and metrics, which need not be listed twice. */
+static bool mirrors_machine(const DaemonStatus *status, const SeriesInfo *series) {
+    const char *mode = field_text(json_object_get(status->reply, "attribution"), "mode");
+    return series->scope == SCOPE_CGROUP && text_equal(mode, "bpf");
+}
+
 static int print_groups(const DaemonStatus *status, Footnotes *notes, Error *error) {
     CLEANUP(table_done) Table table = {0};
     table_column(&table, "GROUP, EVENT", ALIGN_LEFT);
@@ -164,7 +178,7 @@ static int print_groups(const DaemonStatus *status, Footnotes *notes, Error *err
     FIELD_EACH(group, status->reply, "groups")
         add_group_rows(&table, status, group, notes);
     LIST_EACH(series, status->series) {
-        if (series.formula || is_in_a_group(status, &series))
+        if (series.formula || is_in_a_group(status, &series) || mirrors_machine(status, &series))
             continue;
         table_text(&table, series.name);
         add_state_cell(&table, series.state, series.reason, notes);
@@ -181,7 +195,7 @@ static int print_metrics(const DaemonStatus *status, Footnotes *notes, Error *er
     table_column(&table, "STATE", ALIGN_LEFT);
     table_column(&table, "FORMULA", ALIGN_LEFT);
     LIST_EACH(series, status->series) {
-        if (!series.formula)
+        if (!series.formula || mirrors_machine(status, &series))
             continue;
         table_cell(&table, "%s%s", series.name, series.scope == SCOPE_CGROUP ? " (per cgroup)" : "");
         add_state_cell(&table, series.available ? "available" : "unavailable", series.reason, notes);

@@ -193,3 +193,20 @@ void series_append_unit(const SeriesInfo *series, Buffer *buffer) {
     if (series_is_rate(series))
         buffer_puts(buffer, "/s");
 }
+
+Message describe_attribution(const json_t *attribution) {
+    const char *mode = field_text(attribution, "mode"), *detail = field_text(attribution, "detail");
+    if (text_equal(mode, "off"))
+        return message_printf("not attributed, as %s", field_text(attribution, "reason"));
+    if (text_equal(mode, "perf"))
+        return message_printf("mode perf: those of [cgroups], on counters of their own, as %s",
+                              field_text(attribution, "reason"));
+    Message what = message_printf("nothing for now");
+    if (text_equal(detail, DETAIL_NAMES[DETAIL_PROCESSES]))
+        what = message_printf("cgroups and the top %lld processes", field_integer(attribution, "processes"));
+    else if (text_equal(detail, DETAIL_NAMES[DETAIL_CGROUPS]))
+        what = message_printf("cgroups only");
+    return message_printf("mode bpf: %s; %.2g us a context switch, %.2g%% of all CPUs (at most %g%%)", what.text,
+                          field_number(attribution, "switch_us"), 100 * field_number(attribution, "overhead"),
+                          100 * field_number(attribution, "max_overhead"));
+}

@@ -4,6 +4,7 @@
 
 #include "clients/pmctl/client/connection.h"
 #include "clients/pmctl/text/number.h"
+#include "common/base/message.h"
 #include "common/base/string-list.h"
 #include "common/protocol/terms.h"
 
@@ -72,3 +73,5 @@ static inline bool series_is_rate(const SeriesInfo *series) {
 Quantity format_series_value(const SeriesInfo *series, double value);
 /* What to write after that: "/s", " Joules/s", " W", " of a CPU", or nothing. */
 void series_append_unit(const SeriesInfo *series, Buffer *buffer);
+/* Status's `attribution`, in a sentence: the mode, what it tells apart, and what it costs. */
+Message describe_attribution(const json_t *attribution);

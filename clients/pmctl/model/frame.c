@@ -1,6 +1,7 @@
 #include "clients/pmctl/model/frame.h"
 
 #include "clients/pmctl/model/fields.h"
+#include "common/base/json.h"
 
 static int flush_frame(FrameReader *reader, Error *error) {
     if (reader->next_series == 0)
@@ -92,6 +93,17 @@ static int set_time(json_t *parameters, const char *name, int64_t time_us, bool 
     return is_given ? json_object_set_new(parameters, name, json_integer(time_us)) : 0;
 }
 
+static int set_rows(json_t *parameters, const FrameQuery *query) {
+    int failed = query->cgroup ? json_object_set_new(parameters, "cgroup", json_text(query->cgroup)) : 0;
+    if (query->top == 0 || query->series.count == 0)
+        return failed;
+    const char *rank_by = query->rank_by;
+    if (!rank_by || series_find(&query->series, rank_by) < 0)
+        rank_by = query->series.items[series_default_ranking(&query->series)].name;
+    failed |= json_object_set_new(parameters, "top", json_integer((json_int_t)query->top));
+    return failed | json_object_set_new(parameters, "rank_by", json_string(rank_by));
+}
+
 int query_send(Connection *connection, const char *method, const FrameQuery *query, Error *error) {
     CLEANUP(json_decref)
     json_t *parameters = json_pack("{s:[], s:s, s:s*, s:b}", "events", "by", ROLLUP_NAMES[query->by], "cpus",
@@ -100,6 +112,7 @@ int query_send(Connection *connection, const char *method, const FrameQuery *que
     int failed = set_time(parameters, "start_us", query->start_us, has_range);
     failed |= set_time(parameters, "end_us", query->end_us, has_range);
     failed |= set_time(parameters, "step_us", query->step_us, query->step_us > 0);
+    failed |= set_rows(parameters, query);
     LIST_EACH(series, query->series)
         failed |= json_array_append_new(json_object_get(parameters, "events"), json_string(series.name));
     return failed ? error_no_memory(error) : connection_send(connection, method, TAKE(parameters), true, error);

@@ -13,6 +13,10 @@ typedef struct FrameQuery {
     int64_t start_us, end_us; /* Both 0 for all that is kept, and for Watch. */
     int64_t step_us;          /* 0 for the finest. */
     bool peaks;
+    /* For cgroups, pods and processes: */
+    const char *cgroup;  /* NULL for all. */
+    uint64_t top;        /* 0 for all. */
+    const char *rank_by; /* The series that decides the top. NULL for the usual one. */
 } FrameQuery;
 
 typedef struct Frame {

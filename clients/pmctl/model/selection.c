@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 
-const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", NULL};
+const char *const ROLLUP_HEADINGS[] = {"CPU", "CORE", "L3", "SOCKET", "NODE", "CPU", "CGROUP", "POD", "PROCESS", NULL};
 
 /* Series are shown in this order, as a narrow screen drops the last: the leading names, the other metrics, the two
  * counts that say little but as a metric's divisor, and then the other events. */
@@ -147,13 +147,33 @@ int parse_counted_cpus(const DaemonStatus *status, const char *text, CpuList *re
     return error_set(error, EINVAL, "pmud counts on none of %s, but on %s", text, buffer_text(&list));
 }
 
-int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error) {
+int check_attribution(const DaemonStatus *status, Rollup by, Error *error) {
+    if (!rollup_is_attributed(by))
+        return 0;
+    const json_t *attribution = json_object_get(status->reply, "attribution");
     const json_t *cgroups = json_object_get(status->reply, "cgroups");
-    if (by == ROLLUP_CGROUP && !json_is_object(cgroups))
+    const char *mode = field_text(attribution, "mode"), *reason = field_text(attribution, "reason");
+    const char *problem = attribution ? field_text(attribution, "cgroup_problem") : field_text(cgroups, "reason");
+    if (!attribution && by != ROLLUP_CGROUP)
+        return error_set(error, ENODATA, "this pmud is too old to count per %s", ROLLUP_NAMES[by]);
+    if (!attribution && !json_is_object(cgroups))
         return error_set(error, ENODATA,
                          "counting per cgroup is off. To turn it on, add 'match = /system.slice/*.service' under "
                          "[cgroups] in /etc/pmud/pmud.conf and run 'sudo pmctl reload'");
-    if (by == ROLLUP_CGROUP && field_text(cgroups, "reason")[0])
-        return error_set(error, ENODATA, "nothing is counted per cgroup: %s", field_text(cgroups, "reason"));
+    if (text_equal(mode, "off"))
+        return error_set(error, ENODATA, "counting per %s is off, as %s. See [attribution] in pmud.conf(5)",
+                         ROLLUP_NAMES[by], reason);
+    if (by != ROLLUP_PROCESS && problem[0])
+        return error_set(error, ENODATA, "nothing is counted per cgroup: %s", problem);
+    if (by == ROLLUP_PROCESS && field_integer(attribution, "processes") == 0)
+        return error_set(error, ENODATA, "counting per process is off, as %s",
+                         text_equal(mode, "bpf") ? "[attribution] has processes = 0" : reason);
+    return 0;
+}
+
+int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error) {
+    int r = check_attribution(status, by, error);
+    if (r < 0)
+        return r;
     return error_set(error, ENODATA, "nothing is counted per %s: 'pmctl status' says why", ROLLUP_NAMES[by]);
 }

@@ -4,12 +4,13 @@
 
 #include "clients/pmctl/model/daemon-status.h"
 #include "common/linux/cpu-list.h"
+#include "common/protocol/rules.h"
 
 /* It ends with NULL. */
 extern const char *const ROLLUP_HEADINGS[];
 
 static inline bool rollup_has_peaks(Rollup by) {
-    return by == ROLLUP_CPU || by == ROLLUP_MACHINE || by == ROLLUP_CGROUP;
+    return by == ROLLUP_CPU || by == ROLLUP_MACHINE || by == ROLLUP_CGROUP || by == ROLLUP_PROCESS;
 }
 
 /* Everything that has values for this rollup, the most telling first. Returns 0 or -ENOMEM. */
@@ -29,3 +30,5 @@ int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error)
 int series_find(const SeriesList *list, const char *name);
 /* The index of what to rank by, unless told: L3 misses where they are counted. */
 size_t series_default_ranking(const SeriesList *list);
+/* Fails with the reason if the daemon does not attribute work for this rollup. */
+int check_attribution(const DaemonStatus *status, Rollup by, Error *error);

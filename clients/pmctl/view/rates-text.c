@@ -1,5 +1,6 @@
 #include <sys/ioctl.h>
 
+#include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/text/timestamp.h"
 #include "clients/pmctl/view/rates.h"
 #include "common/base/text.h"
@@ -28,7 +29,7 @@ static int series_width(const SeriesInfo *series) {
 /* A cgroup's path is long, so it ends the line. */
 static void append_place(Buffer *line, Rollup by, const char *text) {
     int heading_width = (int)strlen(ROLLUP_HEADINGS[by]) + 1;
-    if (by != ROLLUP_MACHINE && by != ROLLUP_CGROUP)
+    if (by != ROLLUP_MACHINE && !rollup_is_attributed(by))
         append_right(line, by == ROLLUP_CORE ? CORE_WIDTH : MAX(heading_width, PLACE_WIDTH), text);
 }
 
@@ -47,7 +48,9 @@ static void print_heading(const RatePrinter *printer, int time_width) {
         }
     }
     append_right(&line, COVERAGE_WIDTH, "COV");
-    printf("%s%s\n", buffer_text(&line), query->by == ROLLUP_CGROUP ? "  SHARE  CGROUP" : "");
+    if (rollup_is_attributed(query->by))
+        buffer_printf(&line, "  SHARE  %s", ROLLUP_HEADINGS[query->by]);
+    printf("%s\n", buffer_text(&line));
 }
 
 /* A pipe gets the whole path. On a terminal that has no `room` for it, the container or unit stands for it, or its end.
@@ -55,8 +58,20 @@ static void print_heading(const RatePrinter *printer, int time_width) {
 static void append_cgroup(Buffer *line, int room, const FrameColumn *column) {
     CLEANUP(arena_done) Arena arena = {0};
     room = MAX(room, CGROUP_WIDTH);
-    if (display_columns(stdout) == 0 || display_width(column->id) <= room) {
+    /* The path of a pod's container or of a guest does not say who it is. */
+    bool path_hides_name =
+        column->title && (field_text(column->source, "pod_name")[0] || field_text(column->source, "guest")[0]);
+    if (path_hides_name && display_columns(stdout) == 0) {
+        display_append(line, column->title);
+        buffer_puts(line, "  ");
+    }
+    if (display_columns(stdout) == 0 || (display_width(column->id) <= room && !path_hides_name)) {
         display_append(line, column->id);
+        if (column->service &&
+            (display_columns(stdout) == 0 || display_width(column->id) + 2 + display_width(column->service) <= room)) {
+            buffer_puts(line, "  ");
+            display_append(line, column->service);
+        }
         return;
     }
     const char *title = column_title(column, &arena), *end = title ? title : column->id;
@@ -84,7 +99,7 @@ static void print_row(const RatePrinter *printer, const char *time, const Row *r
         }
     }
     append_right(&line, COVERAGE_WIDTH, format_coverage(lowest_coverage(row->cells, query->series.count)).text);
-    if (query->by == ROLLUP_CGROUP) {
+    if (rollup_is_attributed(query->by)) {
         append_right(&line, SHARE_WIDTH, format_row_share(row, (size_t)printer->ranked).text);
         buffer_puts(&line, "  ");
         append_cgroup(&line, display_columns(stdout) - (int)strlen(time) - display_width(buffer_text(&line)),
@@ -118,7 +133,7 @@ void rates_fit_terminal(FrameQuery *query, int ranked) {
     if (room == 0)
         return;
     room -= TIME_WIDTH + COVERAGE_WIDTH + 1;
-    if (query->by == ROLLUP_CGROUP)
+    if (rollup_is_attributed(query->by))
         room -= SHARE_WIDTH + 3 + CGROUP_WIDTH;
     else if (query->by != ROLLUP_MACHINE)
         room -= CORE_WIDTH + 2;

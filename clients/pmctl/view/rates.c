@@ -49,7 +49,7 @@ static json_t *row_json(const FrameQuery *query, const Row *row) {
         if (json_object_set_new(values, query->series.items[i].name, cell_json(&row->cells[i], query->peaks)) < 0)
             return NULL;
     CLEANUP(json_decref) json_t *object = json_copy(row->column->source);
-    if (query->by == ROLLUP_CGROUP && json_object_set_new(object, "share", json_number(row->share)) < 0)
+    if (rollup_is_attributed(query->by) && json_object_set_new(object, "share", json_number(row->share)) < 0)
         return NULL;
     return json_object_set(object, "values", values) < 0 ? NULL : TAKE(object);
 }
@@ -90,7 +90,7 @@ int rates_print(const Frame *frame, void *userdata, Error *error) {
     RowList rows;
     if (rows_of_frame(frame, &arena, &rows) < 0)
         return error_no_memory(error);
-    if (printer->ranked < 0 && query->by == ROLLUP_CGROUP)
+    if (printer->ranked < 0 && rollup_is_attributed(query->by))
         printer->ranked = (int)series_default_ranking(&query->series);
     if (printer->ranked >= 0)
         rows_rank(&rows, &query->series, (size_t)printer->ranked, SORT_HIGHEST);

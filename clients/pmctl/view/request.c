@@ -22,6 +22,14 @@ static int check_time_options(const Invocation *call, Error *error) {
     return 0;
 }
 
+int read_row_options(const Invocation *call, FrameQuery *query, Error *error) {
+    query->cgroup = option_text(call, "cgroup");
+    query->rank_by = option_text(call, "sort");
+    if (query->cgroup && !query->cgroup[0])
+        return usage_error(error, "--cgroup needs a path or a name, such as /system.slice or api.service");
+    return option_count(call, "top", 1, UINT32_MAX, &query->top, error);
+}
+
 /* What can be judged with no daemon. */
 static int read_options(FrameQuery *query, const Invocation *call, Rollup by, Error *error) {
     CpuList cpus;
@@ -29,14 +37,26 @@ static int read_options(FrameQuery *query, const Invocation *call, Rollup by, Er
     if (query->cpus && cpu_list_parse(query->cpus, &cpus, error) < 0)
         return error_context(error, ERROR_USAGE, "--cpus");
 
+    int r = read_row_options(call, query, error);
+    bool picks_rows = query->cgroup || query->top > 0;
     int chosen = query->cpus ? ROLLUP_CPU : (int)by;
-    int r = option_choice(call, "by", ROLLUP_NAMES, &chosen, error);
+    if (picks_rows)
+        chosen = ROLLUP_CGROUP;
+    if (r >= 0)
+        r = option_choice(call, "by", ROLLUP_NAMES, &chosen, error);
     if (r >= 0)
         r = check_time_options(call, error);
     query->by = (Rollup)chosen;
-    if (r >= 0 && query->cpus && query->by == ROLLUP_CGROUP)
-        return usage_error(error, "--cpus does not go with --by cgroup: a cgroup's counts are summed over all CPUs");
     return r;
+}
+
+static int check_rollup(const FrameQuery *query, Error *error) {
+    const char *by = ROLLUP_NAMES[query->by];
+    if (query->cpus && rollup_is_attributed(query->by))
+        return usage_error(error, "--cpus does not go with --by %s: a %s's counts are summed over all CPUs", by, by);
+    if ((query->cgroup || query->top > 0) && !rollup_is_attributed(query->by))
+        return usage_error(error, "--cgroup and --top go with --by cgroup, pod or process, not %s", by);
+    return 0;
 }
 
 static int check_cpus(const Request *request, Error *error) {
@@ -63,8 +83,9 @@ static int refuse_name(const DaemonStatus *status, Rollup by, const char *name, 
             known = (int)i;
     if (known >= 0)
         name = status->series.items[known].name;
-    if (known >= 0 && by == ROLLUP_CGROUP)
-        return usage_error(error, "%s is not counted per cgroup: see 'events' under [cgroups] in pmud.conf", name);
+    if (known >= 0 && rollup_is_attributed(by))
+        return usage_error(error, "%s is not counted per %s: see 'events' under [cgroups] in pmud.conf", name,
+                           ROLLUP_NAMES[by]);
     if (known >= 0 && status->series.items[known].scope == SCOPE_CGROUP)
         return usage_error(error, "%s is counted per cgroup only: use --by cgroup", name);
     if (known >= 0)
@@ -113,8 +134,10 @@ static int choose_named(Request *request, const char *names, Arena *arena, Error
     return 0;
 }
 
-static int connect_checked(Request *request, const Invocation *call, Rollup by, Error *error) {
+static int connect_checked(Request *request, const Invocation *call, Rollup by, bool has_one_rollup, Error *error) {
     int r = read_options(&request->query, call, by, error);
+    if (r >= 0 && has_one_rollup)
+        r = check_rollup(&request->query, error);
     if (r >= 0)
         r = daemon_status_fetch(&request->status, &request->connection, call->socket, error);
     if (r >= 0 && option_given(call, "events") && daemon_status_add_past(&request->status, request->looks_back) < 0)
@@ -129,20 +152,22 @@ int check_event_names(const DaemonStatus *status, const Invocation *call, Error 
 }
 
 int request_open_for_all(Request *request, const Invocation *call, Error *error) {
-    int r = connect_checked(request, call, ROLLUP_CPU, error);
+    int r = connect_checked(request, call, ROLLUP_CPU, false, error);
     return r < 0 ? r : check_event_names(&request->status, call, error);
 }
 
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
     FrameQuery *query = &request->query;
-    int r = connect_checked(request, call, by, error);
+    int r = connect_checked(request, call, by, true, error);
+    if (r >= 0 && !request->looks_back)
+        r = check_attribution(&request->status, query->by, error);
     if (r < 0)
         return r;
 
     if (select_all(&request->status, query->by, with_metrics, call->arena, &query->series) < 0)
         return error_no_memory(error);
     const char *names = option_text(call, "events");
-    if (query->series.count == 0 && (!names || query->by == ROLLUP_CGROUP))
+    if (query->series.count == 0 && (!names || rollup_is_attributed(query->by)))
         return explain_empty_selection(&request->status, query->by, error);
     return names ? choose_named(request, names, call->arena, error) : 0;
 }

@@ -11,7 +11,11 @@
         .is_list = true \
     }
 #define OPTION_BY \
-    { .name = "by", .argument = "WHAT", .help = "cpu, core, l3, socket, node, machine or cgroup" }
+    { .name = "by", .argument = "WHAT", .help = "cpu, core, l3, socket, node, machine, cgroup, pod, process" }
+#define OPTION_CGROUP \
+    { .name = "cgroup", .argument = "GLOB", .help = "only what is in these cgroups, by path or name" }
+#define OPTION_TOP \
+    { .name = "top", .argument = "N", .help = "only the N highest cgroups, pods or processes" }
 #define OPTION_CPUS \
     { .name = "cpus", .argument = "LIST", .help = "only these CPUs, as in 0-3,8" }
 #define OPTION_SINCE \
@@ -39,6 +43,8 @@ typedef struct Request {
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error);
 /* The same for a command that shows several rollups, and picks their series itself. */
 int request_open_for_all(Request *request, const Invocation *call, Error *error);
+/* Sets the query's `cgroup`, `top` and `rank_by` from --cgroup, --top and --sort. */
+int read_row_options(const Invocation *call, FrameQuery *query, Error *error);
 /* As select_named(), but a name that matches nothing is a usage error. */
 int select_or_refuse(const DaemonStatus *status, Rollup by, const char *names, Arena *arena, SeriesList *ret,
                      Error *error);

@@ -9,14 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/protocol/terms.h"
 #include "daemon/bpf/shared.h"
-
-typedef enum Detail {
-    DETAIL_NONE,
-    DETAIL_CGROUPS,
-    DETAIL_PROCESSES,
-    DETAIL_COUNT,
-} Detail;
 
 typedef struct Governor {
     Detail detail;

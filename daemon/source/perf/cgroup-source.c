@@ -6,10 +6,11 @@
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "daemon/cgroup/watcher.h"
-#include "daemon/source/cgroup-target.h"
 #include "daemon/source/perf/cgroup-groups.h"
+#include "daemon/source/perf/cgroup-places.h"
 #include "daemon/source/series-keys.h"
 #include "daemon/store/charging.h"
+#include "daemon/store/target-labels.h"
 
 /* The rest of max_overhead is for sweeps. */
 #define WALKS_SHARE_OF_OVERHEAD 0.5
@@ -20,7 +21,6 @@ typedef struct CountedCgroup {
     Target *target;
     CgroupGroups groups;
     CgroupGroups prepared;
-    bool is_listed;
 } CountedCgroup;
 
 typedef struct CgroupSource {
@@ -33,6 +33,7 @@ typedef struct CgroupSource {
     CountedCgroup *cgroups; /* By inode, which is nearly by age. */
     size_t count;
     size_t capacity;
+    CgroupPlaces places;
 } CgroupSource;
 
 #define CGROUPS_EACH(cgroup, own) \
@@ -70,14 +71,14 @@ static CountedCgroup *find_counted(const CgroupSource *own, uint64_t inode) {
     return at < own->count && own->cgroups[at].inode == inode ? &own->cgroups[at] : NULL;
 }
 
-static int begin_target(Store *store, const char *path, Target **ret) {
+static int begin_target(const SourceContext *context, const char *path, Target **ret) {
     CLEANUP(arena_done) Arena arena = {0};
     CgroupNames names;
-    int r = cgroup_names_make(&arena, path, &names);
+    int r = namer_name(context->namer, &arena, path, &names);
     if (r < 0)
         return r;
-    CLEANUP(target_name_unref) TargetName *name = cgroup_target_name(&names);
-    return name ? store_begin_target(store, name, os_now_ns(), ret) : -ENOMEM;
+    CLEANUP(target_name_unref) TargetName *name = target_name_of_cgroup(&names);
+    return name ? store_begin_target(context->store, name, os_now_ns(), ret) : -ENOMEM;
 }
 
 static int start_counting(CgroupSource *own, const ListedCgroup *listed, CountedCgroup *cgroup) {
@@ -91,7 +92,7 @@ static int start_counting(CgroupSource *own, const ListedCgroup *listed, Counted
         return cgroup->fd;
     if (!is_root && opened_inode != listed->inode)
         return -ENOENT;
-    int r = begin_target(context->store, listed->path, &cgroup->target);
+    int r = begin_target(context, listed->path, &cgroup->target);
     if (r >= 0)
         r = cgroup_groups_init(&cgroup->groups, &own->setup->per_cgroup, own->series.items, context, cgroup->target,
                                cgroup->fd);
@@ -119,20 +120,12 @@ static int add_cgroup(CgroupSource *own, const ListedCgroup *listed) {
     return 0;
 }
 
-/* Also those past a lowered `max`. Each gets a last read. */
-static void drop_unlisted(CgroupSource *own, const CgroupListing *listing) {
-    CGROUPS_EACH(cgroup, own)
-        cgroup->is_listed = false;
-    ListedCgroup listed;
-    for (size_t offset = 0; cgroup_listing_next(listing, &offset, &listed);) {
-        CountedCgroup *cgroup = find_counted(own, listed.inode);
-        if (cgroup)
-            cgroup->is_listed = true;
-    }
-
+/* Each gets a last read. */
+static void drop_those_without_place(CgroupSource *own) {
     size_t kept = 0;
     CGROUPS_EACH(cgroup, own) {
-        if (cgroup->is_listed && kept < own->setup->config.cgroups.max) {
+        const Applicant *applicant = cgroup_places_find(&own->places, cgroup->inode);
+        if (applicant && applicant->place.is_held) {
             own->cgroups[kept++] = *cgroup;
             continue;
         }
@@ -146,11 +139,16 @@ static int add_new(CgroupSource *own, const CgroupListing *listing, uint64_t *re
     *ret_left_out = 0;
     ListedCgroup listed;
     for (size_t offset = 0; cgroup_listing_next(listing, &offset, &listed);) {
-        if (find_counted(own, listed.inode))
+        Applicant *applicant = cgroup_places_find(&own->places, listed.inode);
+        if (!applicant->is_matched || find_counted(own, listed.inode))
             continue;
-        int r = own->count < own->setup->config.cgroups.max ? add_cgroup(own, &listed) : -ENOSPC;
+        bool may_try =
+            (applicant->place.is_held || applicant->is_refused) && own->count < attribution_max_cgroups(own->setup);
+        int r = may_try ? add_cgroup(own, &listed) : -ENOSPC;
         /* -EEXIST: a living cgroup, whose odd bytes print the same, has the name. */
-        if (r == -ENOSPC || r == -EACCES || r == -EEXIST)
+        applicant->is_refused = r == -EACCES || r == -EEXIST;
+        applicant->place.is_held = r >= 0;
+        if (r == -ENOSPC || applicant->is_refused)
             (*ret_left_out)++;
         else if (r < 0 && r != -ENOENT)
             return r;
@@ -162,11 +160,16 @@ static void on_listing(const CgroupListing *listing, void *userdata) {
     CgroupSource *own = userdata;
     SourceContext *context = own->source.context;
     CgroupStatus *status = &context->status->cgroups;
+    if (!own->setup)
+        return;
     status->error = listing->error;
-    if (listing->error < 0)
+    if (status->error >= 0)
+        status->error = cgroup_places_assign(&own->places, listing, context->namer,
+                                             &own->setup->config.cgroups.patterns, attribution_max_cgroups(own->setup));
+    if (status->error < 0)
         return;
     /* Those that went make room first. */
-    drop_unlisted(own, listing);
+    drop_those_without_place(own);
     size_t stayed = own->count;
     status->error = add_new(own, listing, &status->left_out);
     status->counted = own->count;
@@ -177,7 +180,9 @@ static void on_listing(const CgroupListing *listing, void *userdata) {
 static int prepare(Source *source, const Setup *setup) {
     CgroupSource *own = (CgroupSource *)source;
     const Layout *layout = &setup->per_cgroup;
-    own->prepared_setup = setup;
+    own->prepared_setup = setup->attribution.mode == ATTRIBUTION_PERF ? setup : NULL;
+    if (!own->prepared_setup)
+        return 0;
     int r = held_series_take(&own->prepared_series, source->context->store, layout, &setup->machine);
     LIST_EACH(plan, layout->groups)
         if (r >= 0)
@@ -191,8 +196,20 @@ static int prepare(Source *source, const Setup *setup) {
     return MIN(r, 0);
 }
 
+/* At once, so that another source can have their targets. */
+static void drop_all(CgroupSource *own) {
+    CGROUPS_EACH(cgroup, own)
+        cgroup_done(cgroup);
+    own->count = 0;
+    cgroup_places_done(&own->places);
+}
+
 static void settle(Source *source, bool commits) {
     CgroupSource *own = (CgroupSource *)source;
+    if (commits && own->setup && !own->prepared_setup) {
+        drop_all(own);
+        source->context->status->cgroups = (CgroupStatus){0};
+    }
     CGROUPS_EACH(cgroup, own) {
         if (commits)
             cgroup_groups_take_over(&cgroup->prepared, &cgroup->groups);
@@ -207,9 +224,12 @@ static void settle(Source *source, bool commits) {
     own->setup = own->prepared_setup;
     own->series = own->prepared_series;
     own->prepared_series = (HeldSeries){0};
-    if (own->watcher)
-        cgroup_watcher_aim(own->watcher, own->series.count > 0 ? own->setup->cgroup_root.path : NULL,
-                           &own->setup->config.cgroups.patterns);
+    cgroup_places_forget_matches(&own->places);
+    if (own->watcher && own->series.count > 0)
+        cgroup_watcher_aim(own->watcher, own->setup->cgroup_root.path,
+                           cgroup_globs_for(&own->setup->config.cgroups.patterns), attribution_max_cgroups(own->setup));
+    else if (own->watcher)
+        cgroup_watcher_aim(own->watcher, NULL, NULL, 0);
 }
 
 static void start(Source *source) {
@@ -249,7 +269,7 @@ static void each_second(Source *source) {
     CGROUPS_EACH(cgroup, cgroups)
         EACH_GROUP(own, cgroup)
             group_start_second(&own->group);
-    if (!cgroups->watcher)
+    if (!cgroups->watcher || !cgroups->setup)
         return;
     cgroup_watcher_poll(cgroups->watcher, WALKS_SHARE_OF_OVERHEAD * cgroups->setup->config.max_overhead);
     source->context->status->background_overhead += cgroup_watcher_overhead(cgroups->watcher);
@@ -265,8 +285,7 @@ static void describe(const Source *source, Status *status) {
 static void free_source(Source *source) {
     CgroupSource *own = (CgroupSource *)source;
     cgroup_watcher_free(own->watcher);
-    CGROUPS_EACH(cgroup, own)
-        cgroup_done(cgroup);
+    drop_all(own);
     held_series_done(&own->series);
     free(own->cgroups);
     free(own);

@@ -80,6 +80,9 @@ void counter_close(Group *group, size_t lane, Gap reason) {
     if (counter->phase == PHASE_CLOSED)
         return;
     abandon_carry(group, lane, reason);
+    const ClosingListener *listener = &group->context->on_closing;
+    if (listener->call && group->plan->scope == SCOPE_CPU)
+        listener->call(listener->userdata, lane, fds_of(group, lane), slots, reason);
     close_without_waiting(group->context->closer, group->plan, fds_of(group, lane));
     assert(status->counter_descriptors >= slots);
     status->counter_descriptors -= slots;
@@ -177,14 +180,6 @@ void counter_open(Group *group, size_t lane, Opening *opening) {
         counter->error = r;
         counter->due_ns = now_ns + retry_delay_ns(r);
     }
-}
-
-/* Each is far above what such a PMU can give: occupancy events add hundreds in a cycle, RAPL counts 2^32 to the joule,
- * and some tracepoints add a duration. */
-static inline double most_events_per_ns(PmuKind kind) {
-    if (kind == PMU_CORE)
-        return 4096;
-    return kind == PMU_SOFTWARE ? 1e8 : 1e6;
 }
 
 /* Scales a reading that was taken at `now_ns`, and hands it to the recorder. */

@@ -117,6 +117,22 @@ static void describe(const Source *source, Status *status) {
     }
 }
 
+MachineCounter machine_source_counter(const Source *source, const PlannedGroup *plan, size_t lane) {
+    const MachineGroup *own = &current_of(source)->items[plan->index];
+    if (!group_has_lane(&own->group, lane))
+        return (MachineCounter){.gap = GAP_FAILED};
+    const Counter *counter = &own->group.counters.items[lane];
+    MachineCounter found = {.times = own->lanes[lane].times};
+    if (counter->phase == PHASE_CLOSED) {
+        found.gap = counter->error ? GAP_FAILED : (Gap)counter->closed_for;
+        return found;
+    }
+    found.fds = &own->group.counters.fds[lane * plan->slots.count];
+    if (counter->phase != PHASE_COUNTING || counter->scaler.starved)
+        found.gap = GAP_STARVED;
+    return found;
+}
+
 static void free_source(Source *source) {
     groups_done(current_of(source));
     free(source);

@@ -5,6 +5,7 @@
 
 #include "common/base/macros.h"
 #include "common/linux/counter-group.h"
+#include "common/linux/machine.h"
 #include "common/protocol/terms.h"
 
 typedef struct Scaler {
@@ -41,6 +42,14 @@ typedef struct ScalerLimits {
 
 /* Values and times are not read in one instant, and clocks drift: be generous, as this is only against nonsense. */
 #define SCALER_SLACK_NS (10 * NS_PER_MS)
+
+/* Each is far above what such a PMU can give: occupancy events add hundreds in a cycle, RAPL counts 2^32 to the joule,
+ * and some tracepoints add a duration. */
+static inline double most_events_per_ns(PmuKind kind) {
+    if (kind == PMU_CORE)
+        return 4096;
+    return kind == PMU_SOFTWARE ? 1e8 : 1e6;
+}
 
 /* Unsigned subtraction also covers a counter that wraps at 2^64. Returns whether each delta is possible. */
 static inline bool take_deltas(uint64_t *last_values, GroupReading *reading, uint64_t running_ns,

@@ -55,7 +55,7 @@ CHARGE_INLINE __u64 charge_read_counter(__u32 index) {
     if (!event)
         return (__u64)-ENOENT;
     reading_took_ns += bpf_settings.read_cost_ns;
-    return event->offset + perf_scale_count(event, event->replayed);
+    return event->offset + event->replayed;
 }
 
 CHARGE_INLINE __u64 charge_read_clock(void) {
@@ -137,8 +137,9 @@ void bpf_catch_up(Cpu *cpu) {
             Event *event = replaying->slots[slot];
             if (!event)
                 continue;
-            event->replayed += event->unreplayed[index];
-            event->unreplayed[index] = 0;
+            OccupantCount *own = &event->by_occupant[index];
+            event->replayed += perf_scale_count(event, own->count) - own->replayed;
+            own->replayed = perf_scale_count(event, own->count);
         }
     }
     bpf_note_occupants(cpu);
@@ -157,7 +158,7 @@ void bpf_note_directory(const Node *node, bool removed) {
     snprintf(news->name, sizeof(news->name), "%s", removed ? "" : node->name);
 }
 
-int bpf_loader_load(int fds[BPF_FD_COUNT], BpfStep *ret_failed) {
+int bpf_loader_load(int *fds, unsigned *ret_failed) {
     *ret_failed = BPF_STEP_LOAD;
     if (bpf_settings.load_errno != 0)
         return -bpf_settings.load_errno;
@@ -207,14 +208,14 @@ BpfCpu *os_bpf_cpus(const OsBpf *bpf, size_t *ret_count) {
 
 int os_bpf_fill_slot(const OsBpf *bpf, int cpu, size_t slot, int counter_fd) {
     Event *event = descriptor_get(counter_fd)->event;
-    REQUIRE(event && event->cpu->id == cpu && !event->unreplayed, "descriptor %d does not suit the slot", counter_fd);
+    REQUIRE(event && event->cpu->id == cpu && !event->by_occupant, "descriptor %d does not suit the slot", counter_fd);
     REQUIRE((size_t)cpu < bpf->cpu_count && slot < BPF_MAX_SLOTS && !bpf->replays[cpu].slots[slot], "no free slot");
     int errnum = fault_strikes(FAULT_OS);
     if (errnum > 0)
         return -errnum;
     bpf_catch_up(event->cpu);
-    event->replayed = event->count;
-    event->unreplayed = own_alloc(MAX_OCCUPANTS * sizeof(*event->unreplayed));
+    event->replayed = perf_scale_count(event, event->count);
+    event->by_occupant = own_alloc(MAX_OCCUPANTS * sizeof(*event->by_occupant));
     bpf->replays[cpu].slots[slot] = event;
     bpf_use.filled_slots++;
     return 0;
@@ -225,7 +226,7 @@ void os_bpf_clear_slot(const OsBpf *bpf, int cpu, size_t slot) {
     if (!event)
         return;
     bpf_catch_up(event->cpu);
-    own_free(TAKE(event->unreplayed));
+    own_free(TAKE(event->by_occupant));
     bpf->replays[cpu].slots[slot] = NULL;
     bpf_use.filled_slots--;
 }

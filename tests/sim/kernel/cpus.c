@@ -8,11 +8,13 @@
 #include "tests/sim/kernel/schedule.h"
 
 static Cpu *cpus[MAX_CPUS];
+static int id_limit;
 
 void cpu_add(int id) {
     REQUIRE(id >= 0 && id < MAX_CPUS && !cpus[id], "cannot add CPU %d", id);
     cpus[id] = own_alloc(sizeof(Cpu));
     cpus[id]->id = id;
+    id_limit = MAX(id_limit, id + 1);
     cpus[id]->occupants[cpus[id]->occupant_count++] = own_alloc(sizeof(Occupant));
     cpu_add_context(cpus[id], NULL);
 }
@@ -36,7 +38,7 @@ void cpu_sync(const Cpu *cpu) {
 }
 
 void cpus_sync(void) {
-    for (int id = 0; id < MAX_CPUS; id++)
+    for (int id = 0; id < id_limit; id++)
         if (cpus[id])
             cpu_sync(cpus[id]);
 }

@@ -1,10 +1,13 @@
 #include "tests/sim/kernel/files.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
+#include "common/base/text.h"
 #include "common/linux/os.h"
 #include "tests/sim/kernel/bpf.h"
+#include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"
 #include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"
@@ -87,7 +90,21 @@ static Node *open_node(const char *path, bool directory, int *ret_error) {
     return NULL;
 }
 
+/* Made when it is read, and no entry of its directory. */
+static ssize_t read_cpu_stat(const char *path, char *buffer, size_t size) {
+    char *directory = own_strndup(path, (size_t)(strrchr(path, '/') - path));
+    int r = 0;
+    const Node *cgroup = open_node(directory, true, &r);
+    own_free(directory);
+    if (!cgroup)
+        return r;
+    cpus_sync();
+    return snprintf(buffer, size, "usage_usec %" PRIu64 "\nuser_usec 0", cgroup->usage_ns / NS_PER_US);
+}
+
 ssize_t os_read_file(const char *path, char *buffer, size_t size) {
+    if (text_ends_with(path, "/cpu.stat"))
+        return read_cpu_stat(path, buffer, size);
     if (strcmp(path, "/proc/stat") == 0)
         bpf_write_proc_stat();
     int r = 0;

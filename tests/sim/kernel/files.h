@@ -9,6 +9,7 @@ typedef struct Node {
     char *name;
     char *text; /* NULL for a directory. */
     uint64_t inode;
+    uint64_t usage_ns; /* A cgroup's CPU time. */
     bool removed;
     struct Node *parent, *children, *next;
 } Node;

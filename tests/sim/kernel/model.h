@@ -71,11 +71,16 @@ typedef enum EventState {
     EVENT_ON,
 } EventState;
 
+typedef struct OccupantCount {
+    unsigned __int128 count;
+    uint64_t replayed; /* In whole events. */
+} OccupantCount;
+
 typedef struct Event {
     unsigned __int128 count; /* With RATE_BITS binary places. */
-    /* Only while it is in a slot of the BPF program: the same count, as far as that has seen it, and the rest by
-     * occupant. */
-    unsigned __int128 replayed, *unreplayed;
+    /* Only while it is in a slot of the BPF program: its count by occupant, and in all as far as that has seen it. */
+    OccupantCount *by_occupant;
+    uint64_t replayed;
     uint64_t offset;
     uint64_t weight;
     struct Event *next_member;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "daemon/bpf/loader.h"
+
 static OpenerPolicy policy;
 
 static int open_group(const GroupRequest *group, int *fds, size_t *ret_failed) {
@@ -26,6 +28,8 @@ const Access *opener_access(void) {
     static Access access;
     access = access_direct;
     access.open_group = open_group;
+    access.load_bpf = bpf_loader_load;
+    access.hook_bpf = bpf_loader_hook;
     return &access;
 }
 

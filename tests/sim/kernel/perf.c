@@ -253,7 +253,7 @@ static void dissolve(Event *leader, Context *context) {
 }
 
 void perf_release(Event *event) {
-    REQUIRE(!event->unreplayed, "a counter was closed in its BPF slot, where the kernel would keep it on the PMU");
+    REQUIRE(!event->by_occupant, "a counter was closed in its BPF slot, where the kernel would keep it on the PMU");
     core_events -= event->pmu->kind == PMU_CORE;
     Context *context = event->leader->context;
     if (context)

@@ -166,8 +166,11 @@ static void rotate(Context *context) {
 
 static void run_occupant(const Context *context, size_t index, uint64_t duration_ns) {
     Occupant *occupant = context->cpu->occupants[index];
-    if (!context->pmu)
+    if (!context->pmu) {
         occupant->unreplayed_ns += duration_ns;
+        for (Node *cgroup = occupant->cgroup; cgroup; cgroup = cgroup->parent)
+            cgroup->usage_ns += duration_ns;
+    }
     for (Event *leader = context->groups; leader; leader = leader->next_group) {
         if (!wants_to_run(leader, occupant))
             continue;
@@ -180,8 +183,8 @@ static void run_occupant(const Context *context, size_t index, uint64_t duration
                 continue;
             unsigned __int128 count = (unsigned __int128)occupant->rates[event->signal] * duration_ns;
             event->count += count;
-            if (event->unreplayed)
-                event->unreplayed[index] += count;
+            if (event->by_occupant)
+                event->by_occupant[index].count += count;
         }
     }
 }

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "clients/pmctl/commands/doctor/diagnosis.h"
+#include "clients/pmctl/model/daemon-status.h"
+#include "clients/pmctl/model/fields.h"
 #include "common/base/text.h"
 #include "common/linux/descriptor-shares.h"
 #include "common/linux/os.h"
@@ -144,9 +146,23 @@ static void check_state(Diagnosis *diagnosis) {
                           "'pmctl status' gives each reason, and 'pmctl list' shows what works here.");
 }
 
+static void check_attribution_cost(Diagnosis *diagnosis) {
+    const json_t *attribution = json_object_get(diagnosis->status, "attribution");
+    if (!json_is_object(attribution))
+        return;
+    bool is_by_bpf = text_equal(field_text(attribution, "mode"), "bpf");
+    bool has_backed_off = is_by_bpf && field_text(attribution, "reason")[0];
+    Message said = describe_attribution(attribution);
+    diagnosis_add(diagnosis, "attribution", is_by_bpf && !has_backed_off ? SEVERITY_OK : SEVERITY_NOTE, "%s",
+                  said.text);
+    if (has_backed_off)
+        diagnosis_fix(diagnosis, "count fewer events, or raise max_overhead under [attribution] in pmud.conf");
+}
+
 void diagnose_daemon(Diagnosis *diagnosis) {
     check_descriptors(diagnosis);
     check_socket(diagnosis);
     if (diagnosis->status)
         check_state(diagnosis);
+    check_attribution_cost(diagnosis);
 }

@@ -6,6 +6,7 @@
 #include "clients/pmctl/text/timestamp.h"
 #include "clients/pmctl/view/rates.h"
 #include "clients/pmctl/view/request.h"
+#include "common/base/text.h"
 
 typedef struct StepPrinter {
     RatePrinter printer;
@@ -34,7 +35,9 @@ static void print_caveats(const Request *request, const Invocation *call, int64_
     const DaemonStatus *status = &request->status;
     if (status->notices.count > 0 && !option_given(call, "events"))
         print_notice("%s", status->notices.items[0]);
-    if (request->query.by == ROLLUP_CGROUP && field_integer(json_object_get(status->reply, "cgroups"), "counted") == 0)
+    bool is_by_bpf = text_equal(field_text(json_object_get(status->reply, "attribution"), "mode"), "bpf");
+    if (rollup_is_attributed(request->query.by) && !is_by_bpf &&
+        field_integer(json_object_get(status->reply, "cgroups"), "counted") == 0)
         print_notice("no cgroup matches yet: see 'match' under [cgroups] in pmud.conf");
     if (step_us < status->interval_us && option_given(call, "interval"))
         print_notice("pmud samples every %s, so lines come no faster than that", format_span(status->interval_us).text);
@@ -71,7 +74,8 @@ static int watch_rates(const Invocation *call, Error *error) {
 static int run_stat(const Invocation *call, Error *error) {
     if (!call->program)
         return watch_rates(call, error);
-    int r = options_refuse(call, (const char *[]){"interval", "count", "by", "sort", NULL}, "-- CMD", error);
+    int r = options_refuse(call, (const char *[]){"interval", "count", "by", "sort", "cgroup", "top", NULL}, "-- CMD",
+                           error);
     bool task = option_given(call, "task");
     if (r >= 0)
         r = options_refuse(call, (const char *[]){task ? "cpus" : "tables", NULL},
@@ -99,6 +103,8 @@ const Command command_stat = {
             OPTION_EVENTS,
             OPTION_BY,
             OPTION_CPUS,
+            OPTION_CGROUP,
+            OPTION_TOP,
             OPTION_SORT,
             {.name = "task", .help = "count the command alone, with no daemon"},
             OPTION_TABLES,

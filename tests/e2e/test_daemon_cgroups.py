@@ -72,23 +72,26 @@ def test_work_inside_is_charged_and_work_outside_is_not(pmud, parent):
     assert {group["state"] for group in daemon.status()["groups"]} == {"counting"}
 
 
-def test_a_new_cgroup_at_an_old_path_starts_from_zero(pmud, parent):
+def test_a_new_cgroup_at_an_old_path_goes_on_from_its_total(pmud, parent):
     path = parent / 'a\\x2d"b.service'
     path.mkdir()
     daemon = start(pmud, parent)
     take_faults(50_000, path)
-    assert faults(daemon)[path.name] >= 50_000
+    first = faults(daemon)[path.name]
+    assert first >= 50_000
     wait_for(lambda: not (path / "cgroup.procs").read_text(), "the cgroup to be empty")
     path.rmdir()
+    wait_for_counted(daemon, 0)
     path.mkdir()
-    wait_for(lambda: faults(daemon).get(path.name) == 0, "the new cgroup")
+    wait_for(lambda: {group["counting_places"] for group in daemon.status()["groups"]} == {os.cpu_count()},
+             "the new cgroup's counters")
     take_faults(50_000, path)
-    assert faults(daemon)[path.name] == pytest.approx(50_000, rel=0.02)
+    assert faults(daemon)[path.name] - first == pytest.approx(50_000, rel=0.02)
     assert daemon.scrape().value("pmu_cgroup_info", cgroup=f"/{parent.name}/{path.name}", unit=path.name) == 1
 
 
 @pytest.mark.once
-def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(pmud, parent):
+def test_after_1000_have_come_and_gone_descriptors_are_as_before_and_little_memory_is_kept(pmud, parent):
     if b"__asan_init" in program("pmud").read_bytes():
         pytest.skip("the sanitizer holds on to freed memory")
     daemon = start(pmud, parent, limit=500)
@@ -106,14 +109,14 @@ def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(pmud
         for name in names:
             (parent / str(name)).rmdir()
         wait_for_counted(daemon, 0)
-        wait_for(lambda: "pmu_cgroup_info" not in daemon.scrape(), "the series to go")
 
     descriptors, kib = usage()
     come_and_go(range(500))
     come_and_go(range(500, 1000))
-    # A scrape's own connection may or may not be closed yet, and the machine's history is still filling.
-    after = wait_for(lambda: (now := usage())[0] <= descriptors and now[1] <= kib + 256 and now,
-                     lambda: f"{descriptors} descriptors and {kib} KiB again, not {usage()}")
+    # A scrape's own connection may or may not be closed yet. The series of those that went are served for 5 minutes.
+    most_kib = kib + 4 * len(daemon.get().body) // 1024 + 1024
+    after = wait_for(lambda: (now := usage())[0] <= descriptors and now[1] <= most_kib and now,
+                     lambda: f"{descriptors} descriptors and {most_kib} KiB, not {usage()}")
     print(f"descriptors and KiB before: {descriptors}, {kib}; after: {after}")
 
 

@@ -49,10 +49,11 @@ def test_network_process_has_no_privilege(pmud):
         pytest.skip("this machine has a pmud account")
     daemon = pmud("-e", "page-faults", extra_groups=[0, 4])
     assert daemon.status()["pid"] == daemon.pid
-    assert capabilities(daemon.pid, "Inh", "Prm", "Eff", "Bnd", "Amb") == [0] * 5
-    status = status_of(daemon.pid)
-    assert status["Uid"] == status["Gid"] == [str(NOBODY)] * 4
-    assert (status["Groups"], status["NoNewPrivs"], status["Threads"]) == ([], ["1"], ["1"])
+    for thread in os.listdir(f"/proc/{daemon.pid}/task"):
+        assert capabilities(thread, "Inh", "Prm", "Eff", "Bnd", "Amb") == [0] * 5
+        status = status_of(thread)
+        assert status["Uid"] == status["Gid"] == [str(NOBODY)] * 4
+        assert (status["Groups"], status["NoNewPrivs"]) == ([], ["1"])
 
 
 def test_root_that_cannot_change_user_still_drops_capabilities(pmud):

@@ -217,8 +217,8 @@ class SimulatedDaemon(Daemon):
     # What the daemon does, as the kernel sees it
 
     def use(self):
-        """{allocations, heap_blocks, heap_bytes, descriptors, opens, hardware_opens, reads, reservations}, libraries
-        included."""
+        """{allocations, heap_blocks, heap_bytes, descriptors, opens, hardware_opens, reads, reservations, listings},
+        libraries included."""
         return self.control(["use"])[0]
 
     def report(self):

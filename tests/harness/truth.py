@@ -74,6 +74,24 @@ def column(daemon, name, cpu=None, **query):
              "peak": (piece.get("peaks") or [None])[0], "gap": (piece.get("gaps") or [None])[0]} for piece in slices]
 
 
+def cgroup_rows(daemon, name, **query):
+    """By cgroup, its history as column() gives it. `seconds` is the time that the cgroup existed, and rows in which it
+    did not are left out."""
+    rows, columns = {}, []
+    with daemon.connect() as connection:
+        for reply in connection.stream("History", events=[name], by="cgroup", peaks=True, **query):
+            columns = reply.get("columns", columns)
+            for piece in reply["slices"]:
+                for index, each in enumerate(columns):
+                    lifetime = piece["lifetimes"][index] if "lifetimes" in piece else 1
+                    if lifetime > 0:
+                        rows.setdefault(each["id"], []).append({
+                            "start_us": piece["start_us"], "end_us": piece["end_us"], "value": piece["values"][index],
+                            "seconds": lifetime * slice_seconds(piece), "coverage": piece["coverage"][index] / lifetime,
+                            **{key: piece[key + "s"][index] if key + "s" in piece else None for key in ("peak", "gap")}})
+    return rows
+
+
 def history_sum(rows):
     return sum(row["value"] * row["seconds"] for row in rows if row["value"] is not None)
 

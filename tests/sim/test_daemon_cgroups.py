@@ -3,7 +3,7 @@
 import pytest
 
 from harness import machines
-from harness.truth import NeverFalls, by_cpu, coverage, fresh, happened, recent, slice_seconds
+from harness.truth import NeverFalls, by_cpu, cgroup_rows, coverage, fresh, happened, history_sum, recent, slice_seconds
 
 CONFIG = "[daemon]\ninterval = 100ms\n[cgroups]\nmatch = /system.slice/*.service\n"
 WEB, DB = "/system.slice/web.service", "/system.slice/db.service"
@@ -80,8 +80,7 @@ def test_a_new_cgroup_is_counted_within_2_s_and_a_gone_one_is_served_for_5_minut
         assert daemon.get(method="HEAD").status == 200 and counted(daemon, "instructions")[new] == pytest.approx(final)
     daemon.advance(13)
     assert new not in daemon.scrape().text and new not in recent(daemon, "instructions", "cgroup")
-    assert recent(daemon, "instructions", "cgroup", seconds=600)[new] == \
-        pytest.approx(0.5 * daemon.rate("instructions", 3), rel=1e-3)
+    assert history_sum(cgroup_rows(daemon, "instructions")[new]) == pytest.approx(final, rel=1e-3)
 
 
 def test_a_new_cgroup_at_an_old_path_is_counted_in_its_place(daemon):

@@ -2,13 +2,14 @@
 
 SOAK_SEED and SOAK_DAYS choose another run than the short ones that are always made."""
 
+import json
 import os
 import random
 
 import pytest
 
 from harness import machines
-from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, column, fresh
+from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, cgroup_rows, column, fresh
 from harness.workload import VARIED
 
 MACHINES = [machines.skylake, machines.sapphire_rapids, machines.zen4, machines.alder_lake, machines.neoverse]
@@ -22,16 +23,31 @@ EXTRAS = ["", "profiles = default, tlb, power", "profiles = default, topdown, br
           "[group pin]\nevents = l3-misses\npinned = yes", "history_memory = 2MiB"]
 # Reopening, and a starved group's return, take a few intervals. A CPU that is new takes a second more.
 RECOVERY_SECONDS = 5
+# The part of each of its CPUs that a cgroup takes.
+CGROUP_SHARE = 0.2
 
 
 def config(interval="100ms", extra=""):
-    return f"[cgroups]\nmatch = /*\nevents = page-faults, instructions\n[daemon]\ninterval = {interval}\n{extra}"
+    """The cgroups' events do not fit beside the machine's on most of these CPUs, so both are multiplexed."""
+    return (f"[cgroups]\nmatch = /*\nevents = {', '.join(STEADY)}, cycles, instructions, l3-misses\n"
+            f"[daemon]\ninterval = {interval}\n{extra}")
 
 
 def outlives(series):
     """Whether every configuration here has it. The others can end with a reload, and begin anew with a later one."""
     is_of_a_lasting_event = any(f'"{event}"' in series for event in STEADY + CHANGING)
     return "group=" not in series and (is_of_a_lasting_event or "event=" not in series)
+
+
+class Service:
+    """A cgroup that works at a steady rate on its CPUs, and how much of that the daemon may have missed."""
+
+    def __init__(self, path, cpus):
+        self.path, self.cpus = path, cpus
+        self.is_alive = False
+        self.changed_at = 0
+        self.blind_until = 0
+        self.excused, self.missing = dict.fromkeys(STEADY, 0), dict.fromkeys(STEADY, 0)
 
 
 class Soak:
@@ -43,6 +59,8 @@ class Soak:
         self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
         self.cpus = daemon.machine.ids
         self.rivals = []
+        self.services = []
+        self.shares_compared = self.rows_compared = 0
         self.now = 0
         self.blind_until = dict.fromkeys(self.cpus, RECOVERY_SECONDS)
         self.excused = {(event, cpu): 0 for event in STEADY + CHANGING for cpu in self.cpus}
@@ -53,16 +71,36 @@ class Soak:
             self.blind_until[cpu] = max(self.blind_until[cpu], self.now + seconds + RECOVERY_SECONDS)
             for event in STEADY + CHANGING:
                 self.excused[event, cpu] += self.top_rate(event, cpu) * 3
+        for service in self.services:
+            if set(cpus) & set(service.cpus):
+                self.disturb_service(service, seconds)
+
+    def disturb_service(self, service, seconds=0):
+        service.changed_at = self.now
+        service.blind_until = max(service.blind_until, self.now + seconds + RECOVERY_SECONDS)
+        # Its carry is measured in its own CPU time.
+        for event in STEADY:
+            service.excused[event] += self.rate_of(service, event) * 3 / CGROUP_SHARE
+
+    def rate_of(self, service, event, cpus=None):
+        return sum(CGROUP_SHARE * self.daemon.rate(event, cpu) for cpu in service.cpus if cpu in (cpus or self.cpus))
+
+    def is_blocked(self, event, cpus):
+        return event not in ("page-faults", "context-switches") and any(
+            pinned and cpu in cpus for _, cpu, pinned in self.rivals)
 
     def top_rate(self, event, cpu):
         return VARIED[event] * 2 if event in CHANGING else self.daemon.rate(event, cpu)
 
     def pass_time(self, seconds, how):
         for (event, cpu) in self.excused:
-            blocked = event not in ("page-faults", "context-switches") and any(
-                cpu == its_cpu and pinned for _, its_cpu, pinned in self.rivals)
-            blind = seconds if blocked else min(max(self.blind_until[cpu] - self.now, 0), seconds)
+            blind = seconds if self.is_blocked(event, [cpu]) else min(max(self.blind_until[cpu] - self.now, 0), seconds)
             self.excused[event, cpu] += blind * self.daemon.rate(event, cpu) * (cpu in self.daemon.workload.online)
+        for service in self.services:
+            for event in STEADY:
+                blind = min(max(service.blind_until - self.now, 0), seconds)
+                service.excused[event] += self.rate_of(service, event) * service.is_alive * (
+                    seconds if self.is_blocked(event, service.cpus) else blind)
         how(seconds)
         self.now += seconds
 
@@ -99,7 +137,18 @@ class Soak:
     def stall(self):
         seconds = self.random.uniform(0.1, 60)
         self.disturb([cpu for cpu in self.cpus if self.blind_until[cpu] > self.now], seconds)
+        for service in self.services:
+            if service.blind_until > self.now:
+                self.disturb_service(service, seconds)
         self.pass_time(seconds, self.daemon.stall)
+
+    def slow_sweeps(self):
+        """The last cgroup is read later and later after the tick, and then at once again."""
+        for cost in (0.0005, 0.002, 0):
+            self.daemon.set_read_cost(cost)
+            before_ns = self.daemon.kernel_ns
+            self.pass_time(1.1, self.daemon.advance)
+            self.now += (self.daemon.kernel_ns - before_ns) / 1e9 - 1.1
 
     def step_clock(self):
         self.daemon.step_wall_clock(self.random.uniform(-1, 1) * 10 ** self.random.randint(0, 5))
@@ -110,16 +159,64 @@ class Soak:
         # An estimate takes the rate to be even over its stretch.
         self.misjudged[event, cpu] += self.top_rate(event, cpu)
 
-    def cgroup(self):
-        paths = list(self.daemon.workload.cgroups)
-        if self.random.randrange(4) < len(paths):
-            self.daemon.remove_cgroup(self.random.choice(paths))
-        else:
-            self.daemon.add_cgroup(f"/{self.now:.3f}", self.random.sample(self.cpus, 2), 0.2)
+    def start(self, service):
+        self.daemon.add_cgroup(service.path, service.cpus, CGROUP_SHARE)
+        service.is_alive = True
+        self.disturb_service(service)
+
+    def stop(self, service):
+        self.daemon.remove_cgroup(service.path)
+        service.is_alive = False
+        self.disturb_service(service)
+
+    def living(self):
+        return [service for service in self.services if service.is_alive]
+
+    def service_comes(self):
+        if len(self.living()) < 4:
+            self.services.append(Service(f"/{self.now:.4f}", self.random.sample(self.cpus, 2)))
+            self.start(self.services[-1])
+
+    def service_goes(self):
+        if self.living():
+            service = self.random.choice(self.living())
+            self.stop(service)
+            if self.random.random() < 0.5:
+                self.start(service)
+
+    def compare_shares(self):
+        """Over a minute in which a service comes, one goes, and the daemon is paused and stalled."""
+        while any(pinned for *_, pinned in self.rivals):
+            self.rival_goes()
+        self.pass_time(max(*self.blind_until.values(), self.now + RECOVERY_SECONDS) - self.now, self.daemon.advance)
+        since_us = self.daemon.wall_us()
+        before = {service.path: self.daemon.truth("dtlb-walks", cgroup=service.path) for service in self.services}
+        for change in (self.service_comes, self.short_pause, self.service_goes, self.short_stall):
+            change()
+            self.pass_time(15, self.daemon.advance)
+        work = {service.path: self.daemon.truth("dtlb-walks", cgroup=service.path) - before.get(service.path, 0)
+                for service in self.services}
+        seconds = (self.daemon.wall_us() - since_us) / 1e6
+        if sum(work.values()) > 0:
+            frames = json.loads(self.daemon.pmctl("history", "--by", "cgroup", "-e", "dtlb-walks", "--since",
+                                                  f"{seconds:.0f}s", "--step", "10000d", "--json").stdout)
+            shares = {row["id"]: row["share"] for row in frames[0]["rows"] if row["share"]}
+            # A service is found up to a second late, and a merged row is a second long.
+            assert shares == pytest.approx({path: count / sum(work.values()) for path, count in work.items() if count},
+                                           abs=0.025)
+            self.shares_compared += len(shares) > 1
+
+    def short_pause(self):
+        self.daemon.call("Pause", duration_us=3 * 10**6)
+        self.disturb(self.cpus, 3)
+
+    def short_stall(self):
+        self.pass_time(3, self.daemon.stall)
 
     def step(self):
         self.random.choice([self.hotplug, self.rival_comes, self.rival_goes, self.rival_goes, self.reload, self.pause,
-                            self.stall, self.step_clock, self.change_load, self.cgroup])()
+                            self.stall, self.slow_sweeps, self.step_clock, self.change_load, self.service_comes,
+                            self.service_comes, self.service_goes, self.compare_shares])()
         self.pass_time(10 ** self.random.uniform(-3, 3), self.daemon.advance)
         if self.random.random() < 0.5:
             self.check()
@@ -133,8 +230,37 @@ class Soak:
         assert total <= truth * (1 + 1e-6) or event in CHANGING, key
         self.missing[key], self.excused[key], self.misjudged[key] = truth - total, 0, 0
 
+    def check_service_total(self, service, event, total):
+        truth, slack = self.daemon.truth(event, cgroup=service.path), 2.1 * self.rate_of(service, event) / CGROUP_SHARE
+        assert total <= truth * (1 + 1e-6), (service.path, event)
+        # A new service's totals read as zero for one scrape.
+        if total > 0:
+            assert -slack <= truth - total - service.missing[event] <= service.excused[event] + slack, service.path
+            service.missing[event], service.excused[event] = truth - total, 0
+
+    def check_service_history(self, service, event, rows):
+        """No row is ever too high, and one that claims to be whole is right."""
+        highest = max((row[key] or 0 for row in rows for key in ("value", "peak")), default=0)
+        assert highest <= 1.01 * self.rate_of(service, event), (service.path, event)
+        since_us = self.daemon.wall_us() - 1e6 * (self.now - service.changed_at)
+        whole = [row["value"] for row in rows if row["start_us"] > since_us and not row["gap"] and service.is_alive]
+        true_rate = self.rate_of(service, event, self.daemon.workload.online)
+        assert whole == pytest.approx([true_rate] * len(whole), rel=0.01), (service.path, event)
+        self.rows_compared += len(whole)
+
+    def check_services(self, metrics):
+        self.services = [service for service in self.services if service.is_alive or service.changed_at > self.now - 200]
+        for event in STEADY:
+            totals = metrics.by("cgroup", "pmu_cgroup_events_total", event=event)
+            rows = cgroup_rows(self.daemon, event, since_us=5 * 10**6)
+            for service in self.services:
+                assert service.path in totals or service.blind_until > self.now or not service.is_alive, service.path
+                self.check_service_total(service, event, totals.get(service.path, 0))
+                self.check_service_history(service, event, rows.get(service.path, []))
+
     def check(self):
         metrics = self.never_falls(fresh(self.daemon))
+        self.check_services(metrics)
         for event in STEADY + CHANGING:
             totals = by_cpu(metrics, event)
             for cpu in self.cpus:
@@ -152,12 +278,13 @@ class Soak:
         while self.rivals:
             self.rival_goes()
         daemon.online(*(set(self.cpus) - daemon.workload.online))
-        for path in list(daemon.workload.cgroups):
-            daemon.remove_cgroup(path)
-        daemon.reload(config())
+        for service in self.living():
+            self.stop(service)
+        # What is no longer counted stays for as long as history does.
+        daemon.reload(config(extra="history_seconds = 1s\nhistory_minutes = 1m"))
         self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
         self.disturb(self.cpus)
-        self.pass_time(100, daemon.advance)
+        self.pass_time(400, daemon.advance)
         self.check()
         return daemon.use()
 
@@ -171,16 +298,22 @@ def test_totals_stay_true_and_resources_flat(sim, seed):
         daemon.set_rates(event, {cpu: 1e9 + 1e8 * cpu for cpu in daemon.machine.ids})
     soak = Soak(daemon, seed)
     first = soak.calm()
+    daemon.reload(config())
+    soak.disturb(soak.cpus)
     steps = 0
     while soak.now < SECONDS:
         soak.step()
         steps += 1
+    while soak.shares_compared == 0:
+        soak.service_comes()
+        soak.compare_shares()
     last = soak.calm()
 
     metrics = fresh(daemon)
     shares = {event: round(metrics.sum("pmu_events_total", event=event) / daemon.truth(event), 4)
               for event in STEADY + CHANGING}
     print(f"simulated: {steps} steps; counted share of the truth {shares}; at first {first}; at last {last}")
+    assert soak.rows_compared > 0
     assert_counts_from_now(daemon, "l3-misses")
     assert last["descriptors"] == first["descriptors"]
     assert last["heap_blocks"] <= first["heap_blocks"] + 10 and last["heap_bytes"] <= first["heap_bytes"] + (256 << 10)

@@ -79,6 +79,8 @@ static bool cause_trouble(const char *name, const json_t *command) {
         perf_settings.read_cost_ns = number(command, 1);
     else if (strcmp(name, "open_cost") == 0)
         perf_settings.open_cost_ns = number(command, 1);
+    else if (strcmp(name, "list_cost") == 0)
+        listings.cost_ns = number(command, 1);
     else if (strcmp(name, "first_count") == 0)
         perf_settings.first_count = number(command, 1);
     else if (strcmp(name, "bpf_errno") == 0)
@@ -147,11 +149,11 @@ static json_t *describe_cpu(const Cpu *cpu) {
 }
 
 static json_t *describe_use(void) {
-    return json_pack("{sI sI sI sI sI sI sI sI}", "allocations", (json_int_t)heap_use.allocations, "heap_blocks",
-                     (json_int_t)heap_use.blocks, "heap_bytes", (json_int_t)heap_use.bytes, "descriptors",
-                     (json_int_t)descriptors_open(), "opens", (json_int_t)perf_use.opens, "hardware_opens",
-                     (json_int_t)perf_use.hardware_opens, "reads", (json_int_t)perf_use.reads, "reservations",
-                     (json_int_t)perf_use.reservations);
+    return json_pack("{sI sI sI sI sI sI sI sI sI}", "listings", (json_int_t)listings.count, "allocations",
+                     (json_int_t)heap_use.allocations, "heap_blocks", (json_int_t)heap_use.blocks, "heap_bytes",
+                     (json_int_t)heap_use.bytes, "descriptors", (json_int_t)descriptors_open(), "opens",
+                     (json_int_t)perf_use.opens, "hardware_opens", (json_int_t)perf_use.hardware_opens, "reads",
+                     (json_int_t)perf_use.reads, "reservations", (json_int_t)perf_use.reservations);
 }
 
 static json_t *run_command(const json_t *command) {

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "tests/sim/kernel/bpf.h"
+#include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"
 #include "tests/sim/kernel/faults.h"
@@ -119,7 +120,11 @@ ssize_t os_read_file(const char *path, char *buffer, size_t size) {
     return (ssize_t)length;
 }
 
+Listings listings;
+
 int os_list_directory(const char *path, int (*visit)(const OsEntry *entry, void *userdata), void *userdata) {
+    listings.count++;
+    clock_pass(listings.cost_ns);
     int r = 0;
     Node *directory = open_node(path, true, &r);
     if (!directory)

@@ -20,3 +20,11 @@ void files_write(const char *path, const char *text);
 /* A removed node stays in memory, as an open descriptor may still pin it. */
 void files_remove(const char *path);
 bool files_is_within(const Node *node, const Node *ancestor);
+
+/* Of directories. */
+typedef struct Listings {
+    uint64_t cost_ns; /* Virtual time that one takes. */
+    uint64_t count;
+} Listings;
+
+extern Listings listings;

@@ -64,8 +64,8 @@ def test_the_daemon_ends_though_its_reload_waits_for_a_stopped_opener(pmud):
     with stopped_opener(daemon):
         daemon.signal(signal.SIGHUP)
         wait_for_ticks(daemon, 5)
-        daemon.signal(signal.SIGTERM)
-        assert daemon.process.wait(15) == 0
+        daemon.stop()
+    assert "reload" not in daemon.log
 
 
 @pytest.mark.once

@@ -280,11 +280,12 @@ class Soak:
         daemon.online(*(set(self.cpus) - daemon.workload.online))
         for service in self.living():
             self.stop(service)
-        # What is no longer counted stays for as long as history does.
-        daemon.reload(config(extra="history_seconds = 1s\nhistory_minutes = 1m"))
+        # What is no longer counted stays for as long as history does, and its name until the next reload.
+        for _ in range(2):
+            daemon.reload(config(extra="history_seconds = 1s\nhistory_minutes = 1m"))
+            self.disturb(self.cpus)
+            self.pass_time(200, daemon.advance)
         self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
-        self.disturb(self.cpus)
-        self.pass_time(400, daemon.advance)
         self.check()
         return daemon.use()
 

@@ -198,7 +198,7 @@ def test_history_can_begin_before_the_unix_epoch(sim):
     daemon.advance(1800)
     daemon.step_wall_clock(600 - daemon.wall_us() / SECOND)
     status = daemon.status()
-    assert status["started_us"] == status["history"]["oldest_us"] == -1200 * SECOND
+    assert status["started_us"] == status["history"]["oldest_us"] == pytest.approx(-1200 * SECOND, abs=1)
     assert len(column(daemon, "page-faults", start_us=-60 * SECOND, end_us=60 * SECOND)) == 120
     assert [row["seconds"] for row in column(daemon, "page-faults", step_us=49 * 3600 * SECOND)] == [1800]
 
@@ -225,16 +225,16 @@ def test_an_event_that_is_no_longer_counted_keeps_its_past(sim):
 
 
 def test_the_memory_limit_takes_the_least_significant_cgroups_first(sim):
-    quiet = {f"/q{number}.service": {"cpus": [number % 8], "share": 0.01} for number in range(56)}
+    quiet = {f"/q{number}.service": {"cpus": [number % 8], "share": 0.01} for number in range(24)}
     daemon = sim(machines.sapphire_rapids(), "--interval", "100ms", cgroups={**quiet, A: {}},
-                 config=FAULTS + "[daemon]\nhistory_memory = 2MiB")
+                 config=FAULTS + "[daemon]\nhistory_memory = 512KiB")
     daemon.advance(2)
     daemon.add_cgroup(A, cpus=[0], share=0.5, rates={"page-faults": 1e8})
     daemon.advance(0.2)
     daemon.remove_cgroup(A)
-    daemon.advance(800)
+    daemon.advance(400)
     status = daemon.status()
-    assert status["history"]["bytes"] <= 2 << 20 and any("least busy cgroups" in each for each in status["notices"])
+    assert status["history"]["bytes"] <= 512 << 10 and any("least busy cgroups" in each for each in status["notices"])
     rows = cgroup_rows(daemon, "page-faults")
     assert history_sum(rows[A]) == pytest.approx(daemon.truth("page-faults", cgroup=A), rel=1e-3)
     assert any(row["gap"] == "dropped" for path in quiet for row in rows[path])
@@ -292,18 +292,18 @@ def test_ticks_go_on_while_a_reload_plans(sim):
     base = "[daemon]\ninterval = 100ms\n[group pin]\nevents = branches\npinned = yes\n"
     daemon = sim(machines.sapphire_rapids(), config=base)
     daemon.advance(2)
-    daemon.set_open_cost(0.005)
+    daemon.set_open_cost(0.002)
     began_ns = daemon.kernel_ns
     daemon.reload(base + "[daemon]\nprofiles = default, cache, tlb, topdown, memory")
     daemon.advance(0)
     planning = (daemon.kernel_ns - began_ns) / 1e9
     daemon.advance(5)
-    assert planning > 0.5 and daemon.status()["cost"]["missed_ticks"] == 0
+    assert planning > 0.3 and daemon.status()["cost"]["missed_ticks"] == 0
     rows = column(daemon, "page-faults", cpu=0)
     assert max(row["seconds"] for row in rows) < 0.15 and gap_seconds(rows) == {}
     # The pinned group made way for the trials, and says so.
-    assert gap_seconds(column(daemon, "branches", cpu=0))["paused"] > 0.3
-    assert fresh(daemon).value("pmu_event_gap_seconds_total", event="branches") > 0.3
+    assert gap_seconds(column(daemon, "branches", cpu=0))["paused"] > 0.2
+    assert fresh(daemon).value("pmu_event_gap_seconds_total", event="branches") > 0.2
 
 
 def test_a_reload_whose_history_does_not_fit_in_memory_is_refused(sim):

@@ -16,8 +16,10 @@ static void mark_gap(const Group *group, Gap gap, uint64_t cpu_time_ns, uint64_t
 }
 
 static void record(Group *group, size_t lane, const GroupReading *deltas, const Estimate *estimate, Span when) {
-    const CgroupGroup *own = (const CgroupGroup *)group;
+    CgroupGroup *own = (CgroupGroup *)group;
     const Counter *counter = &group->counters.items[lane];
+    if (estimate->elapsed_ns > 0)
+        own->ran_ns = when.end_ns;
     group_times_add(&own->target->times[own->time_slot], estimate->elapsed_ns, estimate->running_ns);
     target_ran_on(own->target, lane, estimate->elapsed_ns, span_ns(when));
 

@@ -9,6 +9,7 @@ typedef struct CgroupGroup {
     Series *const *series; /* The layout's. */
     Target *target;
     size_t time_slot;
+    uint64_t ran_ns; /* The last read before which the cgroup had run. */
 } CgroupGroup;
 
 /* One layout at work. Zero is an empty one. */

@@ -21,6 +21,7 @@ typedef struct CountedCgroup {
     Target *target;
     CgroupGroups groups;
     CgroupGroups prepared;
+    uint64_t listed_ns; /* When it was last known to be there. */
 } CountedCgroup;
 
 typedef struct CgroupSource {
@@ -43,11 +44,15 @@ typedef struct CgroupSource {
     for (CgroupGroup *group = (cgroup)->groups.items; \
          (group) && (group) < (cgroup)->groups.items + (cgroup)->groups.count; (group)++)
 
-/* An open counter would keep a dead cgroup in the kernel. */
+/* Its life ends with its last sign. A dead cgroup reads as idle, while a new one at its path may be at work.
+ * An open counter would keep the dead one in the kernel. */
 static void cgroup_done(CountedCgroup *cgroup) {
+    uint64_t end_ns = cgroup->listed_ns;
+    EACH_GROUP(own, cgroup)
+        end_ns = MAX(end_ns, own->ran_ns);
     cgroup_groups_done(&cgroup->groups);
     if (cgroup->target)
-        store_end_target(cgroup->target, os_now_ns());
+        store_end_target(cgroup->target, end_ns);
     if (cgroup->fd >= 0)
         os_close(cgroup->fd);
 }
@@ -107,7 +112,7 @@ static int add_cgroup(CgroupSource *own, const ListedCgroup *listed) {
             return -ENOMEM;
         own->capacity = 2 * own->capacity + 8;
     }
-    CountedCgroup cgroup = {.inode = listed->inode};
+    CountedCgroup cgroup = {.inode = listed->inode, .listed_ns = os_now_ns()};
     int r = start_counting(own, listed, &cgroup);
     if (r < 0) {
         cgroup_done(&cgroup);
@@ -125,6 +130,8 @@ static void drop_those_without_place(CgroupSource *own) {
     size_t kept = 0;
     CGROUPS_EACH(cgroup, own) {
         const Applicant *applicant = cgroup_places_find(&own->places, cgroup->inode);
+        if (applicant)
+            cgroup->listed_ns = own->places.listed_ns;
         if (applicant && applicant->place.is_held) {
             own->cgroups[kept++] = *cgroup;
             continue;

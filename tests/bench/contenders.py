@@ -13,6 +13,8 @@ from harness import BUILD, Daemon, wait_for
 
 EVENTS = "page-faults,context-switches,cpu-migrations,minor-faults,major-faults"
 
+NO_ATTRIBUTION = "[attribution]\nmode = off\n"
+
 
 class Contender:
     """A process and its children."""
@@ -25,6 +27,16 @@ class Contender:
     def cpu_us(self) -> float:
         # The kernel's id of a process's CPU clock, as clock_getcpuclockid() makes it.
         return sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in self.pids) / 1000
+
+    def cpu_us_per_scrape(self, count: int, pause: float) -> float:
+        self.scrape()
+        time.sleep(pause)
+        cpu_us = self.cpu_us()
+        for _ in range(count):
+            self.scrape()
+            if pause:
+                time.sleep(pause)
+        return (self.cpu_us() - cpu_us) / count
 
     def private_kib(self) -> int:
         """Anonymous memory, with a page that a parent shares with its child counted once."""
@@ -51,8 +63,8 @@ def running(*command: object) -> Iterator[subprocess.Popen]:
 
 
 @contextlib.contextmanager
-def pmud(*flags: str) -> Iterator[Contender]:
-    with Daemon("-e", EVENTS, *flags) as daemon:
+def pmud(*flags: str, config: str = "") -> Iterator[Contender]:
+    with Daemon("-e", EVENTS, *flags, config=config) as daemon:
         yield Contender(daemon.pid, daemon.port)
 
 

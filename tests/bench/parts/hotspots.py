@@ -2,13 +2,13 @@
 
 import json
 import os
-import statistics
 import subprocess
 import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
 
+from figures import spread, table
 from harness import program
 from harness.hotspots import Load, build, inside, own_cgroup, path_of
 from harness.local import NO_DAEMON
@@ -55,7 +55,7 @@ def perfs(folder: Path, cgroup: str, period: int) -> Cost:
             "memory, MiB": max(record_peak, report_peak), "samples": len(times)}
 
 
-def hotspots() -> None:
+def run() -> None:
     costs: dict[str, list[Cost]] = {"pmctl hotspots": [], "perf": []}
     with tempfile.TemporaryDirectory() as name, own_cgroup(f"pmud-bench-{os.getpid()}") as cgroup:
         folder = Path(name)
@@ -69,10 +69,6 @@ def hotspots() -> None:
                 time.sleep(1.5)
                 costs["perf"].append(perfs(folder, path_of(cgroup), period))
 
-    print(f"Finding the functions behind {SECONDS} s of page faults in one cgroup, at one period, with no daemon")
-    for measure in costs["perf"][0]:
-        print(f"  {measure:<17}", end="")
-        for name, rounds in costs.items():
-            values = [cost[measure] for cost in rounds]
-            print(f"  {name} {statistics.median(values):.0f} ({min(values):.0f} to {max(values):.0f})", end="")
-        print()
+    table(["Measure", "`pmctl hotspots`", "`perf record` and `perf report`"],
+          [[measure, *(spread([cost[measure] for cost in rounds]) for rounds in costs.values())]
+           for measure in costs["perf"][0]])

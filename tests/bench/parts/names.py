@@ -1,10 +1,10 @@
 """What a vendor's name costs at the start, beside perf."""
 
 import contextlib
-import statistics
 import subprocess
 import time
 
+from figures import spread, table
 from harness import program
 
 
@@ -19,7 +19,7 @@ def name_of_this_cpu() -> str | None:
     return listing[1].split()[0] if len(listing) > 1 else None
 
 
-def names() -> None:
+def run() -> None:
     """Another CPU's name is the dearest: libpfm4 is loaded for it, and then every list is searched."""
     own = name_of_this_cpu()
     check = [str(program("pmud")), "--check", "-c", "/dev/null", "-e"]
@@ -32,7 +32,5 @@ def names() -> None:
         for title, command in commands.items():
             with contextlib.suppress(FileNotFoundError):
                 figures[title].append(milliseconds(command))
-    print("Time to start and resolve one event")
-    for title, values in figures.items():
-        if values:
-            print(f"  {title:<14} {statistics.median(values):8.1f} ms  ({min(values):.1f} to {max(values):.1f})")
+    table(["Program and event", "Time to start and resolve it"],
+          [[title, spread(values, "ms")] for title, values in figures.items() if values])

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -16,6 +17,8 @@ enum {
     MAX_TEXT_BYTES = PIPE_BUF - 128
 };
 
+/* Workers log too. The lock guards the three below, and is held while a line is written. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool may_wait = true;
 static bool is_mid_line; /* A terminal or a socket has taken only a part of the last line. */
 static uint64_t dropped_lines;
@@ -63,7 +66,9 @@ static bool deliver(int priority, const char *topic, const char *text) {
 }
 
 void log_stop_waiting(void) {
+    pthread_mutex_lock(&lock);
     may_wait = false;
+    pthread_mutex_unlock(&lock);
     /* poll() is enough for a socket. But a terminal may have room for less than a line, and another writer may fill a
      * pipe first. O_NONBLOCK on the descriptor that we inherited would be set for those writers too, so we open our
      * own. */
@@ -75,7 +80,7 @@ void log_stop_waiting(void) {
         dup2(own, STDERR_FILENO);
 }
 
-void log_report_dropped(void) {
+static void report_dropped(void) {
     if (dropped_lines == 0)
         return;
     char text[96];
@@ -83,6 +88,12 @@ void log_report_dropped(void) {
                 (uintmax_t)dropped_lines, dropped_lines == 1 ? "" : "s");
     if (deliver(LOG_WARNING, "log", text))
         dropped_lines = 0;
+}
+
+void log_report_dropped(void) {
+    pthread_mutex_lock(&lock);
+    report_dropped();
+    pthread_mutex_unlock(&lock);
 }
 
 void log_message(int priority, const char *topic, const char *format, ...) {
@@ -98,8 +109,10 @@ void log_message(int priority, const char *topic, const char *format, ...) {
         text_append_printable(&escaped, raw);
         line = escaped.failed ? "out of memory" : buffer_text(&escaped);
     }
+    pthread_mutex_lock(&lock);
     /* The count goes first, so that it stands where the lines are missing. */
-    log_report_dropped();
+    report_dropped();
     if (dropped_lines > 0 || !deliver(priority, topic, line))
         dropped_lines++;
+    pthread_mutex_unlock(&lock);
 }

@@ -4,7 +4,8 @@
 
 #include "common/base/macros.h"
 
-/* Writes one line to standard error, or a structured entry when that is the journal. `topic` becomes its PMUD_TOPIC. */
+/* Writes one line to standard error, or a structured entry when that is the journal. `topic` becomes its PMUD_TOPIC.
+ * Any thread may call it. */
 void log_message(int priority, const char *topic, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* From now on, a line that the reader has no room for is dropped and counted, so that the reader cannot hold us up. */

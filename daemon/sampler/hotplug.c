@@ -166,9 +166,9 @@ static int follow_uncore(Hotplug *hotplug, Store *store, const Domain *domain) {
 
 int hotplug_follow(Hotplug *hotplug, Store *store, const Setup *setup, Error *error) {
     CpuList online;
-    int r = cpu_list_read(CPU_DIRECTORY "/online", &online);
+    int r = online_cpus_read(&online, error);
     if (r < 0)
-        return error_set(error, r, "cannot read " CPU_DIRECTORY "/online: %m");
+        return r;
     if (hotplug->settled && memcmp(&online, &hotplug->online, sizeof(online)) == 0)
         return 0;
 

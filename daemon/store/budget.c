@@ -69,24 +69,32 @@ static double peak_of(const Charge *charge, Tier tier, Span row) {
     return tier == TIER_SAMPLES ? charge->count / MAX(span_seconds(row), 1e-9) : charge->peak;
 }
 
-/* A target is as significant as its highest rate beside the highest of any target, in whichever series that is most.
- * So the cause of a burst stays, however short its life. */
-static void raise_significance(Store *store, Tier tier) {
+/* Raises `highest`, by slot, to the tier's rates, and each target's significance to its rates beside those. */
+static void compare_rates(Store *store, Tier tier, float *highest) {
     const Ring *rows = &store->timeline.spans[tier];
+    for (uint64_t row = rows->first; row < rows->next; row++) {
+        ChargeRow listed = charges_row(&store->charges[tier], row);
+        Span span = *(const Span *)ring_kept_row(rows, row);
+        for (size_t i = 0; i < listed.count; i++) {
+            const Charge *charge = &listed.items[i];
+            Target *target = store->targets.by_number[charge->target];
+            float peak = (float)peak_of(charge, tier, span);
+            highest[charge->slot] = MAX(highest[charge->slot], peak);
+            if (target && peak > 0)
+                target->significance = MAX(target->significance, peak / highest[charge->slot]);
+        }
+    }
+}
+
+/* A target is as significant as its highest rate beside the highest of any target in these tiers, in whichever series
+ * that is most. So the cause of a burst stays, however short its life. The first pass only finds the highest rates. */
+static void judge_significance(Store *store, Tier finest, Tier coarsest) {
     float highest[1 << TARGET_SLOT_BITS] = {0};
     for (int pass = 0; pass < 2; pass++) {
-        for (uint64_t row = rows->first; row < rows->next; row++) {
-            ChargeRow listed = charges_row(&store->charges[tier], row);
-            Span span = *(const Span *)ring_kept_row(rows, row);
-            for (size_t i = 0; i < listed.count; i++) {
-                const Charge *charge = &listed.items[i];
-                Target *target = store->targets.by_number[charge->target];
-                float peak = (float)peak_of(charge, tier, span);
-                highest[charge->slot] = MAX(highest[charge->slot], peak);
-                if (pass == 1 && target && peak > 0)
-                    target->significance = MAX(target->significance, peak / highest[charge->slot]);
-            }
-        }
+        TARGETS_EACH(target, &store->targets)
+            target->significance = 0;
+        for (Tier tier = finest; tier <= coarsest; tier++)
+            compare_rates(store, tier, highest);
     }
 }
 
@@ -131,9 +139,7 @@ static void drop_least_significant(Store *store, Tier tier, size_t wanted) {
     const Span *last = timeline_span(timeline, tier, end_row - 1);
     if (!last)
         return;
-    TARGETS_EACH(target, &store->targets)
-        target->significance = 0;
-    raise_significance(store, tier);
+    judge_significance(store, tier, tier);
 
     uint64_t by_rank[RANKS] = {0};
     for (uint64_t row = timeline->spans[tier].first; row < end_row; row++) {
@@ -201,10 +207,7 @@ static bool can_be_forgotten(const Store *store, const Target *target) {
 
 /* Only takes their rows and totals. The targets themselves then expire. */
 static void forget_least_significant(Store *store, uint64_t wanted_bytes) {
-    TARGETS_EACH(target, &store->targets)
-        target->significance = 0;
-    for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        raise_significance(store, tier);
+    judge_significance(store, TIER_SAMPLES, TIER_MINUTES);
     uint64_t by_rank[RANKS] = {0};
     TARGETS_EACH(target, &store->targets)
         if (can_be_forgotten(store, target))

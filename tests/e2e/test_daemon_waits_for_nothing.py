@@ -70,7 +70,8 @@ def test_the_daemon_ends_though_its_reload_waits_for_a_stopped_opener(pmud):
 
 @pytest.mark.once
 def test_ticks_go_on_while_tracepoints_are_planned_and_closed(pmud):
-    listing = subprocess.run([*WITH_TRACEFS, "ls", "/sys/kernel/tracing/events/syscalls"], capture_output=True, text=True)
+    listing = subprocess.run([*WITH_TRACEFS, "ls", "/sys/kernel/tracing/events/syscalls"],
+                             capture_output=True, text=True)
     names = ["syscalls:" + name for name in listing.stdout.split() if name.startswith("sys_enter_")][:20]
     if len(names) < 20:
         pytest.skip("tracefs cannot be mounted, or has no system calls")

@@ -9,7 +9,7 @@ import ssl
 
 import pytest
 
-from harness import StartFailed, VarlinkError, wait_for
+from harness import Daemon, StartFailed, VarlinkError, may_count, run, wait_for
 from harness.certificates import authority
 from harness.prometheus import scrape_config
 from harness.wait import TIMEOUT
@@ -239,3 +239,19 @@ def test_private_secret_at_a_new_path_says_that_it_needs_a_restart(serve, secret
     daemon = serve(bearer_token_file=secret("token", TOKEN))
     with pytest.raises(VarlinkError, match="needs a restart.*other"):
         daemon.reload(f"[http]\nbearer_token_file = {secret('other', PASSWORD)}")
+
+
+def test_a_reload_that_removes_the_token_warns_that_anyone_can_read(cleanup, secret):
+    """It listens on every address of a network namespace that has none."""
+    if not may_count() or run("unshare", "--net", "true", status=None).returncode != 0:
+        pytest.skip("a network namespace of its own needs root")
+    guarded = section(bearer_token_file=secret("token", TOKEN))
+    daemon = Daemon("-e", "page-faults", config=guarded, listen="0.0.0.0:{port}", wrapper=["unshare", "--net"])
+    cleanup.callback(daemon.close)
+    daemon.spawn()
+    daemon.wait_for_log("ready: ")
+    warning = f"anyone who reaches 0.0.0.0:{daemon.port} can read the counts"
+    assert "cross the network in the clear" in daemon.log and warning not in daemon.log
+    for config, warnings in [("", 1), ("", 1), (guarded, 1), ("", 2)]:
+        daemon.reload(config)
+        assert daemon.log.count(warning) == warnings

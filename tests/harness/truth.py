@@ -88,7 +88,8 @@ def cgroup_rows(daemon, name, **query):
                         rows.setdefault(each["id"], []).append({
                             "start_us": piece["start_us"], "end_us": piece["end_us"], "value": piece["values"][index],
                             "seconds": lifetime * slice_seconds(piece), "coverage": piece["coverage"][index] / lifetime,
-                            **{key: piece[key + "s"][index] if key + "s" in piece else None for key in ("peak", "gap")}})
+                            "peak": piece["peaks"][index] if "peaks" in piece else None,
+                            "gap": piece["gaps"][index] if "gaps" in piece else None})
     return rows
 
 

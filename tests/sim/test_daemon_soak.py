@@ -249,7 +249,7 @@ class Soak:
         self.rows_compared += len(whole)
 
     def check_services(self, metrics):
-        self.services = [service for service in self.services if service.is_alive or service.changed_at > self.now - 200]
+        self.services = [each for each in self.services if each.is_alive or each.changed_at > self.now - 200]
         for event in STEADY:
             totals = metrics.by("cgroup", "pmu_cgroup_events_total", event=event)
             rows = cgroup_rows(self.daemon, event, since_us=5 * 10**6)

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from harness import Metrics, VarlinkError, machines, program
+from harness.terminal import open_top
 from harness.truth import NeverFalls, cgroup_rows, column, fresh, gap_seconds, history_sum, named
 
 SECOND = 10**6
@@ -53,7 +54,8 @@ def test_a_restarted_service_is_one_row_and_its_totals_go_on(sim):
     total = never_falls(fresh(daemon)).value("pmu_cgroup_events_total", cgroup=A, event="page-faults")
     truth = daemon.truth("page-faults", cgroup=A)
     assert truth - 3.1 * half_of_two_cpus(daemon) < total <= truth
-    assert history_sum(cgroup_rows(daemon, "page-faults")[A]) == pytest.approx(total, abs=0.11 * half_of_two_cpus(daemon))
+    assert history_sum(cgroup_rows(daemon, "page-faults")[A]) == \
+        pytest.approx(total, abs=0.11 * half_of_two_cpus(daemon))
     assert [each["id"] for each in daemon.history(by="cgroup")[0]].count(A) == 1
 
 
@@ -93,7 +95,8 @@ def test_increase_sees_a_short_job_for_each_of_two_scrapers_at_one_address(sim, 
 
 
 def test_prometheus_can_tell_an_uncounted_cgroup_from_an_idle_one(sim):
-    daemon = sim(machines.skylake(), "--interval", "100ms", config=PERF, cgroups={A: {"cpus": [0], "share": 0.5}, B: {}})
+    daemon = sim(machines.skylake(), "--interval", "100ms", config=PERF,
+                 cgroups={A: {"cpus": [0], "share": 0.5}, B: {}})
 
     def gaps(event):
         return fresh(daemon).by("cgroup", "pmu_cgroup_gap_seconds_total", event=event)
@@ -221,7 +224,8 @@ def test_an_event_that_is_no_longer_counted_keeps_its_past(sim):
     assert values(column(daemon, metric)) and "branch-misses" not in daemon.scrape().text
     daemon.reload(base + "profiles = default, branch")
     daemon.advance(2)
-    assert sum(row["coverage"] * row["seconds"] for row in column(daemon, "branch-misses")) == pytest.approx(32, rel=0.02)
+    assert sum(row["coverage"] * row["seconds"] for row in column(daemon, "branch-misses")) == \
+        pytest.approx(32, rel=0.02)
 
 
 def test_the_memory_limit_takes_the_least_significant_cgroups_first(sim):
@@ -346,3 +350,31 @@ def test_a_fresh_total_waits_for_a_reading_that_is_newer_than_the_call(sim):
         connection.send("Totals", {"fresh": True})
         daemon.advance(1.5)
         assert connection.receive()["parameters"]["clock_us"] >= asked_us
+
+
+@pytest.mark.parametrize("mode", ["bpf", "perf"])
+def test_a_job_that_caused_a_burst_is_named_ten_minutes_after_its_exit(sim, cleanup, mode):
+    job, steady = "/job.service", {"cpus": [0, 1], "share": 0.5, "rates": {"l3-misses": 1e6}}
+    daemon = sim(machines.sapphire_rapids(), "--interval", "100ms", "-e", "l3-misses", cgroups={A: steady},
+                 config=PERF + f"events = l3-misses\n[attribution]\nmode = {mode}\n")
+    daemon.advance(70.33)
+    daemon.add_cgroup(job)
+    if mode == "perf":
+        daemon.advance(1.1)  # It gets counters once it has been listed.
+    daemon.add_cgroup(job, cpus=[5], share=1, rates={"l3-misses": 4e8})
+    daemon.advance(0.4)
+    daemon.remove_cgroup(job)
+    for _ in range(40):
+        daemon.advance(15)
+        scrape = daemon.scrape()
+    assert job not in scrape.text
+    truth = daemon.truth("l3-misses", cgroup=job)
+
+    burst, = json.loads(daemon.pmctl("history", "--bursts", "--json").stdout)
+    assert (burst["service"], burst["cpus"]) == ("job.service", "5")
+    assert burst["extra"] == pytest.approx(truth, rel=0.01)
+    assert history_sum(cgroup_rows(daemon, "l3-misses")[job]) == pytest.approx(truth, rel=0.01)
+    screen = cleanup.enter_context(open_top(daemon))
+    screen.expect("LIVE")
+    screen.press("4")
+    screen.expect(r"l3-misses .*job\.service")

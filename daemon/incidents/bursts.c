@@ -28,7 +28,7 @@ static bool is_fringe(const Watch *watch, const Subject *subject, const Spike *s
 /* The samples of a row of seconds that belong to the spike. */
 static Span locate(const Watch *watch, const Subject *subject, const Spike *spike, uint64_t row) {
     const Timeline *timeline = &watch->reader.store->timeline;
-    Span second = *timeline_span(timeline, TIER_SECONDS, row);
+    Span second = timeline_kept_span(timeline, TIER_SECONDS, row);
     RowRun samples = rows_in(timeline, TIER_SAMPLES, second);
     uint64_t first = UINT64_MAX, last = 0;
     for (uint64_t sample = samples.first; sample < samples.first + samples.count; sample++) {

@@ -240,7 +240,7 @@ Incident *describe_step(Watch *watch, const Alarm *alarm, int64_t mark) {
     const Shift *headline = choose_headline(&inquiry, alarm);
     const Subject *subject = headline->subject;
     const Target *cause = NULL;
-    Span span = {alarm->start_ns, timeline_span(timeline, blocks->tier, blocks->end_row - 1)->end_ns};
+    Span span = {alarm->start_ns, timeline_kept_span(timeline, blocks->tier, blocks->end_row - 1).end_ns};
     CLEANUP(incident_free) Incident *incident = describe_begin(INCIDENT_STEP, subject, timeline, span);
     if (!incident || (subject->is_rate ? tell_rate : tell_ratio)(&inquiry, headline, incident, &cause) < 0)
         return NULL;

@@ -56,7 +56,7 @@ static void examine(Finder *finder, uint64_t row) {
     watch_learn(&finder->watch, row);
     bursts_advance(&finder->bursts, &finder->watch, incidents, row);
     steps_advance(&finder->steps, &finder->bursts, &finder->watch, incidents, row);
-    incidents->examined_until_us = timeline_wall_us(timeline, timeline_span(timeline, TIER_SECONDS, row)->end_ns);
+    incidents->examined_until_us = timeline_wall_us(timeline, timeline_kept_span(timeline, TIER_SECONDS, row).end_ns);
     if (row % ROWS_PER_EXPIRY == 0)
         incidents_expire(incidents, incidents->examined_until_us);
 }

@@ -81,7 +81,7 @@ static Reading read_target(const Store *store, const Series *series, const Targe
     for (uint64_t row = run.first; row < run.first + run.count; row++) {
         const Charge *charge = find_charge(&store->charges[run.tier], row, target, series, &likely);
         if (charge)
-            charge_sum_add(&sum, charge, run.tier, span_seconds(*timeline_span(&store->timeline, run.tier, row)));
+            charge_sum_add(&sum, charge, run.tier, span_seconds(timeline_kept_span(&store->timeline, run.tier, row)));
     }
     Tally tally = charge_sum_tally(&sum, watched_seconds);
     Reading reading = reading_of(&tally);

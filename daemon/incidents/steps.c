@@ -37,7 +37,7 @@ static uint64_t find_start(const Watch *watch, const Alarm *alarm) {
             best = row;
         }
     }
-    return timeline_span(timeline, rows.tier, best)->start_ns;
+    return timeline_kept_span(timeline, rows.tier, best).start_ns;
 }
 
 static bool raises_alarm(const Watch *watch, Alarm *alarm) {
@@ -170,7 +170,7 @@ static double progress_in(const Watch *watch, const Incident *step, uint64_t row
 
 static void follow(OpenStep *step, Watch *watch, Incidents *incidents, uint64_t row) {
     const Timeline *timeline = &watch->reader.store->timeline;
-    Span span = *timeline_span(timeline, TIER_SECONDS, row);
+    Span span = timeline_kept_span(timeline, TIER_SECONDS, row);
     double progress = progress_in(watch, step->incident, row);
     if (progress < 0 || span.end_ns - step->start_ns > LONGEST_NS) {
         end(step, incidents, true);
@@ -199,7 +199,7 @@ void steps_advance(Steps *steps, Bursts *bursts, Watch *watch, Incidents *incide
         if (steps->open[i].incident)
             follow(&steps->open[i], watch, incidents, row);
 
-    double row_seconds = span_seconds(*timeline_span(timeline, TIER_SECONDS, row));
+    double row_seconds = span_seconds(timeline_kept_span(timeline, TIER_SECONDS, row));
     for (Tier tier = TIER_SECONDS; tier < TIER_COUNT; tier++) {
         uint64_t end_row = tier == TIER_SECONDS ? row + 1 : timeline->spans[tier].next;
         Alarm alarm = {.blocks = blocks_ending_at(timeline, tier, end_row)};

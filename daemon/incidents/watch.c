@@ -352,7 +352,7 @@ static void learn_cgroups(Watch *watch, uint64_t number, Span span) {
 }
 
 void watch_learn(Watch *watch, uint64_t row) {
-    Span span = *timeline_span(&watch->reader.store->timeline, TIER_SECONDS, row);
+    Span span = timeline_kept_span(&watch->reader.store->timeline, TIER_SECONDS, row);
     LIST_EACH(subject, watch->subjects.list)
         learn_machine(watch, subject, row, span_seconds(span));
     if (!has_outage(watch->reader.store, span))

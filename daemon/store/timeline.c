@@ -50,9 +50,9 @@ bool timeline_merge(Timeline *timeline, Tier tier, uint64_t settled_ns, size_t r
 
     uint64_t end = first + 1;
     while (end < next && end - first < MAX_ROWS_PER_MERGE &&
-           span_middle(*timeline_span(timeline, tier, end)) < step_end)
+           span_middle(timeline_kept_span(timeline, tier, end)) < step_end)
         end++;
-    Span merged = {first_span->start_ns, timeline_span(timeline, tier, end - 1)->end_ns};
+    Span merged = {first_span->start_ns, timeline_kept_span(timeline, tier, end - 1).end_ns};
     if (!crowded && (end == next || merged.end_ns > settled_ns))
         return false;
 

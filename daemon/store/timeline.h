@@ -3,6 +3,8 @@
 /* The times of history's rows, which all series share. Times are os_now_ns(), so a step of the wall clock moves
  * nothing. Each row starts where the one before it ends, and a coarse row is made of whole finer ones. */
 
+#include <assert.h>
+
 #include "daemon/store/retention.h"
 #include "daemon/store/ring.h"
 #include "daemon/store/span.h"
@@ -27,8 +29,16 @@ typedef struct Timeline {
 
 void timeline_done(Timeline *timeline);
 
+/* NULL when the row is gone or not yet there. */
 static inline const Span *timeline_span(const Timeline *timeline, Tier tier, uint64_t row) {
     return ring_row(&timeline->spans[tier], row);
+}
+
+/* For a row that the caller knows to be there. */
+static inline Span timeline_kept_span(const Timeline *timeline, Tier tier, uint64_t row) {
+    const Span *span = timeline_span(timeline, tier, row);
+    assert(span);
+    return *span;
 }
 
 static inline int64_t timeline_wall_ns(const Timeline *timeline, uint64_t time_ns) {

@@ -193,7 +193,7 @@ def test_uncore_series_and_their_metrics_show_by_machine_and_socket(sim, top):
     daemon.set_rate("package-energy", 100 * 2**32)
     daemon.advance(3)
     screen = top(daemon, "--view", "machine", size=(100, 32))
-    text = screen.expect(r"^package-watts +200 W", r"^dram-bytes-per-second +[\d.]+G B/s", r"200 Joules/s")
+    text = screen.expect(r"^package-watts +200 W", r"^dram-bytes-per-second +[\d.]+G B/s", r"^package-energy +200 W")
     screen.press("Home", *["Down"] * [row[0] for row in body(text)].index("package-watts"), "Enter")
     screen.expect(r"^SOCKET .*package-watts", r"^0 +100 ", r"^1 +100 ")
     screen.press("1", "b", "b", "b")

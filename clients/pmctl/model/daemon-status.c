@@ -188,6 +188,11 @@ void series_append_unit(const SeriesInfo *series, Buffer *buffer) {
         buffer_puts(buffer, " of a CPU");
         return;
     }
+    /* These rates are spelled as the metrics that are made of them. */
+    if (series_is_rate(series) && (text_equal(series->unit, "Joules") || text_equal(series->unit, "bytes"))) {
+        buffer_puts(buffer, text_equal(series->unit, "Joules") ? " W" : " B/s");
+        return;
+    }
     if (series->unit[0] && !text_equal(series->unit, "%"))
         buffer_printf(buffer, "%s%s", series->unit[0] == '/' ? "" : " ", series->unit);
     if (series_is_rate(series))

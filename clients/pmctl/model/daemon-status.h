@@ -71,7 +71,7 @@ static inline bool series_is_rate(const SeriesInfo *series) {
 }
 
 Quantity format_series_value(const SeriesInfo *series, double value);
-/* What to write after that: "/s", " Joules/s", " W", " of a CPU", or nothing. */
+/* What to write after that: "/s", " B/s", " W", " of a CPU", or nothing. */
 void series_append_unit(const SeriesInfo *series, Buffer *buffer);
 /* Status's `attribution`, in a sentence: the mode, what it tells apart, and what it costs. */
 Message describe_attribution(const json_t *attribution);

@@ -1,6 +1,6 @@
 #include "clients/pmctl/cli/commands.h"
-#include "clients/pmctl/commands/why/blind-spots.h"
 #include "clients/pmctl/text/time-parse.h"
+#include "clients/pmctl/view/blind-spots.h"
 #include "clients/pmctl/view/finding-text.h"
 #include "common/base/text.h"
 
@@ -116,13 +116,7 @@ static void print_verdict(const Answer *answer) {
     if (findings->examined_until_us > query->start_us && findings->examined_until_us < end_us &&
         end_us - findings->examined_until_us < FRESH_US)
         end_us = findings->examined_until_us;
-    const char *verdict = "Nothing changed";
-    if (answer->blind_spots.saw_nothing)
-        verdict = "pmud could not see what happened";
-    else if (findings->list.count > 0)
-        verdict = "Nothing unusual happened";
-    else if (answer->blind_spots.sentences.count > 0)
-        verdict = "Nothing changed in what pmud could see";
+    const char *verdict = blind_spots_verdict(&answer->blind_spots, findings);
     print_line(stdout, "%s from %s to %s.", verdict, format_moment(query->start_us).text, format_moment(end_us).text);
 }
 

@@ -13,3 +13,5 @@ typedef struct BlindSpots {
 /* `asked_from_us` is where the user's range began, before it was cut to the history. */
 int blind_spots_find(Request *request, const Findings *findings, int64_t asked_from_us, Arena *arena, BlindSpots *ret,
                      Error *error);
+/* What to say of a range with no unusual finding, such as "Nothing changed". */
+const char *blind_spots_verdict(const BlindSpots *spots, const Findings *findings);

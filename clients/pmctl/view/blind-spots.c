@@ -1,4 +1,4 @@
-#include "clients/pmctl/commands/why/blind-spots.h"
+#include "clients/pmctl/view/blind-spots.h"
 
 #include "clients/pmctl/text/timestamp.h"
 #include "common/base/text.h"
@@ -139,4 +139,12 @@ int blind_spots_find(Request *request, const Findings *findings, int64_t asked_f
         !tell_uncounted(status, arena, ret))
         return error_no_memory(error);
     return 0;
+}
+
+const char *blind_spots_verdict(const BlindSpots *spots, const Findings *findings) {
+    if (spots->saw_nothing)
+        return "pmud could not see what happened";
+    if (findings->list.count > 0)
+        return "Nothing unusual happened";
+    return spots->sentences.count > 0 ? "Nothing changed in what pmud could see" : "Nothing changed";
 }

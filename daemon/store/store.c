@@ -120,21 +120,25 @@ void store_release_series(Series *series) {
     series->holds--;
 }
 
-int store_add_lane(Store *store, Scope scope, const Lane *lane) {
-    Lanes *lanes = scope == SCOPE_UNCORE ? &store->uncore : &store->cpus;
-    store->generation++;
-    if (!ARRAY_GROW(lanes->items, lanes->count, lanes->count + 1))
+static int append_lane(Lanes *lanes, Lane lane) {
+    if (!ARRAY_GROW(lanes->items, lanes->count, lanes->count + 1) || spans_reserve(&lane.halted) < 0)
         return -ENOMEM;
-    Lane *added = &lanes->items[lanes->count];
-    *added = *lane;
-    added->sibling = 0;
-    for (const Lane *other = lanes->items; scope == SCOPE_UNCORE && other < added; other++)
+    lanes->items[lanes->count++] = lane;
+    return 0;
+}
+
+int store_add_lane(Store *store, Scope scope, const Lane *lane) {
+    Lane added = *lane;
+    added.sibling = 0;
+    store->generation++;
+    if (scope != SCOPE_UNCORE)
+        return append_lane(&store->cpus, added);
+    for (size_t i = 0; i < store->uncore.count; i++) {
+        const Lane *other = &store->uncore.items[i];
         if (other->place.socket == lane->place.socket && text_equal(other->pmu, lane->pmu))
-            added->sibling++;
-    int r = spans_reserve(&added->halted);
-    if (r >= 0)
-        lanes->count++;
-    return r;
+            added.sibling++;
+    }
+    return append_lane(&store->uncore, added);
 }
 
 static int resize_rings(Store *store, const size_t rows[TIER_COUNT]) {

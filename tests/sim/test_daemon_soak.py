@@ -1,6 +1,7 @@
 """Random hotplug, rivals, reloads, pauses, stalls, clock steps and cgroups, on counters that start near 2^64.
 
-SOAK_SEED and SOAK_DAYS choose another run than the short ones that are always made."""
+SOAK_SEED and SOAK_DAYS choose another run than the short ones that are always made. An even seed attributes by BPF,
+and an odd one by counters for each cgroup."""
 
 import json
 import os
@@ -9,6 +10,7 @@ import random
 import pytest
 
 from harness import machines
+from harness.attribution import OTHER
 from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, cgroup_rows, column, fresh
 from harness.workload import VARIED
 
@@ -27,10 +29,11 @@ RECOVERY_SECONDS = 5
 CGROUP_SHARE = 0.2
 
 
-def config(interval="100ms", extra=""):
-    """The cgroups' events do not fit beside the machine's on most of these CPUs, so both are multiplexed."""
+def config(mode, interval="100ms", extra=""):
+    """With mode = perf, the cgroups' events do not fit beside the machine's on most of these CPUs. With either, rivals
+    and EXTRAS make groups take turns."""
     return (f"[cgroups]\nmatch = /*\nevents = {', '.join(STEADY)}, cycles, instructions, l3-misses\n"
-            f"[daemon]\ninterval = {interval}\n{extra}")
+            f"[attribution]\nmode = {mode}\n[daemon]\ninterval = {interval}\n{extra}")
 
 
 def outlives(series):
@@ -39,13 +42,21 @@ def outlives(series):
     return "group=" not in series and (is_of_a_lasting_event or "event=" not in series)
 
 
+def count_incidents(daemon):
+    count, reply = 0, {"more_after_id": 0}
+    while reply.get("more_after_id") is not None:
+        reply = daemon.call("Incidents", after_id=reply["more_after_id"])
+        count += len(reply["incidents"])
+    return count
+
+
 class Service:
     """A cgroup that works at a steady rate on its CPUs, and how much of that the daemon may have missed."""
 
     def __init__(self, path, cpus):
         self.path, self.cpus = path, cpus
         self.is_alive = False
-        self.changed_at = 0
+        self.started_at = self.changed_at = 0
         self.blind_until = 0
         self.excused, self.missing = dict.fromkeys(STEADY, 0), dict.fromkeys(STEADY, 0)
 
@@ -53,8 +64,9 @@ class Service:
 class Soak:
     """Makes trouble, and keeps for each CPU and event how much of the truth the daemon may have missed."""
 
-    def __init__(self, daemon, seed):
+    def __init__(self, daemon, seed, mode):
         self.daemon = daemon
+        self.mode = mode
         self.random = random.Random(seed)
         self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
         self.cpus = daemon.machine.ids
@@ -125,7 +137,7 @@ class Soak:
             self.disturb([cpu], 10)
 
     def reload(self):
-        self.daemon.reload(config(self.random.choice(list(INTERVALS)), self.random.choice(EXTRAS)))
+        self.daemon.reload(config(self.mode, self.random.choice(list(INTERVALS)), self.random.choice(EXTRAS)))
         self.never_falls.highest = {name: value for name, value in self.never_falls.highest.items() if outlives(name)}
         self.disturb(self.cpus)
 
@@ -161,7 +173,7 @@ class Soak:
 
     def start(self, service):
         self.daemon.add_cgroup(service.path, service.cpus, CGROUP_SHARE)
-        service.is_alive = True
+        service.is_alive, service.started_at = True, self.now
         self.disturb_service(service)
 
     def stop(self, service):
@@ -200,7 +212,8 @@ class Soak:
         if sum(work.values()) > 0:
             frames = json.loads(self.daemon.pmctl("history", "--by", "cgroup", "-e", "dtlb-walks", "--since",
                                                   f"{seconds:.0f}s", "--step", "10000d", "--json").stdout)
-            shares = {row["id"]: row["share"] for row in frames[0]["rows"] if row["share"]}
+            shares = {row["id"]: row["share"] for row in frames[0]["rows"] if row["share"] and row["id"] != OTHER}
+            shares = {path: share / sum(shares.values()) for path, share in shares.items()}
             # A service is found up to a second late, and a merged row is a second long.
             assert shares == pytest.approx({path: count / sum(work.values()) for path, count in work.items() if count},
                                            abs=0.025)
@@ -244,6 +257,9 @@ class Soak:
         assert highest <= 1.01 * self.rate_of(service, event), (service.path, event)
         since_us = self.daemon.wall_us() - 1e6 * (self.now - service.changed_at)
         whole = [row["value"] for row in rows if row["start_us"] > since_us and not row["gap"] and service.is_alive]
+        # Until the next listing, the counters of a restarted service are those of its dead cgroup, and read as idle.
+        if self.mode == "perf" and self.now - service.started_at < RECOVERY_SECONDS:
+            return
         true_rate = self.rate_of(service, event, self.daemon.workload.online)
         assert whole == pytest.approx([true_rate] * len(whole), rel=0.01), (service.path, event)
         self.rows_compared += len(whole)
@@ -272,6 +288,14 @@ class Soak:
         peaks += [value for _, value in metrics.select("pmu_event_peak_rate", event=event)]
         assert max(peaks, default=0) <= 1.01 * sum(self.daemon.rate(event, cpu) for cpu in self.cpus), event
 
+    def warm_up(self):
+        """Some memory is taken once and kept, such as the count of incidents of each event that was ever counted."""
+        self.service_comes()
+        for extra in EXTRAS:
+            self.daemon.reload(config(self.mode, extra=extra))
+            self.disturb(self.cpus)
+            self.pass_time(5, self.daemon.advance)
+
     def calm(self):
         """Back to how it began. Gives what the daemon then holds."""
         daemon = self.daemon
@@ -282,7 +306,7 @@ class Soak:
             self.stop(service)
         # What is no longer counted stays for as long as history does, and its name until the next reload.
         for _ in range(2):
-            daemon.reload(config(extra="history_seconds = 1s\nhistory_minutes = 1m"))
+            daemon.reload(config(self.mode, extra="history_seconds = 1s\nhistory_minutes = 1m"))
             self.disturb(self.cpus)
             self.pass_time(200, daemon.advance)
         self.never_falls = NeverFalls(daemon, may_vanish=["cgroup="])
@@ -293,13 +317,15 @@ class Soak:
 @pytest.mark.parametrize("seed", [SEEDS[-1], *(pytest.param(seed, marks=pytest.mark.once) for seed in SEEDS[:-1])])
 def test_totals_stay_true_and_resources_flat(sim, seed):
     print(f"to run this again: SOAK_SEED={seed} SOAK_DAYS={SECONDS / 86400}")
-    daemon = sim(MACHINES[seed % len(MACHINES)](), config=config(), before=[["first_count", -10**12]])
+    mode = ("bpf", "perf")[seed % 2]
+    daemon = sim(MACHINES[seed % len(MACHINES)](), config=config(mode), before=[["first_count", -10**12]])
     # So high that one whole event more or less is nothing, even in a turn of a microsecond.
     for event in STEADY:
         daemon.set_rates(event, {cpu: 1e9 + 1e8 * cpu for cpu in daemon.machine.ids})
-    soak = Soak(daemon, seed)
+    soak = Soak(daemon, seed, mode)
+    soak.warm_up()
     first = soak.calm()
-    daemon.reload(config())
+    daemon.reload(config(mode))
     soak.disturb(soak.cpus)
     steps = 0
     while soak.now < SECONDS:
@@ -317,4 +343,7 @@ def test_totals_stay_true_and_resources_flat(sim, seed):
     assert soak.rows_compared > 0
     assert_counts_from_now(daemon, "l3-misses")
     assert last["descriptors"] == first["descriptors"]
-    assert last["heap_blocks"] <= first["heap_blocks"] + 10 and last["heap_bytes"] <= first["heap_bytes"] + (256 << 10)
+    # Incidents outlast history, up to a limit of their own.
+    incidents = count_incidents(daemon)
+    assert last["heap_blocks"] <= first["heap_blocks"] + 10 + 20 * incidents
+    assert last["heap_bytes"] <= first["heap_bytes"] + (256 << 10) + 4096 * incidents

@@ -313,6 +313,6 @@ int cgroup_source_new(SourceContext *context, Source **ret) {
     if (!own)
         return -ENOMEM;
     *own = (CgroupSource){.source = {&type, context}};
-    *ret = &own->source;
+    *ret = (Source *)own;
     return 0;
 }

@@ -152,6 +152,6 @@ int machine_source_new(SourceContext *context, Source **ret) {
     if (!machine)
         return -ENOMEM;
     *machine = (MachineSource){.source = {&type, context}};
-    *ret = &machine->source;
+    *ret = (Source *)machine;
     return 0;
 }

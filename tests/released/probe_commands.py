@@ -98,7 +98,8 @@ def without_a_daemon():
         yield from about("pmud", outcomes(simulation.run_once, OF_THE_DAEMON))
         for kind in ("portable", "hardware", "software", "cache", "metric", "profile"):
             items = json.loads(runner("list", kind, "--json").stdout)["items"]
-            yield from (f"list | {item['kind']} {item['name']}" for item in items)
+            # The word also matches names in libpfm4, which goes by the host's real CPU.
+            yield from (f"list | {item['kind']} {item['name']}" for item in items if item["kind"] != "libpfm")
     finally:
         simulation.close()
 

@@ -34,7 +34,7 @@ static json_t *cpus_json(const Store *store, const Machine *machine) {
     size_t index = 0;
     CPU_LIST_FOREACH(cpu, &wanted) {
         while (lanes->items[index].place.cpu != cpu)
-            index = (index + 1) % lanes->count;
+            index = index + 1 < lanes->count ? index + 1 : 0;
         const Lane *lane = &lanes->items[index];
         cpus = json_push(cpus, json_pack("{si si si si si ss sb}", "cpu", cpu, "socket", lane->place.socket, "core",
                                          lane->place.core, "node", lane->place.node, "l3", lane->place.l3, "core_type",

@@ -42,7 +42,10 @@ static double sum_series(const Totals *totals, const Series *series, const Serie
 
 /* Both parts only grow, so their sum changes whenever one does. */
 static json_int_t epoch_of(const Totals *totals, const Series *series) {
-    return (json_int_t)(series->epoch + (series->key.scope == SCOPE_CPU ? totals->store->cpus_epoch : 0));
+    uint64_t epoch = series->epoch;
+    if (series->key.scope == SCOPE_CPU)
+        epoch += totals->store->cpus_epoch;
+    return (json_int_t)epoch;
 }
 
 static json_t *event_json(const Totals *totals, const WantedEvent *wanted) {

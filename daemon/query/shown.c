@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "common/base/array.h"
 #include "common/base/text.h"
 #include "daemon/store/target-labels.h"
 
@@ -49,8 +48,9 @@ static double count_of(const SliceTarget *target, size_t input) {
 static int find_parents(Shown *shown, const TargetSums *sums) {
     if (shown->parents && shown->parents_made_for == sums->changes)
         return 0;
-    free(TAKE(shown->parents));
-    if (!ARRAY_GROW(shown->parents, 0, sums->count + 1))
+    free(shown->parents);
+    shown->parents = calloc(sums->count + 1, sizeof(*shown->parents));
+    if (!shown->parents)
         return -ENOMEM;
     for (size_t i = 0; i < sums->count; i++) {
         const SliceTarget *parent = target_sums_find_parent(sums, sums->items[i].name);

@@ -248,9 +248,11 @@ static bool name_matches(const char *pattern, const char *name) {
 
 bool cgroup_names_match(const CgroupNames *names, const char *pattern) {
     if (pattern[0] == '/') {
-        /* "*" may excerpt levels here: what lies below a match is meant too. */
+        /* "*" may span levels here: what lies below a match is meant too. */
         bool ends_level = text_ends_with(pattern, "/");
-        return text_equal(pattern, names->path) || (ends_level && text_after(names->path, pattern)) ||
+        const char *rest = text_after(pattern, names->path);
+        bool is_itself = rest && (!rest[0] || text_equal(rest, "/"));
+        return is_itself || (ends_level && text_after(names->path, pattern)) ||
                fnmatch(pattern, names->path, FNM_NOESCAPE | FNM_LEADING_DIR) == 0;
     }
     char pod[2 * NAME_MAX + 2] = "";

@@ -110,7 +110,7 @@ static int print_history(const Invocation *call, Error *error) {
     bool bursts = option_given(call, "bursts");
     int r = option_format(call, &format, error);
     if (r >= 0 && bursts)
-        r = options_refuse(call, (const char *[]){"csv", "step", "sort", NULL}, "--bursts", error);
+        r = options_refuse(call, (const char *[]){"csv", "step", "sort", "top", NULL}, "--bursts", error);
     if (r >= 0)
         r = read_step(call, &query->step_us, error);
     if (r >= 0)
@@ -121,6 +121,9 @@ static int print_history(const Invocation *call, Error *error) {
     if (r < 0)
         return r;
 
+    if (bursts && (query->by == ROLLUP_POD || query->by == ROLLUP_PROCESS))
+        return usage_error(error, "bursts are found by cpu, machine and cgroup, not by %s: 'pmctl why' names the %s",
+                           ROLLUP_NAMES[query->by], ROLLUP_NAMES[query->by]);
     query->peaks = bursts || option_given(call, "peaks");
     if (query->peaks && !rollup_has_peaks(query->by))
         return usage_error(error, "peaks are kept by cpu, machine, cgroup and process, not by %s",

@@ -3,6 +3,7 @@
 #include "clients/pmctl/text/timestamp.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/cgroup/names.h"
 
 /* Beside an event's highest burst, smaller ones than this are noise. */
 static const double SMALLEST_SHARE = 0.1;
@@ -38,6 +39,24 @@ static Burst burst_by(const Incident *incident, Rollup by, Arena *arena) {
     return burst;
 }
 
+/* An incident keeps a cgroup's path and title. A container's title is NAMESPACE/POD/CONTAINER. Returns 1, 0 or -ENOMEM.
+ */
+static int is_in_cgroup(const Incident *incident, const char *pattern, Arena *arena) {
+    const char *path = incident->cgroup ? incident->cgroup : incident->causes.items[0].cgroup;
+    const char *title = incident->cgroup ? incident->service : incident->causes.items[0].service;
+    CgroupNames names;
+    char *parts = arena_strdup(arena, title);
+    if (!parts || cgroup_names_make(arena, path, &names) < 0)
+        return -ENOMEM;
+    names.title = title;
+    if (names.pod[0] && title[0] != '/' && strchr(title, '/')) {
+        names.pod_namespace = strsep(&parts, "/");
+        names.pod_name = strsep(&parts, "/ ");
+        names.container_name = parts ? parts : "";
+    }
+    return cgroup_names_match(&names, pattern);
+}
+
 static double rise_of(const Burst *burst) {
     return burst->peak - burst->usual;
 }
@@ -55,7 +74,10 @@ static int add_event(const Findings *findings, const FrameQuery *query, const ch
             !incident_fits_query(incident, query))
             continue;
         Burst burst = burst_by(incident, query->by, arena);
-        if (burst.incident && (!burst.hottest || !LIST_APPEND(arena, found, burst)))
+        if (!burst.incident)
+            continue;
+        int is_wanted = query->by == ROLLUP_CGROUP && query->cgroup ? is_in_cgroup(incident, query->cgroup, arena) : 1;
+        if (is_wanted < 0 || !burst.hottest || (is_wanted && !LIST_APPEND(arena, found, burst)))
             return -ENOMEM;
     }
     if (found.count > 1)

@@ -70,6 +70,8 @@ static void find_shares(RowList *rows, size_t ranked) {
 static int compare_rows(const void *left, const void *right, void *userdata) {
     const Row *a = left, *b = right;
     SortOrder order = *(const SortOrder *)userdata;
+    if (column_is_other(a->column) != column_is_other(b->column))
+        return column_is_other(a->column) ? 1 : -1;
     if (order != SORT_BY_NAME && !isnan(a->own) != !isnan(b->own))
         return isnan(a->own) ? 1 : -1;
     if (order != SORT_BY_NAME && islessgreater(a->own, b->own))

@@ -28,7 +28,7 @@ typedef LIST(Row) RowList;
 int rows_of_frame(const Frame *frame, Arena *arena, RowList *ret);
 int rows_of_grid(const Grid *grid, Arena *arena, RowList *ret);
 
-/* Sets `own` and `share` from one series, and sorts. Rows with no value come last. */
+/* Sets `own` and `share` from one series, and sorts. Rows with no value come last, and (other) after them. */
 void rows_rank(RowList *rows, const SeriesList *series, size_t ranked, SortOrder order);
 void rows_sort_by_peak(RowList *rows, size_t ranked);
 Quantity format_row_share(const Row *row, size_t ranked);

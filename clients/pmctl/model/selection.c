@@ -177,3 +177,13 @@ int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error)
         return r;
     return error_set(error, ENODATA, "nothing is counted per %s: 'pmctl status' says why", ROLLUP_NAMES[by]);
 }
+
+const char *why_only_other(Rollup by, Gap gap) {
+    if (gap == GAP_OVERHEAD)
+        return "Telling them apart would have cost more than max_overhead at this time.";
+    if (gap != GAP_NONE)
+        return "This time was not measured in full.";
+    if (by == ROLLUP_PROCESS)
+        return "No process that matches was among the machine's busiest at this time.";
+    return by == ROLLUP_POD ? "No pod that matches ran at this time." : "No cgroup that matches ran at this time.";
+}

@@ -26,6 +26,9 @@ int parse_counted_cpus(const DaemonStatus *status, const char *text, CpuList *re
 /* Why nothing has values for this rollup. */
 int explain_empty_selection(const DaemonStatus *status, Rollup by, Error *error);
 
+/* A sentence for rows that hold nothing but (other), which has this gap. */
+const char *why_only_other(Rollup by, Gap gap);
+
 /* Its index, or -1. */
 int series_find(const SeriesList *list, const char *name);
 /* The index of what to rank by, unless told: L3 misses where they are counted. */

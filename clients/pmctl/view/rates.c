@@ -96,6 +96,8 @@ int rates_print(const Frame *frame, void *userdata, Error *error) {
         rows_rank(&rows, &query->series, (size_t)printer->ranked, SORT_HIGHEST);
 
     note_clock_step(printer, frame);
+    if (rows.count > 0 && !column_is_other(rows.items[0].column))
+        printer->saw_name = true;
     int r = 0;
     if (printer->format == OUTPUT_JSON)
         r = print_frame_json(printer, frame, &rows, error);
@@ -108,6 +110,11 @@ int rates_print(const Frame *frame, void *userdata, Error *error) {
 }
 
 void rates_end(const RatePrinter *printer) {
+    const FrameQuery *query = printer->query;
     if (printer->format == OUTPUT_JSON && printer->one_document)
         puts("]");
+    if (printer->frames > 0 && !printer->saw_name)
+        print_notice("no %s%s%s was named in that time%s", ROLLUP_NAMES[query->by], query->cgroup ? " in " : "",
+                     query->cgroup ? query->cgroup : "",
+                     query->by == ROLLUP_PROCESS ? "; each sample keeps only the machine's busiest" : "");
 }

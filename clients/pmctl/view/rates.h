@@ -18,6 +18,7 @@ typedef struct RatePrinter {
     uint64_t frames;
     size_t lines_since_heading;
     bool saw_estimate;
+    bool saw_name; /* Any row but (other). */
 } RatePrinter;
 
 void rates_begin(const RatePrinter *printer);

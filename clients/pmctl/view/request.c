@@ -159,16 +159,20 @@ int request_open_for_all(Request *request, const Invocation *call, Error *error)
 int request_open(Request *request, const Invocation *call, Rollup by, bool with_metrics, Error *error) {
     FrameQuery *query = &request->query;
     int r = connect_checked(request, call, by, true, error);
-    if (r >= 0 && !request->looks_back)
-        r = check_attribution(&request->status, query->by, error);
     if (r < 0)
         return r;
+    /* The past may have been counted under other settings. */
+    int unattributed = check_attribution(&request->status, query->by, error);
+    if (unattributed < 0 && !request->looks_back)
+        return unattributed;
 
     if (select_all(&request->status, query->by, with_metrics, call->arena, &query->series) < 0)
         return error_no_memory(error);
     const char *names = option_text(call, "events");
     if (query->series.count == 0 && (!names || rollup_is_attributed(query->by)))
         return explain_empty_selection(&request->status, query->by, error);
+    if (unattributed < 0)
+        print_notice("%s", error->message);
     return names ? choose_named(request, names, call->arena, error) : 0;
 }
 

@@ -68,7 +68,10 @@ static int watch_rates(const Invocation *call, Error *error) {
     /* The first whole step can end two steps from now. */
     int timeout_ms = CONNECTION_TIMEOUT_MS + (int)(2 * (step_us + request.status.interval_us) / US_PER_MS);
     rates_begin(&steps.printer);
-    return query_run(&request.connection, "Watch", &request.query, timeout_ms, print_step, &steps, error);
+    r = query_run(&request.connection, "Watch", &request.query, timeout_ms, print_step, &steps, error);
+    if (r >= 0)
+        rates_end(&steps.printer);
+    return r;
 }
 
 static int run_stat(const Invocation *call, Error *error) {

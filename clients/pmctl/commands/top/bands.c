@@ -27,6 +27,8 @@ size_t extreme_cell(const FrameCell *cells, size_t count, bool peaks, bool lowes
 
 static int compare_members(const void *left, const void *right) {
     const BandMember *a = left, *b = right;
+    if (column_is_other(a->column) != column_is_other(b->column))
+        return column_is_other(a->column) ? 1 : -1;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return strverscmp(a->column->id, b->column->id);
@@ -80,7 +82,7 @@ int bands_of_grid(const Grid *grid, const BandRules *rules, Arena *arena, BandLi
     LIST(BandMember) members = {0};
     for (size_t track = 0; track < grid->track_count; track++) {
         BandMember member = {&grid->columns[track], grid_cells(grid, track, 0), 0};
-        if (rules->filter && !strcasestr(member.column->id, rules->filter))
+        if (rules->filter && !column_mentions(member.column, rules->filter))
             continue;
         if (rules->max_bands == 0)
             member.rank = rank_of(member.cells, grid->bins, rules);

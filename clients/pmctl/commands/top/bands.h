@@ -18,7 +18,7 @@ typedef struct BandRules {
     size_t max_bands; /* 0 for a band per track, the highest first. Otherwise they are in the order of their ids. */
     bool peaks;
     bool lowest;
-    const char *filter; /* A part of the id, or NULL. */
+    const char *filter; /* A part of one of its names, or NULL. */
 } BandRules;
 
 /* Of a grid with one series, from which it borrows. Returns 0 or -ENOMEM. */

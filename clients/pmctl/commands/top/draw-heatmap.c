@@ -1,5 +1,6 @@
 #include "clients/pmctl/commands/top/draw.h"
 #include "clients/pmctl/commands/top/scale.h"
+#include "clients/pmctl/commands/top/targets.h"
 #include "common/base/text.h"
 
 /* The number beside a band is the one under the cursor, or without a cursor its extreme. */
@@ -14,8 +15,7 @@ static void draw_heading(const Scene *scene) {
     const BandRules *rules = &scene->band_rules;
     size_t each = scene->count > 0 ? scene->bands.items[0].member_count : 1;
     Pen pen = {.y = layout->heading_y};
-    pen_field(&pen, layout->label_width, ALIGN_LEFT, STYLE_HEADING,
-              scene->by == ROLLUP_CGROUP ? "SERVICE" : ROLLUP_HEADINGS[scene->by]);
+    pen_field(&pen, layout->label_width, ALIGN_LEFT, STYLE_HEADING, rows_heading(scene));
     pen_field(&pen, VALUE_WIDTH, ALIGN_RIGHT, STYLE_HEADING, value_heading(scene));
     pen_field(&pen, layout->chart_x - pen.x, ALIGN_LEFT, STYLE_HEADING, "");
     pen_text(&pen, STYLE_CHOSEN, scene_series(scene)->name);
@@ -64,8 +64,9 @@ static void draw_legend(const Scene *scene, double top) {
     pen_text(&pen, STYLE_FAINT, " not measured   ");
     if (scene->cpus)
         pen_format(&pen, STYLE_NOTE, "only CPUs %s", scene->cpus);
-    else if (scene->by == ROLLUP_CGROUP && scene->choices->services[0])
-        pen_format(&pen, STYLE_NOTE, "only '%s'", scene->choices->services);
+    CLEANUP(buffer_done) Buffer narrowing = {0};
+    describe_narrowing(scene, &narrowing);
+    pen_text(&pen, STYLE_NOTE, buffer_text(&narrowing));
 }
 
 void draw_heatmap_view(const Scene *scene) {

@@ -18,17 +18,18 @@ static const HelpLine LINES_OF_HELP[] = {
     {"Space", "freeze, or go on"},
     {"Tab < >", "choose the event to sort by or to map"},
     {"s", "order: highest first, lowest first, by name"},
-    {"b", "roll up by CPU, core, L3, socket or node; the map by service"},
+    {"b", "by CPU, core, L3, socket, node; or by service, pod, process"},
     {"p", "chart an event's highest sample in each column, or its mean"},
     {"Up Down", "select a row; also PgUp, PgDn, Home and End"},
-    {"Enter", "open the row: its CPUs, or the burst's moment"},
+    {"Enter", "open the row: its CPUs or processes, or the burst's moment"},
     {"f", "sample the functions of this service or process, or of all"},
-    {"/", "only some CPUs, or services with a word in their path"},
-    {"Esc", "back: drop the filter, leave the burst, go live"},
+    {"/", "only some CPUs, or rows with a word in one of their names"},
+    {"Esc", "back: drop the filter, leave the service or burst, go live"},
     {"q", "quit"},
     {"", ""},
     {"COV", "the share of the time in which the counters ran"},
     {"SHARE", "of all rows' sum; a service's leaves out those nested in it"},
+    {"(other)", "the rest of the machine"},
 };
 
 enum {

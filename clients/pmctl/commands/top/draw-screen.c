@@ -1,5 +1,6 @@
 #include "clients/pmctl/commands/top/draw.h"
 #include "clients/pmctl/commands/top/prompt.h"
+#include "clients/pmctl/commands/top/targets.h"
 #include "clients/pmctl/text/output.h"
 #include "common/base/text.h"
 
@@ -64,8 +65,10 @@ static void draw_tabs(const Scene *scene) {
 }
 
 static const char *enter_action(const Scene *scene) {
-    if (scene->count == 0 || scene->by == ROLLUP_CGROUP)
+    if (scene->count == 0)
         return NULL;
+    if (rollup_is_attributed(scene->by))
+        return can_open_target(scene) ? "Processes" : NULL;
     switch (scene->choices->view) {
     case VIEW_BURSTS:
         return "Go there";
@@ -80,9 +83,13 @@ static const char *enter_action(const Scene *scene) {
 
 static const char *escape_action(const Scene *scene) {
     const Choices *choices = scene->choices;
+    if (scene->filter[0])
+        return "Show all";
+    if (scene->is_opened)
+        return "Back";
     if (choices->visiting_burst)
         return "Bursts";
-    if (scene->cpus || (scene->by == ROLLUP_CGROUP && choices->services[0]))
+    if (scene->cpus)
         return "Show all";
     return choices->time.frozen ? "Live" : NULL;
 }
@@ -106,7 +113,7 @@ static void draw_keys(const Scene *scene) {
         {glyph(GLYPH_LEFT_RIGHT), "Time"},
         {"+-", "Zoom"},
         {"Tab", tab_action(view)},
-        {"b", view == VIEW_CPUS || view == VIEW_HEATMAP ? "Roll up" : NULL},
+        {"b", sorts || view == VIEW_HEATMAP ? "Roll up" : NULL},
         {"Space", choices->time.frozen ? NULL : "Freeze"},
         {"t", "Go to"},
         {"/", view != VIEW_MACHINE ? "Filter" : NULL},
@@ -195,7 +202,7 @@ static void draw_view(const Scene *scene) {
     if (scene->series.count > 0 || scene->count > 0) {
         views[scene->choices->view](scene);
     } else {
-        pen_rest(&(Pen){.y = scene->layout.heading_y}, ALIGN_LEFT, STYLE_HEADING, ROLLUP_HEADINGS[scene->by]);
+        pen_rest(&(Pen){.y = scene->layout.heading_y}, ALIGN_LEFT, STYLE_HEADING, rows_heading(scene));
         draw_empty_body(scene, scene->obstacle.message);
     }
     draw_last_line(scene);

@@ -1,5 +1,7 @@
 #include "clients/pmctl/commands/top/columns.h"
 #include "clients/pmctl/commands/top/draw.h"
+#include "clients/pmctl/commands/top/targets.h"
+#include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/text/output.h"
 #include "common/base/text.h"
 
@@ -24,8 +26,10 @@ static void table_plan_done_cleanup(TablePlan *plan) {
     arena_done(&plan->arena);
 }
 
-static const char *title_of(const Row *row, Arena *arena) {
+static const char *title_of(const Scene *scene, const Row *row, Arena *arena) {
     const char *title = column_title(row->column, arena);
+    if (row->column->service && !scene->is_opened)
+        title = arena_printf(arena, "%s  %s", row->column->id, row->column->service);
     return title ? title : row->column->id;
 }
 
@@ -34,15 +38,15 @@ static double bar_of(const Scene *scene, const Row *row) {
 }
 
 static void plan_table(const Scene *scene, TablePlan *plan) {
-    bool services = scene->by == ROLLUP_CGROUP;
+    bool services = rollup_is_attributed(scene->by);
     int width = scene->layout.width;
     plan->name_width = services ? 16 : PLACE_WIDTH;
     LIST_EACH(row, scene->rows) {
-        plan->name_width = MAX(plan->name_width, display_width(title_of(&row, &plan->arena)) + 1);
+        plan->name_width = MAX(plan->name_width, display_width(title_of(scene, &row, &plan->arena)) + 1);
         plan->sorted_by_share |= row.has_nested;
         plan->longest_bar = fmax(plan->longest_bar, bar_of(scene, &row));
     }
-    plan->name_width = MIN(plan->name_width, width * 3 / 10);
+    plan->name_width = MIN(plan->name_width, width * 4 / 10);
     plan->peak_width = scene_shows_peaks(scene) && scene->choices->time.frozen ? PEAK_WIDTH : 0;
     plan->share_width = series_is_rate(scene_series(scene)) ? SHARE_WIDTH : 0;
     int room = width - plan->name_width - plan->peak_width - COVERAGE_WIDTH - plan->share_width;
@@ -63,8 +67,7 @@ static void draw_heading(const Scene *scene, const TablePlan *plan) {
     SortOrder order = scene->choices->order;
     const char *mark = order == SORT_BY_NAME ? "" : glyph(order == SORT_HIGHEST ? GLYPH_DESCENDING : GLYPH_ASCENDING);
     char name[32];
-    text_format(name, sizeof(name), "%s%s", scene->by == ROLLUP_CGROUP ? "SERVICE" : ROLLUP_HEADINGS[scene->by],
-                order == SORT_BY_NAME ? glyph(GLYPH_ASCENDING) : "");
+    text_format(name, sizeof(name), "%s%s", rows_heading(scene), order == SORT_BY_NAME ? glyph(GLYPH_ASCENDING) : "");
     Pen pen = {.y = scene->layout.heading_y};
     pen_field(&pen, plan->name_width, ALIGN_LEFT, STYLE_HEADING, name);
     for (size_t i = plan->range.first; i < plan->range.end; i++) {
@@ -91,7 +94,7 @@ static void draw_row(const Scene *scene, TablePlan *plan, int index) {
     const Row *row = &scene->rows.items[index];
     const FrameCell *chosen = &row->cells[scene->chosen];
     Pen pen = row_pen(scene, index);
-    pen_field(&pen, plan->name_width, ALIGN_LEFT, STYLE_LABEL, title_of(row, &plan->arena));
+    pen_field(&pen, plan->name_width, ALIGN_LEFT, STYLE_LABEL, title_of(scene, row, &plan->arena));
     for (size_t i = plan->range.first; i < plan->range.end; i++) {
         const SeriesInfo *series = &scene->series.items[i];
         pen_value(&pen, series_column_width(series), &row->cells[i], format_cell(&row->cells[i], series, false));
@@ -106,7 +109,7 @@ static void draw_row(const Scene *scene, TablePlan *plan, int index) {
     pen_bar(&pen, pen_room(&pen), bar_of(scene, row) / plan->longest_bar, cell_is_estimate(chosen));
 }
 
-/* A share is of the counted services, which may be a small part of the machine. */
+/* The rows that have names may be a small part of the machine. */
 static void draw_service_detail(const Scene *scene, Pen *pen) {
     const Row *row = &scene->rows.items[scene->selected];
     const SeriesInfo *series = scene_series(scene);
@@ -117,16 +120,22 @@ static void draw_service_detail(const Scene *scene, Pen *pen) {
             part, sizeof(part), "  all these: %s of the machine's",
             mark_estimate(format_share(fmin(scene->own_sum / machine.value, 1)), cell_is_estimate(&machine)).text);
     CLEANUP(buffer_done) Buffer path = {0};
-    buffer_printf(&path, "%s%s", row->column->id, row->has_nested ? " (share without nested)" : "");
+    if (column_is_other(row->column))
+        buffer_puts(&path, "the rest of the machine");
+    else if (row->column->service)
+        buffer_puts(&path, field_text(row->column->source, "cgroup"));
+    else
+        buffer_printf(&path, "%s%s", row->column->id, row->has_nested ? " (share without nested)" : "");
     pen_field(pen, pen_room(pen) - display_width(part), ALIGN_LEFT, STYLE_LABEL, buffer_text(&path));
     pen_text(pen, STYLE_FAINT, part);
 }
 
 static void draw_detail(const Scene *scene) {
     Pen pen = {.y = scene->layout.detail_y};
-    if (scene->by == ROLLUP_CGROUP && scene->choices->services[0])
-        pen_format(&pen, STYLE_NOTE, "only '%s'  ", scene->choices->services);
-    if (scene->by == ROLLUP_CGROUP && scene->count > 0) {
+    CLEANUP(buffer_done) Buffer narrowing = {0};
+    describe_narrowing(scene, &narrowing);
+    pen_text(&pen, STYLE_NOTE, buffer_text(&narrowing));
+    if (selected_target(scene)) {
         draw_service_detail(scene, &pen);
         return;
     }
@@ -143,6 +152,14 @@ static void draw_detail(const Scene *scene) {
     draw_series_detail(&pen, scene_series(scene));
 }
 
+/* (other) is always there, and alone it would leave the reader to guess why. */
+static void explain_lone_other(const Scene *scene) {
+    if (scene->count != 1 || !column_is_other(scene->rows.items[0].column))
+        return;
+    paint_paragraph(scene->layout.body_y + 2, scene->layout.detail_y, STYLE_PLAIN,
+                    why_only_other(scene->by, scene->rows.items[0].cells[scene->chosen].gap));
+}
+
 void draw_table_view(const Scene *scene) {
     CLEANUP(table_plan_done) TablePlan plan = {0};
     plan_table(scene, &plan);
@@ -151,7 +168,8 @@ void draw_table_view(const Scene *scene) {
         draw_row(scene, &plan, row);
     if (scene->count == 0)
         draw_empty_window(scene, &scene->feed->table,
-                          scene->by == ROLLUP_CGROUP ? "No matching cgroup was counted at this time."
-                                                     : "There is no sample of this time.");
+                          rollup_is_attributed(scene->by) ? "Nothing that matches was counted at this time."
+                                                          : "There is no sample of this time.");
+    explain_lone_other(scene);
     draw_detail(scene);
 }

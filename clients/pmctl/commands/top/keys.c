@@ -4,6 +4,7 @@
 
 #include "clients/pmctl/commands/top/draw.h"
 #include "clients/pmctl/commands/top/prompt.h"
+#include "clients/pmctl/commands/top/targets.h"
 #include "clients/pmctl/model/event-behind.h"
 #include "common/base/text.h"
 
@@ -40,10 +41,26 @@ static Rollup next_cpu_rollup(Rollup by) {
     return by < ROLLUP_NODE ? by + 1 : ROLLUP_CPU;
 }
 
-static void next_rollup(Choices *choices) {
+static Rollup next_target_rollup(Rollup by) {
+    return by < ROLLUP_PROCESS ? by + 1 : ROLLUP_CGROUP;
+}
+
+/* Only the heatmap has both places and services, as the table of each is a view of its own. */
+static Rollup next_heatmap_rollup(Rollup by) {
+    if (by == ROLLUP_NODE)
+        return ROLLUP_CGROUP;
+    if (by == ROLLUP_PROCESS)
+        return ROLLUP_CPU;
+    return rollup_is_attributed(by) ? next_target_rollup(by) : next_cpu_rollup(by);
+}
+
+static void next_rollup(Choices *choices, const Scene *scene) {
+    if (scene->is_opened)
+        close_target(choices);
     if (choices->view == VIEW_HEATMAP) {
-        /* Only the heatmap goes on to services, as the table of those is a view of its own. */
-        choices->heatmap_by = choices->heatmap_by == ROLLUP_NODE ? ROLLUP_CGROUP : next_cpu_rollup(choices->heatmap_by);
+        choices->heatmap_by = next_heatmap_rollup(choices->heatmap_by);
+    } else if (choices->view == VIEW_SERVICES) {
+        choices->services_by = next_target_rollup(choices->services_by);
     } else if (choices->view == VIEW_CPUS) {
         choices->table_by = next_cpu_rollup(choices->table_by);
     }
@@ -52,6 +69,7 @@ static void next_rollup(Choices *choices) {
 static void visit_burst(Choices *choices, const Scene *scene, const Incident *burst) {
     int64_t length_us = burst->end_us - burst->start_us;
     int64_t step_us = round_step(MAX(kept_step_at(&scene->feed->status, burst->start_us), length_us / 8));
+    close_target(choices);
     choices->time_before_visit = choices->time;
     choices->visiting_burst = true;
     time_view_show(&choices->time, &scene->axis, burst->start_us, burst->end_us, step_us);
@@ -77,7 +95,9 @@ static void narrow_to(Choices *choices, const FrameColumn *const *columns, size_
 static void open_row(Choices *choices, const Scene *scene) {
     if (scene->count == 0)
         return;
-    if (choices->view == VIEW_BURSTS) {
+    if (selected_target(scene)) {
+        open_target(choices, scene);
+    } else if (choices->view == VIEW_BURSTS) {
         visit_burst(choices, scene, scene_finding(scene)->lead);
     } else if (choices->view == VIEW_CPUS) {
         narrow_to(choices, &scene->rows.items[scene->selected].column, 1, &choices->table_by);
@@ -85,29 +105,22 @@ static void open_row(Choices *choices, const Scene *scene) {
         const Band *band = &scene->bands.items[scene->selected];
         narrow_to(choices, band->members, band->member_count, &choices->heatmap_by);
     } else if (choices->view == VIEW_MACHINE && scene_series(scene)) {
+        close_target(choices);
         choose_series(choices, scene_series(scene)->name);
         choices->heatmap_by = scene_series(scene)->scope == SCOPE_UNCORE ? ROLLUP_SOCKET : ROLLUP_CPU;
         choices->view = VIEW_HEATMAP;
     }
 }
 
-/* The id of the selected service, pod or process; NULL in a view that has none. */
-static const char *selected_target(const Scene *scene) {
-    if (scene->count == 0 || scene->by <= ROLLUP_MACHINE)
-        return NULL;
-    if (scene->choices->view == VIEW_HEATMAP)
-        return scene->bands.items[scene->selected].members[0]->id;
-    return scene->rows.items[scene->selected].column->id;
-}
-
 static void show_functions(Choices *choices, const Scene *scene) {
     CLEANUP(arena_done) Arena arena = {0};
     const char *event = scene_series(scene) ? event_behind(scene_series(scene), &arena) : NULL;
-    const char *target = selected_target(scene);
-    if (target && text_equal(target, "(other)"))
+    const FrameColumn *target = selected_target(scene);
+    if (target && column_is_other(target))
         error_format(&choices->complaint, 0, "(other) is no one service; f in view 1 samples the whole machine");
     else if (event)
-        functions_panel_open(&choices->functions, scene->feed->path, event, target, &choices->complaint);
+        functions_panel_open(&choices->functions, scene->feed->path, event, target ? target->id : NULL,
+                             &choices->complaint);
 }
 
 static void apply_functions_key(FunctionsPanel *panel, const Scene *scene, int rows) {
@@ -119,7 +132,11 @@ static void apply_functions_key(FunctionsPanel *panel, const Scene *scene, int r
 
 /* Undoes one thing at a time, until the screen is as it began. */
 static void go_back(Choices *choices, const Scene *scene) {
-    if (scene->by == ROLLUP_CGROUP && choices->services[0]) {
+    if (scene->is_opened && scene->filter[0]) {
+        choices->opened.filter[0] = '\0';
+    } else if (scene->is_opened) {
+        close_target(choices);
+    } else if (scene->filter[0]) {
         choices->services[0] = '\0';
     } else if (choices->visiting_burst) {
         show_view(choices, scene, VIEW_BURSTS);
@@ -198,7 +215,7 @@ static void apply_other_key(Choices *choices, const Scene *scene, int key) {
         next_series(choices, scene, -1);
         break;
     case 'b':
-        next_rollup(choices);
+        next_rollup(choices, scene);
         break;
     case 'f':
         show_functions(choices, scene);
@@ -213,7 +230,7 @@ static void apply_other_key(Choices *choices, const Scene *scene, int key) {
         prompt_open(choices, PROMPT_TIME);
         break;
     case '/':
-        prompt_open(choices, scene->by == ROLLUP_CGROUP ? PROMPT_SERVICES : PROMPT_CPUS);
+        prompt_open(choices, rollup_is_attributed(scene->by) ? PROMPT_SERVICES : PROMPT_CPUS);
         break;
     case '\n':
     case KEY_ENTER:

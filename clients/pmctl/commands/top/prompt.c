@@ -10,7 +10,7 @@ const char *prompt_question(Prompt prompt) {
     static const char *const questions[] = {
         [PROMPT_TIME] = "Go to (10m, or 14:05:30): ",
         [PROMPT_CPUS] = "Only CPUs (0-3,8; empty for all): ",
-        [PROMPT_SERVICES] = "Only services with: ",
+        [PROMPT_SERVICES] = "Only names with: ",
     };
     assert(prompt != PROMPT_NONE);
     return questions[prompt];
@@ -35,7 +35,7 @@ int go_to_time(TimeView *time, const Scene *scene, const char *text, Error *erro
 
 static void submit(Choices *choices, const Scene *scene) {
     if (choices->prompt == PROMPT_SERVICES)
-        text_format(choices->services, sizeof(choices->services), "%s", choices->typed);
+        text_format(scene->is_opened ? choices->opened.filter : choices->services, NAME_SIZE, "%s", choices->typed);
     else if (choices->prompt == PROMPT_CPUS)
         parse_counted_cpus(&scene->feed->status, choices->typed, &choices->cpus, &choices->complaint);
     else if (choices->typed[0])

@@ -1,5 +1,6 @@
 #include "clients/pmctl/commands/top/scene.h"
 
+#include "clients/pmctl/commands/top/targets.h"
 #include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/text/output.h"
 #include "common/base/text.h"
@@ -88,15 +89,23 @@ static int select_for(Scene *scene, Rollup by, SeriesList *ret) {
 
 static Rollup rollup_of(const Choices *choices) {
     const Rollup rollups[VIEW_COUNT] = {
-        [VIEW_CPUS] = choices->table_by, [VIEW_HEATMAP] = choices->heatmap_by, [VIEW_SERVICES] = ROLLUP_CGROUP,
+        [VIEW_CPUS] = choices->table_by, [VIEW_HEATMAP] = choices->heatmap_by, [VIEW_SERVICES] = choices->services_by,
         [VIEW_BURSTS] = ROLLUP_CPU,      [VIEW_MACHINE] = ROLLUP_MACHINE,
     };
     return rollups[choices->view];
 }
 
+static void choose_rows(Scene *scene) {
+    const Choices *choices = scene->choices;
+    scene->is_opened = choices->opened.id[0] && choices->opened.view == choices->view;
+    scene->by = scene->is_opened ? ROLLUP_PROCESS : rollup_of(choices);
+    scene->filter = "";
+    if (rollup_is_attributed(scene->by))
+        scene->filter = scene->is_opened ? choices->opened.filter : choices->services;
+}
+
 static int choose_series(Scene *scene) {
     const DaemonStatus *status = &scene->feed->status;
-    scene->by = rollup_of(scene->choices);
     if (select_for(scene, ROLLUP_MACHINE, &scene->machine) < 0 || select_for(scene, scene->by, &scene->series) < 0)
         return -ENOMEM;
     LIST_EACH(series, status->series)
@@ -104,6 +113,10 @@ static int choose_series(Scene *scene) {
             !LIST_APPEND(&scene->arena, scene->unavailable, series))
             return -ENOMEM;
 
+    if (check_attribution(status, scene->by, &scene->obstacle) < 0) {
+        scene->series.count = 0;
+        return 0;
+    }
     int chosen = series_find(&scene->series, scene->choices->series);
     scene->chosen = chosen >= 0 ? (size_t)chosen : series_default_ranking(&scene->series);
     SeriesList all;
@@ -118,7 +131,7 @@ static int choose_series(Scene *scene) {
 }
 
 static int choose_cpus(Scene *scene) {
-    if (cpu_list_count(&scene->choices->cpus) == 0 || scene->by == ROLLUP_CGROUP || scene->by == ROLLUP_MACHINE)
+    if (cpu_list_count(&scene->choices->cpus) == 0 || rollup_is_attributed(scene->by) || scene->by == ROLLUP_MACHINE)
         return 0;
     CLEANUP(buffer_done) Buffer list = {0};
     cpu_list_format(&scene->choices->cpus, &list);
@@ -155,11 +168,13 @@ static void lay_out(Scene *scene, int width, int height) {
     scene->axis = time_view_axis(&time, &horizon, scene->layout.bins);
 }
 
-static int aim_feed(const Scene *scene, LiveFeed *feed) {
+static int aim_feed(Scene *scene, LiveFeed *feed) {
     View view = scene->choices->view;
     const Axis *axis = &scene->axis;
     FrameQuery machine = {.series = scene->machine, .by = ROLLUP_MACHINE, .peaks = true};
     FrameQuery own = {.series = scene->series, .by = scene->by, .cpus = scene->cpus, .peaks = true};
+    if (narrow_targets(scene, &own) < 0)
+        return -ENOMEM;
     FrameQuery table = view == VIEW_CPUS || view == VIEW_SERVICES ? own : (FrameQuery){0};
     FrameQuery bursts = view == VIEW_BURSTS ? own : (FrameQuery){0};
     if (view == VIEW_BURSTS && !scene->cpus)
@@ -191,8 +206,9 @@ static int arrange_rows(Scene *scene) {
 
     size_t kept = 0;
     LIST_EACH(row, scene->rows) {
-        scene->own_sum += isnan(row.own) ? 0 : row.own;
-        if (scene->by != ROLLUP_CGROUP || strcasestr(row.column->id, choices->services))
+        if (!isnan(row.own) && !column_is_other(row.column))
+            scene->own_sum += row.own;
+        if (column_mentions(row.column, scene->filter))
             scene->rows.items[kept++] = row;
     }
     scene->rows.count = kept;
@@ -201,12 +217,12 @@ static int arrange_rows(Scene *scene) {
 }
 
 static int arrange_bands(Scene *scene) {
-    bool services = scene->by == ROLLUP_CGROUP;
+    bool services = rollup_is_attributed(scene->by);
     scene->band_rules = (BandRules){
         .max_bands = services ? 0 : (size_t)scene->layout.body_height,
         .peaks = scene_shows_peaks(scene) && scene->choices->order != SORT_LOWEST,
         .lowest = scene->choices->order == SORT_LOWEST,
-        .filter = services ? scene->choices->services : NULL,
+        .filter = scene->filter,
     };
     int r = bands_of_grid(&scene->feed->heatmap.grid, &scene->band_rules, &scene->arena, &scene->bands);
     scene->count = (int)scene->bands.count;
@@ -244,6 +260,7 @@ static int arrange(Scene *scene) {
 int scene_build(Scene *scene, const Choices *choices, LiveFeed *feed, int width, int height) {
     scene_done(scene);
     *scene = (Scene){.choices = choices, .feed = feed};
+    choose_rows(scene);
     if (choose_notice(scene) < 0 || choose_series(scene) < 0 || choose_cpus(scene) < 0)
         return -ENOMEM;
     lay_out(scene, width, height);

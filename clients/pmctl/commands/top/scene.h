@@ -26,14 +26,16 @@ typedef struct Scene {
     SeriesList machine; /* Those of the machine's windows. */
     SeriesList unavailable;
     Rollup by;
-    const char *cpus;  /* NULL for all. */
-    SeriesList series; /* The view's own. When there is none, `obstacle` says why. */
+    bool is_opened;     /* Its rows are the processes of one service or pod. */
+    const char *filter; /* A word that the names of services, pods or processes must have, or empty. */
+    const char *cpus;   /* NULL for all. */
+    SeriesList series;  /* The view's own. When there is none, `obstacle` says why. */
     size_t chosen;
     Error obstacle;
 
     RowList rows;
     bool sorted_by_peak;
-    double own_sum; /* Of the chosen rate over all rows, filtered out or not. */
+    double own_sum; /* Of the chosen rate over all rows but (other), filtered out or not. */
     BandRules band_rules;
     BandList bands;
     int count, selected, scrolled; /* Of the view's rows, bands, bursts or series. */

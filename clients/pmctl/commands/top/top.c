@@ -113,7 +113,13 @@ static int read_choices(Choices *choices, const Invocation *call, Error *error) 
         return usage_error(error, "--interval must be from 100ms to 1m");
     if (r >= 0)
         r = option_choice(call, "by", ROLLUP_NAMES, &by, error);
-    if (by == ROLLUP_CGROUP)
+    FrameQuery rows = {0};
+    if (r >= 0)
+        r = read_row_options(call, &rows, error);
+    bool picks_rows = rows.cgroup || rows.top > 0;
+    if (picks_rows && !option_given(call, "by"))
+        by = ROLLUP_CGROUP;
+    if (rollup_is_attributed((Rollup)by))
         view = VIEW_SERVICES;
     else if (by == ROLLUP_MACHINE)
         view = VIEW_MACHINE;
@@ -123,6 +129,9 @@ static int read_choices(Choices *choices, const Invocation *call, Error *error) 
         .view = (View)view,
         .table_by = by <= ROLLUP_NODE ? (Rollup)by : ROLLUP_CPU,
         .heatmap_by = by != ROLLUP_MACHINE ? (Rollup)by : ROLLUP_CPU,
+        .services_by = rollup_is_attributed((Rollup)by) ? (Rollup)by : ROLLUP_CGROUP,
+        .cgroup = rows.cgroup,
+        .top = rows.top,
         .events = option_text(call, "events"),
         .peaks = true,
         .time = {.refresh_us = (int64_t)(refresh_ns / NS_PER_US), .span_us = OPENING_SPAN_US},
@@ -183,8 +192,8 @@ const Command command_top = {
     .summary = "Watch the counters full-screen, and scroll back in time",
     .usage = "[--view VIEW] [--at WHEN] [-e LIST] [--by WHAT]",
     .description = "Shows the machine's last quarter of an hour, above a table of CPUs, a heatmap,\n"
-                   "a ranking of services or a list of bursts. The arrow keys move through time.\n"
-                   "Press ? for all keys. NO_COLOR turns colour off.",
+                   "a ranking of services, pods or processes, or a list of bursts. The arrow keys\n"
+                   "move through time. Press ? for all keys. NO_COLOR turns colour off.",
     .options =
         (const Option[]){
             {.name = "view", .argument = "VIEW", .help = "cpus, heatmap, services, bursts or machine"},
@@ -194,6 +203,8 @@ const Command command_top = {
             OPTION_EVENTS,
             OPTION_BY,
             OPTION_CPUS,
+            OPTION_CGROUP,
+            OPTION_TOP,
             OPTION_SORT,
             {.name = "ascii", .help = "draw with ASCII only"},
             {0},

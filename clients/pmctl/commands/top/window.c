@@ -10,6 +10,8 @@ void window_done(Window *window) {
 
 void query_describe(const FrameQuery *query, Buffer *buffer) {
     buffer_printf(buffer, "%s %s\n", ROLLUP_NAMES[query->by], query->cpus ? query->cpus : "");
+    buffer_printf(buffer, "%s\n%ju %s\n", query->cgroup ? query->cgroup : "", (uintmax_t)query->top,
+                  query->rank_by ? query->rank_by : "");
     LIST_EACH(series, query->series)
         buffer_printf(buffer, "%s %s\n", series.name, series.formula ? series.formula : "");
 }

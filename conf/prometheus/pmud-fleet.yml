@@ -5,10 +5,13 @@ groups:
     rules:
       # One for each service and container. What lies inside them has their names too, and must not be added again.
       # A container's service is NAMESPACE/WORKLOAD/CONTAINER: its pod's name without the end that a controller gave it.
+      # Outside Kubernetes it is the start of its id.
       - record: cgroup:pmu_service:info
         expr: |
           group by (job, instance, cgroup, service, pod_namespace, pod_name) (
             label_replace(pmu_cgroup_info{cgroup=~".+\\.service", container_name=""}, "service", "$1", "unit", "(.+)")
+            or
+            label_replace(pmu_cgroup_info{cgroup=~".+[0-9a-f]{64}(\\.scope)?", container_id!="", pod_uid=""}, "service", "container $1", "container_id", "(.{12}).*")
             or
             label_join(
               label_replace(pmu_cgroup_info{cgroup=~".+[0-9a-f]{64}(\\.scope)?", container_name!=""}, "workload", "$1", "pod_name",
@@ -30,6 +33,20 @@ groups:
             (rate(pmu_cgroup_events_total{event=~"cycles|instructions|l3-misses|dtlb-walks"}[5m])
              unless on (job, instance, cgroup) rate(pmu_cgroup_gap_seconds_total{event=~"cycles|instructions|l3-misses|dtlb-walks"}[5m]) > 0.01)
             * on (job, instance, cgroup) group_left (pod_namespace, pod_name) cgroup:pmu_service:info{pod_name!=""})
+
+      # For each host. What is idle has no ratio.
+      - record: service:pmu_ipc:rate5m
+        expr: service:pmu_events:rate5m{event="instructions"} / ignoring (event) (service:pmu_events:rate5m{event="cycles"} > 0)
+      - record: service:pmu_l3_mpki:rate5m
+        expr: 1000 * service:pmu_events:rate5m{event="l3-misses"} / ignoring (event) (service:pmu_events:rate5m{event="instructions"} > 0)
+      - record: service:pmu_dtlb_walks_pki:rate5m
+        expr: 1000 * service:pmu_events:rate5m{event="dtlb-walks"} / ignoring (event) (service:pmu_events:rate5m{event="instructions"} > 0)
+      - record: pod:pmu_ipc:rate5m
+        expr: pod:pmu_events:rate5m{event="instructions"} / ignoring (event) (pod:pmu_events:rate5m{event="cycles"} > 0)
+      - record: pod:pmu_l3_mpki:rate5m
+        expr: 1000 * pod:pmu_events:rate5m{event="l3-misses"} / ignoring (event) (pod:pmu_events:rate5m{event="instructions"} > 0)
+      - record: pod:pmu_dtlb_walks_pki:rate5m
+        expr: 1000 * pod:pmu_events:rate5m{event="dtlb-walks"} / ignoring (event) (pod:pmu_events:rate5m{event="instructions"} > 0)
 
       # By CPU generation, so that a move to older hosts is no fall. An idle service's IPC says nothing: 2e8 cycles a
       # second are about a tenth of a CPU.

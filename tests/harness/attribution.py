@@ -76,3 +76,14 @@ class Pod:
 
     def log_commands(self, *containers):
         return [["write", self.log_directory, None], *(["write", self.log(each), ""] for each in containers)]
+
+
+def counts_in_json(steps):
+    """Each row's count over the steps of `pmctl history --json` for one event."""
+    found = {}
+    for step in steps:
+        for row in step["rows"]:
+            cell, = row["values"].values()
+            count = (cell["value"] or 0) * step["seconds"] * cell.get("lifetime", 1)
+            found[row["id"]] = found.get(row["id"], 0) + count
+    return found

@@ -211,7 +211,7 @@ Message describe_attribution(const json_t *attribution) {
         what = message_printf("cgroups and the top %lld processes", field_integer(attribution, "processes"));
     else if (text_equal(detail, DETAIL_NAMES[DETAIL_CGROUPS]))
         what = message_printf("cgroups only");
-    return message_printf("mode bpf: %s; %.2g us a context switch, %.2g%% of all CPUs (at most %g%%)", what.text,
+    return message_printf("mode bpf: %s; %.2f us a context switch, %.2f%% of all CPUs (at most %g%%)", what.text,
                           field_number(attribution, "switch_us"), 100 * field_number(attribution, "overhead"),
                           100 * field_number(attribution, "max_overhead"));
 }

@@ -37,10 +37,11 @@ static void print_csv(const RatePrinter *printer, const Frame *frame, const RowL
 
 static json_t *cell_json(const FrameCell *cell, bool with_peak) {
     bool has_range = with_peak && !isnan(cell->low);
-    return json_pack("{s:o, s:o*, s:o*, s:o*, s:f, s:s*}", "value", json_number(cell->value), "peak",
+    bool came_or_went = tidy_share(cell->lifetime) < 1;
+    return json_pack("{s:o, s:o*, s:o*, s:o*, s:f, s:s*, s:o*}", "value", json_number(cell->value), "peak",
                      with_peak ? json_number(cell->peak) : NULL, "low", has_range ? json_number(cell->low) : NULL,
                      "high", has_range ? json_number(cell->high) : NULL, "coverage", tidy_share(cell->coverage), "gap",
-                     gap_name(cell->gap));
+                     gap_name(cell->gap), "lifetime", came_or_went ? json_number(cell->lifetime) : NULL);
 }
 
 static json_t *row_json(const FrameQuery *query, const Row *row) {

@@ -156,7 +156,17 @@ static void check_attribution_cost(Diagnosis *diagnosis) {
     diagnosis_add(diagnosis, "attribution", is_by_bpf && !has_backed_off ? SEVERITY_OK : SEVERITY_NOTE, "%s",
                   said.text);
     if (has_backed_off)
-        diagnosis_fix(diagnosis, "count fewer events, or raise max_overhead under [attribution] in pmud.conf");
+        diagnosis_fix(diagnosis, "Count fewer events, or raise max_overhead under [attribution] in pmud.conf.");
+}
+
+/* Such as a glob that matches nothing. Only the daemon knows what it sees of the hierarchy. */
+static void pass_on_cgroup_notices(Diagnosis *diagnosis) {
+    const char *reason = field_text(json_object_get(diagnosis->status, "attribution"), "reason");
+    FIELD_EACH(notice, diagnosis->status, "notices") {
+        const char *text = json_string_value(notice);
+        if (text && strstr(text, "cgroup") && !(reason[0] && strstr(text, reason)))
+            diagnosis_add(diagnosis, "cgroups", SEVERITY_NOTE, "The daemon says: %s.", text);
+    }
 }
 
 void diagnose_daemon(Diagnosis *diagnosis) {
@@ -165,4 +175,5 @@ void diagnose_daemon(Diagnosis *diagnosis) {
     if (diagnosis->status)
         check_state(diagnosis);
     check_attribution_cost(diagnosis);
+    pass_on_cgroup_notices(diagnosis);
 }

@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 
 enum {
-    DEFAULT_PERF_CGROUPS = 64,
+    USUAL_MAX_CGROUPS = 64,
     /* With a clock for each group that they need, so many events still fit the program's slots. */
     MOST_EVENTS_FOR_BPF = 13,
 };
@@ -11,7 +11,11 @@ enum {
 uint64_t attribution_max_cgroups(const Setup *setup) {
     if (setup->config.cgroups.max > 0)
         return setup->config.cgroups.max;
-    return setup->attribution.mode == ATTRIBUTION_BPF ? MAX_CGROUPS : DEFAULT_PERF_CGROUPS;
+    /* Who writes only globs may rely on the low limit to keep the number of series down. */
+    const StringList *patterns = &setup->config.cgroups.patterns;
+    bool asks_for_all = string_list_contains(patterns, CGROUP_MATCH_SERVICES) ||
+                        string_list_contains(patterns, CGROUP_MATCH_CONTAINERS);
+    return asks_for_all && setup->attribution.mode == ATTRIBUTION_BPF ? MAX_CGROUPS : USUAL_MAX_CGROUPS;
 }
 
 /* Whether [cgroups] asks for something that only counters of its own can give. */

@@ -86,7 +86,8 @@ def test_with_no_configuration_a_short_job_is_charged_to_its_cgroup_and_process(
             wait_for(lambda: daemon.status()["attribution"]["detail"] == "processes")
         cgroup, since_us = parent / f"job-{bool(config)}.service", daemon.status()["now_us"]
         cgroup.mkdir()
-        with subprocess.Popen([sys.executable, "-S", "-c", JOB, cgroup / "cgroup.procs"], stdout=subprocess.PIPE) as job:
+        command = [sys.executable, "-S", "-c", JOB, cgroup / "cgroup.procs"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as job:
             in_cgroup, in_process = map(int, job.stdout.read().split())
         cgroup.rmdir()
         wait_for_history(daemon)
@@ -110,7 +111,8 @@ def test_a_storm_of_context_switches_is_named_then_turns_it_off_and_it_returns(p
     daemon = start(pmud, f"[attribution]\nmax_overhead = {3 / cpus}%\n")
     for name in "ab":
         (parent / name).mkdir()
-    with subprocess.Popen([sys.executable, "-S", "-c", STORM, parent / "a/cgroup.procs", parent / "b/cgroup.procs"]) as storm:
+    command = [sys.executable, "-S", "-c", STORM, parent / "a/cgroup.procs", parent / "b/cgroup.procs"]
+    with subprocess.Popen(command) as storm:
         try:
             wait_for(lambda: daemon.status()["attribution"]["detail"] == "none", "it to back off")
             assert "max_overhead" in daemon.pmctl("status").stdout

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import pytest
+
 from . import machines
+from .attribution import OTHER
 
 CONFIG = """
     [daemon]
@@ -30,6 +33,13 @@ class Incident:
 def service(cpus, misses):
     """It runs for a quarter of the time on each of its CPUs, and has this many L3 misses a second in all."""
     return {"cpus": cpus, "share": 0.25, "rates": {"l3-misses": misses / 0.25 / len(cpus)}}
+
+
+def assert_nested_shares(shares):
+    """By the last part of each row's name, in the order shown. Text has three digits."""
+    assert list(shares) == [*NESTED_SHARES, OTHER] and sum(shares.values()) == pytest.approx(1, abs=0.005)
+    of_services = sum(shares[name] for name in NESTED_SHARES)
+    assert {name: shares[name] / of_services for name in NESTED_SHARES} == pytest.approx(NESTED_SHARES, abs=0.003)
 
 
 def stage_nested_services(sim):

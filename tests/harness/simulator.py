@@ -226,9 +226,15 @@ class SimulatedDaemon(Daemon):
         return json.loads((self.directory / "report.json").read_text())
 
     def groups(self, cpu):
-        """The daemon's groups on the CPU: {signals, members, pinned, exclusive, enabled, cgroup}."""
+        """The daemon's groups on the CPU: {signals, members, pinned, exclusive, enabled, cgroup}.
+
+        `signals` leaves out the clock that attribution puts at the end of a hardware group."""
         groups = self.control(["describe_cpu", cpu])[0]["groups"]
-        return [{**group, "signals": [SIGNALS[member[2]] for member in group["members"]]} for group in groups]
+        for group in groups:
+            group["signals"] = [SIGNALS[member[2]] for member in group["members"]]
+            if group["signals"][-1] == "nanoseconds" and any(member[0] != 1 for member in group["members"]):
+                group["signals"].pop()
+        return groups
 
     def disturbances(self, cpu):
         return self.control(["describe_cpu", cpu])[0]["disturbances"]

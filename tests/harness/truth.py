@@ -52,13 +52,14 @@ def assert_counts_from_now(daemon, event, signal=None, cpus=None, seconds=2, rel
 
 
 def named(items, name):
-    """The one of Status's events, metrics or groups that has this name."""
-    item, = (item for item in items if item["name"] == name)
+    """The one of Status's events, metrics or groups that has this name: the machine's, if cgroups have it too."""
+    found = [item for item in items if item["name"] == name]
+    item, = [item for item in found if item.get("scope") != "cgroup"] or found
     return item
 
 
 def state(daemon, event):
-    return named([each for each in daemon.status()["events"] if each["scope"] != "cgroup"], event)["state"]
+    return named(daemon.status()["events"], event)["state"]
 
 
 def slice_seconds(piece):

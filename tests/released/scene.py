@@ -24,7 +24,8 @@ def service(cpu, misses):
 
 @contextlib.contextmanager
 def server_with_a_past():
-    """It has had a pause, and a burst by backup.service on CPU 1. It has a gauge, and an event that it cannot count."""
+    """It has had a pause, and a burst by backup.service on CPU 1. It has a gauge, an event that it cannot count,
+    and a rival for the counters of CPU 3."""
     cgroups = {"/db.service": service(0, 4e6), "/db.service/writer": service(0, 8e6), "/backup.service": service(1, 0),
                CONTAINER: service(2, 1e6)}
     with SimulatedDaemon(machines.sapphire_rapids(), config=CONFIG, cgroups=cgroups) as daemon:
@@ -34,5 +35,6 @@ def server_with_a_past():
         daemon.add_cgroup("/backup.service", **service(1, 2e9))
         daemon.advance(0.2)
         daemon.add_cgroup("/backup.service", **service(1, 0))
+        daemon.rival(8, cpus=[3])
         daemon.advance(4)
         yield daemon

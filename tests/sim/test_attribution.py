@@ -74,7 +74,8 @@ def test_a_job_of_30_ms_is_named_with_its_process_and_exported(sim):
     assert (process["count"], process["cgroup"], process["service"]) == (pytest.approx(120_000, rel=1e-3), JOB,
                                                                          "job.service")
     assert counts(daemon, "page-faults")[JOB] == pytest.approx(120_000, rel=1e-3)
-    assert fresh(daemon).value("pmu_cgroup_events_total", cgroup=JOB, event="page-faults") == pytest.approx(120_000, abs=2)
+    total = fresh(daemon).value("pmu_cgroup_events_total", cgroup=JOB, event="page-faults")
+    assert total == pytest.approx(120_000, abs=2)
 
 
 def test_a_service_that_restarts_within_a_sample_is_one_row_and_one_series(sim):
@@ -101,7 +102,8 @@ def test_only_the_top_processes_are_kept_for_any_event_and_the_rest_is_other(sim
             machine = frames(daemon, event, "machine", **step)
             for (_, cells), (_, all_cpus) in zip(frames(daemon, event, "process", **step), machine):
                 assert len(cells) <= 4 and top in cells
-                assert sum(cell["count"] for cell in cells.values()) == pytest.approx(all_cpus["all"]["count"], rel=1e-4)
+                assert sum(cell["count"] for cell in cells.values()) == \
+                    pytest.approx(all_cpus["all"]["count"], rel=1e-4)
     assert "cgroup" not in whole(daemon, "l3-misses", "process")[r"k\x1bswapd:8"]
     assert_true_counts(daemon, "instructions", [WEB])
 
@@ -160,7 +162,8 @@ def test_where_the_group_never_ran_for_a_cgroup_it_has_a_gap_and_no_zero(daemon)
     assert (cells[WEB]["value"], cells[WEB]["gap"]) == (None, "starved")
     assert cells[DB]["gap"] == "starved" and cells[DB]["coverage"] == pytest.approx(2 / 3, abs=0.01)
     assert whole(daemon, "page-faults", since_us=2 * 10**6)[WEB]["gap"] is None
-    assert {cell["gap"] for cell in whole(daemon, "l3-misses", "process", cgroup=WEB, since_us=10**6).values()} == {"starved"}
+    processes = whole(daemon, "l3-misses", "process", cgroup=WEB, since_us=10**6)
+    assert {cell["gap"] for cell in processes.values()} == {"starved"}
     rival.close()
     daemon.advance(1)
     assert_true_from_now(daemon, "l3-misses")
@@ -409,8 +412,10 @@ def test_the_containers_logs_alone_name_a_pod_and_its_parts_are_one_row(sim):
     to_next_tick(daemon)
     assert {cell.get("title") for cell in whole(daemon, "cycles").values()} == \
         {"shop/cart/app", "shop/cart (sandbox)", "web.service", None}
-    assert counts(daemon, "cycles", "pod")["shop/cart"] == pytest.approx(daemon.truth("cycles", cgroup=pod.path), rel=1e-3)
+    assert counts(daemon, "cycles", "pod")["shop/cart"] == \
+        pytest.approx(daemon.truth("cycles", cgroup=pod.path), rel=1e-3)
     for pattern in ("shop/cart/app", "app", pod.id("app")[:12]):
         assert counts(daemon, "cycles", cgroup=pattern).keys() == {pod.cgroup("app"), OTHER}
     assert counts(daemon, "cycles", "pod", cgroup="web.service").keys() == {OTHER}
-    assert {cell.get("pod_name") for cell in whole(daemon, "cycles", "process", cgroup=pod.uid).values()} == {"cart", None}
+    assert {cell.get("pod_name") for cell in whole(daemon, "cycles", "process", cgroup=pod.uid).values()} == \
+        {"cart", None}

@@ -33,7 +33,7 @@ def test_a_drop_in_changes_a_metric_in_whatever_case_it_names_it(sim):
     daemon = sim(machines.no_pmu(), config="[metric Mine]\nformula = page-faults",
                  files={"pmud.conf.d/x.conf": "[metric mine]\nformula = page-faults * 2"})
     assert [(metric["name"], metric["formula"]) for metric in daemon.status()["metrics"]
-            if metric["name"].lower() == "mine"] == [("Mine", "page-faults * 2")]
+            if metric["name"].lower() == "mine" and metric["scope"] == "cpu"] == [("Mine", "page-faults * 2")]
 
 
 def test_an_address_that_could_not_be_bound_twice_fails_the_check(check):
@@ -50,7 +50,7 @@ def test_a_glob_that_is_too_deep_gets_a_notice(check):
 def test_doctor_and_the_daemon_draw_the_line_for_descriptors_alike(cleanup):
     daemon = SimulatedDaemon(machines.skylake())
     cleanup.callback(daemon.close)
-    needed = 7 * len(daemon.machine.ids) + 40 + 16
+    needed = 8 * len(daemon.machine.ids) + 40 + 16
     for limit in needed - 1, needed:
         def set_limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))

@@ -1,8 +1,11 @@
-"""Counting per cgroup."""
+"""What [cgroups] gives, by BPF and on counters of its own."""
+
+import functools
 
 import pytest
 
 from harness import machines
+from harness.attribution import OTHER
 from harness.truth import NeverFalls, by_cpu, cgroup_rows, coverage, fresh, happened, history_sum, recent, slice_seconds
 
 CONFIG = "[daemon]\ninterval = 100ms\n[cgroups]\nmatch = /system.slice/*.service\n"
@@ -10,6 +13,14 @@ WEB, DB = "/system.slice/web.service", "/system.slice/db.service"
 SERVICES = {WEB: {"cpus": [0, 1], "share": 0.25, "rates": {"l3-misses": 4e7, "instructions": 1e9}},
             DB: {"cpus": [1, 2, 7], "share": 0.5, "rates": {"page-faults": 9e4}},
             "/user.slice": {"cpus": [0], "share": 0.5}}
+
+
+only_by_perf = pytest.mark.parametrize("sim", ["perf"], indirect=True)
+
+
+@pytest.fixture(params=["bpf", "perf"])
+def sim(sim, request):
+    return functools.partial(sim, files={"pmud.conf.d/mode.conf": f"[attribution]\nmode = {request.param}"})
 
 
 def counted(daemon, event):
@@ -42,6 +53,7 @@ def test_work_is_charged_to_its_cgroup_and_the_machine_stays_right(sim, machine)
 
 
 @pytest.mark.field_report("twitter/rezolus/issues/55", "Cgroup counting and multiplexing hurt production")
+@only_by_perf
 def test_what_cgroups_cost_the_machines_groups_is_said_and_shown(sim):
     daemon = sim(machines.skylake(), config=CONFIG, cgroups={WEB: {"cpus": [0], "share": 1}})
     daemon.advance(8)
@@ -117,32 +129,38 @@ def test_work_that_hotplug_hides_is_no_plain_low_rate(sim, events, seconds):
     daemon.online(1)
     back_us = daemon.wall_us()
     daemon.advance(4)
-    slices = [piece for piece in daemon.history(by="cgroup")[1] if piece["end_us"] > back_us]
-    assert slices[0]["gaps"] == ["failed"] and "gaps" not in slices[1]
-    assert slices[1]["values"] == [pytest.approx(daemon.rate("instructions", 1) / 2, rel=0.01)]
+    slices = [piece for piece in daemon.history(events=["instructions"], by="cgroup")[1] if piece["end_us"] > back_us]
+    true_rate = pytest.approx(daemon.rate("instructions", 1) / 2, rel=0.01)
+    assert slices[0]["gaps"][0] == "failed" and slices[1]["values"][0] == true_rate
+    assert slices[1].get("gaps", [None])[0] is None
 
 
 def test_a_reload_keeps_cgroup_totals_and_history(daemon):
+    """With BPF, one that no longer matches is still counted."""
     dropped = [DB, 'group="cgroup-software"', *(f'{WEB}",event="{event}"' for event in
                                                 ("cycles", "l3-misses", "dtlb-walks", "page-faults"))]
     never_falls = NeverFalls(daemon, may_vanish=dropped)
     daemon.advance(5.03)
     never_falls()
-    true_at_the_reload = daemon.truth("instructions", cgroup=DB)
+    true_of_db = daemon.truth("instructions", cgroup=DB)
+    rate_of_db = true_of_db / 5.03
     daemon.reload(CONFIG.replace("*.service", "w*.service") + "events = instructions, branches")
     daemon.advance(5)
     never_falls()
     daemon.advance(2)
-    assert counted(daemon, "instructions") == pytest.approx(
-        {WEB: daemon.truth("instructions", cgroup=WEB), DB: true_at_the_reload}, rel=1e-6)
-    assert recent(daemon, "instructions", "cgroup", seconds=60) == \
-        pytest.approx({WEB: 5e8, DB: true_at_the_reload / 5.03}, rel=1e-3)
+    totals = counted(daemon, "instructions")
+    if daemon.status()["attribution"]["mode"] == "bpf":
+        true_of_db = daemon.truth("instructions", cgroup=DB)
+    assert totals == pytest.approx({WEB: daemon.truth("instructions", cgroup=WEB), DB: true_of_db}, rel=1e-6)
+    rates = recent(daemon, "instructions", "cgroup", seconds=60)
+    assert (rates[WEB], rates[DB]) == pytest.approx((5e8, rate_of_db), rel=1e-3)
 
 
 def test_a_starved_cgroup_is_not_shown_as_idle(daemon):
     daemon.rival(4, pinned=True)
     daemon.advance(5)
-    assert recent(daemon, "l3-misses", "cgroup") == {WEB: None, DB: None}
+    rates = recent(daemon, "l3-misses", "cgroup")
+    assert {WEB, DB} <= rates.keys() and set(rates.values()) == {None}
     assert daemon.scrape().sum("pmu_cgroup_running_seconds_total", group="cgroup-hardware") == 0
 
 
@@ -154,7 +172,7 @@ def test_a_nested_match_names_its_parent_whose_count_includes_it(sim):
         {path: daemon.truth("page-faults", cgroup=path) for path in ("/system.slice", WEB, DB)}, abs=2)
     columns, _ = daemon.history(by="cgroup")
     assert {each["id"]: each.get("parent") for each in columns} == {"/system.slice": None, WEB: "/system.slice",
-                                                                    DB: "/system.slice"}
+                                                                    DB: "/system.slice", OTHER: None}
 
 
 @pytest.mark.field_report("google/cadvisor/issues/2608", "Containers make scrapes huge and slow")
@@ -182,7 +200,7 @@ def test_names_come_from_paths_that_are_untrusted_text(sim):
     info = {labels["cgroup"]: labels for labels, _ in daemon.scrape().select("pmu_cgroup_info")}
     assert (info[in_pod]["container"], info[in_pod]["pod"]) == (container, pod)
     assert info[odd[0]]["unit"] == r"a\x2db.service" and len(info) == 5
-    assert {each["id"] for each in daemon.history(by="cgroup")[0]} == info.keys()
+    assert {each["id"] for each in daemon.history(by="cgroup")[0]} == {*info, OTHER}
 
 
 def test_a_host_with_only_cgroup_v1_is_told_so_and_the_rest_counts(sim):
@@ -218,7 +236,7 @@ def test_after_1000_have_come_and_gone_descriptors_and_memory_are_as_before(sim,
 
 @pytest.mark.parametrize("rivals", [0, 3, 40])
 def test_history_agrees_with_the_totals_and_has_no_spike(sim, rivals):
-    daemon = sim(machines.neoverse(), config=CONFIG, cgroups={WEB: SERVICES[WEB]})
+    daemon = sim(machines.neoverse(), config=CONFIG + "events = l3-misses", cgroups={WEB: SERVICES[WEB]})
     others = [daemon.rival(6, cpus=[1]) for _ in range(rivals)]
     for share in (0.25, 0, 0.001, 0.25, 0, 0.25):
         daemon.add_cgroup(WEB, **{**SERVICES[WEB], "share": share})

@@ -6,6 +6,7 @@ import resource
 import pytest
 
 from harness import StartFailed, machines
+from harness.attribution import BY_PERF
 from harness.truth import counted, exactly, happened
 
 
@@ -96,8 +97,8 @@ def test_the_soft_limit_is_raised_to_fit_512_cpus_and_clients(sim):
     daemon = sim(machines.sparse_512(), preexec_fn=descriptor_limit(1024, hard))
     daemon.advance(1)
     metrics = daemon.scrape()
-    assert metrics.value("pmud_event_descriptors") == daemon.use()["descriptors"] == 512 * 7
-    assert metrics.value("process_max_fds") > 512 * 7 + 100
+    assert metrics.value("pmud_event_descriptors") == daemon.use()["descriptors"] == 512 * 8
+    assert metrics.value("process_max_fds") > 512 * 8 + 100
 
 
 @pytest.mark.field_report("intel/numatop/issues/62", "Running out of descriptors is blamed on permissions")
@@ -112,7 +113,7 @@ def test_a_hard_limit_that_is_too_low_is_named_with_both_numbers(sim):
 @pytest.mark.field_report("DataDog/datadog-agent/pull/54409", "Counting per cgroup takes too many descriptors")
 def test_cgroups_never_take_the_descriptors_that_clients_and_cpus_need(sim):
     def start(most):
-        return sim(machines.sparse_512(32), config=f"[cgroups]\nmatch = /*\nmax = {most}",
+        return sim(machines.sparse_512(32), config=f"[cgroups]\nmatch = /*\nmax = {most}\n{BY_PERF}",
                    cgroups={f"/{number}": {} for number in range(64)}, preexec_fn=descriptor_limit(1024, 2048))
 
     with pytest.raises(StartFailed, match="lower .cgroups. max"):

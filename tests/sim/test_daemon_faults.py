@@ -12,6 +12,7 @@ import os
 import pytest
 
 from harness import Metrics, StartFailed, VarlinkError, machines
+from harness.attribution import Pod, counts, run_process, set_switches
 from harness.commands import fault_command
 from harness.simulator import DaemonEnded, SimulatedDaemon
 from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, fresh, named
@@ -31,9 +32,11 @@ OTHER = BASE + """
     formula = instructions / branches
 """
 CGROUPS = {"/a": {"cpus": [0], "share": 0.5}}
+POD = Pod("shop", "cart")
 ERRNOS = {"allocation": errno.ENOMEM, "os": errno.EIO}
 REFUSALS = (VarlinkError, EOFError, ConnectionError, http.client.HTTPException)
 
+each_mode = pytest.mark.parametrize("mode", ["bpf", "perf"])
 each_kind = pytest.mark.parametrize("kind", ERRNOS)
 once_and_lasting = pytest.mark.parametrize("lasting", [pytest.param(False, id="once"),
                                                        pytest.param(True, id="lasting", marks=pytest.mark.once)])
@@ -53,8 +56,9 @@ def naming(kind, nth):
         raise
 
 
-def new_daemon(*before, config=BASE):
-    return SimulatedDaemon(machines.skylake(cores=1, offline=(1,)), config=config, cgroups=CGROUPS, before=before)
+def new_daemon(mode, *before, config=BASE):
+    return SimulatedDaemon(machines.skylake(cores=1, offline=(1,)), config=config, cgroups=CGROUPS, before=before,
+                           files={"pmud.conf.d/mode.conf": f"[attribution]\nmode = {mode}"})
 
 
 def blocks_left(daemon):
@@ -62,6 +66,10 @@ def blocks_left(daemon):
     if daemon.process:
         daemon.stop()
     return daemon.report()["use"]["heap_blocks"]
+
+
+def true_work(daemon):
+    return daemon.truth("instructions", cgroup="/a")
 
 
 def check_recovery(daemon, never_falls):
@@ -73,7 +81,11 @@ def check_recovery(daemon, never_falls):
         assert counts.keys() == daemon.workload.online
         assert all(0 < count <= 1.001 * daemon.truth(event, cpu) for cpu, count in counts.items())
     assert metrics.by("event", "pmu_cgroup_events_total", cgroup="/a").keys() == {"page-faults", "instructions"}
+    total, truth = metrics.value("pmu_cgroup_events_total", cgroup="/a", event="instructions"), true_work(daemon)
+    assert total <= 1.001 * truth
     assert_counts_from_now(daemon, "l3-misses", cpus=daemon.workload.online, seconds=1, rel=0.02)
+    gain = fresh(daemon).value("pmu_cgroup_events_total", cgroup="/a", event="instructions") - total
+    assert gain == pytest.approx(true_work(daemon) - truth, rel=0.02)
     return {name: set(metrics.samples[name]) for name in ("pmu_event_info", "pmu_cpu_info", "pmu_metric_info",
                                                           "pmu_uncore_events_total", "pmu_cgroup_events_total")}
 
@@ -81,13 +93,14 @@ def check_recovery(daemon, never_falls):
 @pytest.mark.once
 @each_kind
 @once_and_lasting
-def test_start(kind, lasting):
-    with new_daemon(fault_command(kind)) as daemon:
+@each_mode
+def test_start(mode, kind, lasting):
+    with new_daemon(mode, fault_command(kind)) as daemon:
         report, _ = daemon.control(["fault_report"], fault_command(None))
         description = check_recovery(daemon, NeverFalls(daemon))
         bar = blocks_left(daemon)
     for nth in calls_to_fail(report):
-        daemon = new_daemon(fault_command(kind, nth, lasting, ERRNOS[kind]))
+        daemon = new_daemon(mode, fault_command(kind, nth, lasting, ERRNOS[kind]))
         with naming(kind, nth), contextlib.closing(daemon):
             try:
                 daemon.start()
@@ -110,18 +123,36 @@ def eventful_ticks(daemon):
     daemon.advance(1.5)
 
 
+def pods_and_a_storm(daemon):
+    """What only the BPF source meets: processes, a pod whose name comes late, and a retreat from a storm."""
+    daemon.add_cgroup(POD.cgroup("app"))
+    run_process(daemon, POD.cgroup("app"), "java:10", [0], 0.25)
+    daemon.advance(1)
+    daemon.control(*POD.log_commands("app"))
+    daemon.advance(1.5)
+    run_process(daemon, POD.cgroup("app"), "java:10")
+    daemon.remove_cgroup(POD.cgroup("app"))
+    set_switches(daemon, 10**6)
+    daemon.advance(1)
+    set_switches(daemon, 0)
+    daemon.advance(20)
+
+
+@pytest.mark.parametrize("mode, ticks", [("bpf", eventful_ticks), ("bpf", pods_and_a_storm), ("perf", eventful_ticks)])
 @each_kind
 @once_and_lasting
-def test_tick(kind, lasting):
+def test_tick(mode, ticks, kind, lasting):
     def run(nth):
-        with naming(kind, nth), new_daemon() as daemon:
+        with naming(kind, nth), new_daemon(mode) as daemon:
             never_falls = NeverFalls(daemon)
             daemon.advance(1)
             never_falls()
             daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))
-            eventful_ticks(daemon)
+            ticks(daemon)
             report, _ = daemon.control(["fault_report"], fault_command(None))
             assert (report["struck"] > 0) == (nth > 0)
+            assert nth > 0 or (daemon.status()["attribution"]["back_offs"] > 0) == (ticks is pods_and_a_storm)
+            daemon.advance(20 if ticks is pods_and_a_storm else 0)
             return report, check_recovery(daemon, never_falls)["pmu_cpu_info"], blocks_left(daemon)
 
     report, cpus, bar = run(0)
@@ -145,6 +176,12 @@ def calls(daemon):
     assert named(daemon.call("Totals")["metrics"], "ipc")["counts"]
 
 
+def who(daemon):
+    for by in ("cgroup", "pod", "process"):
+        found = counts(daemon, "instructions", by, since_us=500_000, cgroup="/*", top=1)
+        assert len(found) == (1 if by == "pod" else 2) and all(count > 0 for count in found.values())
+
+
 def reload(daemon):
     daemon.reload(OTHER)
 
@@ -154,9 +191,9 @@ def add_for_a_moment(daemon):
 
 
 @functools.cache
-def description_of(config):
+def description_of(mode, config):
     """From a daemon that started with this configuration, and met no fault."""
-    with new_daemon(config=config) as daemon:
+    with new_daemon(mode, config=config) as daemon:
         return check_recovery(daemon, NeverFalls(daemon))
 
 
@@ -167,10 +204,11 @@ def configurations_after(action, refusal):
     return [BASE, OTHER] if refusal else [OTHER]
 
 
-@pytest.mark.parametrize("action", [scrape, calls, reload, add_for_a_moment])
+@pytest.mark.parametrize("mode, action", [*(("bpf", each) for each in (scrape, calls, who, reload, add_for_a_moment)),
+                                          ("perf", reload)])
 @each_kind
 @once_and_lasting
-def test_request(action, kind, lasting):
+def test_request(mode, action, kind, lasting):
     def run(daemon, never_falls, nth):
         with naming(kind, nth):
             daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))
@@ -181,16 +219,17 @@ def test_request(action, kind, lasting):
                 refusal = error
             report, _ = daemon.control(["fault_report"], fault_command(None))
             never_falls.forget("own", "branches", "msr/tsc/", "sched:")
-            assert check_recovery(daemon, never_falls) in map(description_of, configurations_after(action, refusal))
+            assert check_recovery(daemon, never_falls) in \
+                [description_of(mode, config) for config in configurations_after(action, refusal)]
             if action is reload:
                 daemon.reload(BASE)
             return report
 
-    with new_daemon() as daemon:
+    with new_daemon(mode) as daemon:
         daemon.advance(1)
         report = run(daemon, NeverFalls(daemon), 0)
         bar = blocks_left(daemon)
-    with new_daemon() as daemon:
+    with new_daemon(mode) as daemon:
         daemon.advance(1)
         never_falls = NeverFalls(daemon)
         assert sum(run(daemon, never_falls, nth)["struck"] for nth in calls_to_fail(report)) > 0

@@ -115,8 +115,10 @@ def test_a_step_of_the_wall_clock_neither_reorders_nor_loses_samples(daemon, ste
 
 @pytest.mark.once
 def test_the_memory_cap_shortens_retention_and_status_says_to_what(sim):
-    daemon = sim(machines.sapphire_rapids(), "--interval", "1s", config="[daemon]\nhistory_memory = 1MiB")
-    unlimited = sim(machines.sapphire_rapids(), "--interval", "1s")
+    # Attribution would keep a quarter of it for cgroups and processes.
+    config = "[attribution]\nmode = off\n"
+    daemon = sim(machines.sapphire_rapids(), "--interval", "1s", config=config + "[daemon]\nhistory_memory = 1MiB")
+    unlimited = sim(machines.sapphire_rapids(), "--interval", "1s", config=config)
     daemon.advance(9 * 3600)
     history = daemon.status()["history"]
     assert 0.9 * 2**20 < history["bytes"] <= history["limit_bytes"] == 2**20

@@ -27,8 +27,9 @@ def daemon(sim):
     """L3 misses a second: 30M and 10M in the pod's containers, and 8M and 2M in web.service's processes."""
     daemon = sim(machines.skylake(), "--interval", "100ms", before=API.log_commands("app", "proxy"),
                  cgroups={WEB: {}, LEAKY: {}, SESSION: {}, API.cgroup("app"): {}, API.cgroup("proxy"): {}})
-    for cgroup, process, cpu, misses in ((API.cgroup("app"), "java:10", 0, 3e7), (API.cgroup("proxy"), "envoy:11", 1, 1e7),
-                                         (WEB, "nginx:20", 2, 8e6), (WEB, "php:21", 3, 2e6)):
+    processes = [(API.cgroup("app"), "java:10", 3e7), (API.cgroup("proxy"), "envoy:11", 1e7), (WEB, "nginx:20", 8e6),
+                 (WEB, "php:21", 2e6)]
+    for cpu, (cgroup, process, misses) in enumerate(processes):
         run_process(daemon, cgroup, process, [cpu], 0.25, {"l3-misses": misses / 0.25})
     daemon.advance(5)
     return daemon
@@ -97,7 +98,8 @@ def storm(daemon, cgroup, process, event):
     daemon.advance(20)
 
 
-@pytest.mark.parametrize("cgroup, event", [(LEAKY, "page-faults"), (SESSION, "page-faults"), (LEAKY, "context-switches")])
+@pytest.mark.parametrize("cgroup, event", [(LEAKY, "page-faults"), (SESSION, "page-faults"),
+                                           (LEAKY, "context-switches")])
 def test_a_storm_keeps_its_name_after_the_culprit_has_restarted(daemon, top, cgroup, event):
     storm(daemon, cgroup, "leak:99", event)
     before = daemon.pmctl("history", "--bursts", "-e", event).stdout
@@ -118,7 +120,8 @@ def test_a_storm_keeps_its_name_after_the_culprit_has_restarted(daemon, top, cgr
 def test_bursts_are_picked_by_a_cgroups_names(daemon):
     storm(daemon, API.cgroup("app"), "leak:99", "page-faults")
     for pattern, count in (("payments/api-7d9f", 1), ("app", 1), ("/kubepods.slice", 1), ("proxy", 0), (WEB, 0)):
-        assert len(json.loads(daemon.pmctl("history", "--bursts", "--json", "--cgroup", pattern).stdout)) == count, pattern
+        bursts = json.loads(daemon.pmctl("history", "--bursts", "--json", "-e", "page-faults", "--cgroup", pattern).stdout)
+        assert len(bursts) == count, pattern
 
 
 def test_top_goes_from_services_and_pods_to_their_processes_and_back(daemon, top):
@@ -191,7 +194,8 @@ def test_status_doctor_and_top_show_the_cost_and_a_retreat(sim, top):
     set_switches(daemon, 100_000)
     daemon.advance(10)
     finding, = doctor(daemon)["attribution"]
-    assert finding["severity"] == "note" and "nothing for now" in finding["finding"] and "max_overhead" in finding["fix"]
+    assert finding["severity"] == "note" and "nothing for now" in finding["finding"]
+    assert "max_overhead" in finding["fix"]
     top(daemon, "--by", "process").expect("would have cost more than max_overhead", r"^\(other\) ")
 
 

@@ -39,7 +39,8 @@ def test_a_deploy_comes_first_and_noise_is_marked(sim):
         daemon.advance(10)
 
     rows = diff(daemon, "--at", "2m", "--window", "2m")
-    assert set(list(rows)[:3]) == {("api.service", name) for name in ("ipc", "instructions", "l3-mpki")}
+    assert set(list(rows)[:4]) == {("api.service", name)
+                                   for name in ("ipc", "instructions", "l3-mpki", "dtlb-walks-pki")}
     ipc = rows["api.service", "ipc"]
     assert (ipc["before"], ipc["after"], ipc["change"]) == pytest.approx((2, 1.2, -0.4), rel=0.02)
     assert ipc["verdict"] == rows["tiny.service", "l3-misses"]["verdict"] == "changed"

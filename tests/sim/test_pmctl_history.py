@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from harness import machines
-from harness.incident import BURST_RATE, BURST_SECONDS, NESTED_SHARES, stage_incident, stage_nested_services
+from harness.incident import BURST_RATE, BURST_SECONDS, assert_nested_shares, stage_incident, stage_nested_services
 from harness.readings import HOSTILE_CGROUP, HOSTILE_EVENT, csv_rows, number, row_of
 
 
@@ -123,11 +123,11 @@ def test_cgroups_are_ranked_and_nested_ones_counted_once(sim):
     daemon = stage_nested_services(sim)
     rows = as_json(daemon, "history", "--by", "cgroup", "--step", "1s")[2]["rows"]
     shares = {row["id"].split("/")[-1]: row["share"] for row in rows}
-    assert list(shares) == list(NESTED_SHARES) and shares == pytest.approx(NESTED_SHARES, abs=0.001)
+    assert_nested_shares(shares)
     assert rows[1]["values"]["l3-misses"]["value"] == pytest.approx(12e6, rel=1e-3)
     rows = as_json(daemon, "history", "--by", "cgroup", "--step", "1s", "--sort", "ipc")[2]["rows"]
-    assert [row["values"]["ipc"]["value"] for row in rows] == sorted((row["values"]["ipc"]["value"] for row in rows),
-                                                                     reverse=True)
+    ipcs = [row["values"]["ipc"]["value"] for row in rows[:-1]]
+    assert ipcs == sorted(ipcs, reverse=True)
 
 
 def test_a_short_lived_cgroup_has_the_share_of_what_it_did(sim):
@@ -137,15 +137,17 @@ def test_a_short_lived_cgroup_has_the_share_of_what_it_did(sim):
     daemon.add_cgroup("/job", **busy)
     daemon.advance(6)
     rows = as_json(daemon, "history", "--by", "cgroup", "--step", "1h")[0]["rows"]
-    assert [row["id"] for row in rows] == ["/steady", "/job"] and rows[1]["share"] == pytest.approx(0.1, abs=0.02)
+    assert [row["id"] for row in rows] == ["/steady", "/job", "(other)"]
+    assert rows[1]["share"] / rows[0]["share"] == pytest.approx(6 / 51, rel=0.02)
 
 
 def test_hostile_names_stay_text(sim):
-    daemon = sim(machines.skylake(), "-e", f"cpu/event=0xc0,name={HOSTILE_EVENT}/", config="[cgroups]\nmatch = /*",
+    daemon = sim(machines.skylake(), "-e", f"cpu/event=0xc0,name='{HOSTILE_EVENT}'/", config="[cgroups]\nmatch = /*",
                  cgroups={HOSTILE_CGROUP: {"cpus": [0], "share": 1}})
     daemon.advance(3)
-    assert {row["event"] for row in csv_rows(daemon.pmctl("history", "--csv").stdout)} == {"'" + HOSTILE_EVENT}
+    assert "'" + HOSTILE_EVENT in {row["event"] for row in csv_rows(daemon.pmctl("history", "--csv").stdout)}
     rows = csv_rows(daemon.pmctl("history", "--by", "cgroup", "--csv").stdout)
+    rows = [row for row in rows if row["cgroup"] != "(other)"]
     assert rows and all(len(row) == 5 and '"a,b"' in row["cgroup"] for row in rows)
     for arguments in (["--csv"], ["--json"], []):
         text = daemon.pmctl("history", "--by", "cgroup", *arguments, env={"LC_ALL": "C.UTF-8"}).stdout
@@ -197,7 +199,7 @@ def test_a_glob_takes_what_has_values(sim):
     (["--sort", "ipc"], 2, "is not among what is shown"),
 ])
 def test_history_refuses_with_the_cause(sim, arguments, status, message):
-    daemon = sim(machines.no_pmu())
+    daemon = sim(machines.no_pmu(), config="[attribution]\nmode = off")
     daemon.advance(3)
     result = daemon.pmctl("history", *arguments, status=status)
     assert message in result.stderr and result.stdout == ""

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from harness import environment, machines, program, wait_for
-from harness.incident import NESTED_SHARES, stage_nested_services
+from harness.attribution import BY_PERF
+from harness.incident import assert_nested_shares, stage_nested_services
 from harness.readings import csv_rows, number
 from harness.terminal import Terminal
 
@@ -70,11 +71,11 @@ def test_by_cgroup_ranks_services(sim):
     heading, *lines = map(str.split, watch(stage_nested_services(sim), "-n", "1", "--by", "cgroup")[0].splitlines())
     assert heading[1:3] == ["ipc", "l3-misses"]
     shares = {line[-1].split("/")[-1]: number(line[-2]) for line in lines}
-    assert list(shares) == list(NESTED_SHARES) and shares == pytest.approx(NESTED_SHARES, abs=0.001)
+    assert_nested_shares(shares)
 
 
 def test_by_cgroup_says_when_none_matches(sim):
-    daemon = sim(machines.sapphire_rapids(), config="[cgroups]\nmatch = /none")
+    daemon = sim(machines.sapphire_rapids(), config="[cgroups]\nmatch = /none\n" + BY_PERF)
     assert "no cgroup matches yet" in watch(daemon, "-n", "1", "--by", "cgroup")[1]
 
 

@@ -81,7 +81,7 @@ def test_a_reload_that_drops_an_event_meanwhile_is_no_failure(sim, command):
     reloads = []
 
     def reload_once(method, _):
-        if method == "History" and not reloads:
+        if method != "Status" and not reloads:
             reloads.append(daemon.reload("[daemon]\nprofiles = none\nevents = page-faults"))
     with Relay(daemon, reload_once) as relay:
         answer = json.loads(relay.pmctl(*command).stdout)

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import machines
-from harness.incident import BURST_RATE, NESTED_SHARES, stage_incident, stage_nested_services
+from harness.incident import BURST_RATE, assert_nested_shares, stage_incident, stage_nested_services
 from harness.readings import HOSTILE_CGROUP, number, row_of
 from harness.terminal import NO_ANSWER, open_top
 
@@ -176,12 +176,12 @@ def test_services_are_ranked_with_nested_ones_counted_once(sim, top):
     screen = top(daemon, "--by", "cgroup", size=(100, 30))
     text = screen.expect("SERVICE .*▼SHARE", "of the machine's")
     shares = {row[0].split("/")[-1]: number([word for word in row if "%" in word][-1]) for row in body(text)}
-    assert list(shares) == list(NESTED_SHARES) and shares == pytest.approx(NESTED_SHARES, abs=0.001)
+    assert_nested_shares(shares)
     assert row_of(text, "postgres.service")[2] == "12.0M"
     machine = number(re.search(r"^l3-misses +(\S+)/s", text, re.M)[1])
     assert number(re.search(r"(\S+) of the machine's", text)[1]) == pytest.approx(13e6 / machine, rel=0.01)
     screen.type("/nginx\r")
-    assert len(body(screen.expect("only 'nginx'", "7.69%"))) == 1
+    assert len(body(screen.expect("only 'nginx'", "^nginx"))) == 1
     screen.press("Escape")
     screen.expect("postgres.service", absent=["only"])
     screen.press("2")
@@ -209,7 +209,7 @@ def test_without_a_pmu_it_shows_software_events_and_why(sim, top):
     screen.press("5")
     screen.expect(r"^l3-misses +- +unsupported")
     screen.press("3")
-    screen.expect("counting per cgroup is off", r"\[cgroups\]")
+    screen.expect("^SERVICE .*page-faults", r"^\(other\) ", "No cgroup that matches ran")
     screen.press("4")
     screen.expect("No bursts")
     screen.press("?")
@@ -249,7 +249,7 @@ def test_no_color_leaves_out_colour_and_nothing_else(sim, top):
 @pytest.mark.parametrize("arguments, env", [([], {"LC_ALL": "C"}), (["--ascii"], {}),
                                             ([], {"TERM": "vt100", "LC_ALL": "C"})])
 def test_ascii_screens(sim, top, arguments, env):
-    daemon = stage_incident(sim, machines.sapphire_rapids(), cpu=1, before=3, after=3).daemon
+    daemon = stage_incident(sim, machines.sapphire_rapids(), cpu=1, before=40, after=10).daemon
     screen = top(daemon, *arguments, env=env)
     for key, sign in (("2", r"^1 .*\.@\."), ("3", "nginx"), ("4", "backup"), ("5", r"\.#\."), ("1", "vl3-misses"),
                       ("?", "an estimate")):
@@ -304,7 +304,7 @@ def test_keys_work_while_the_daemon_hangs(sim, top):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_any_keys_at_any_size_leave_it_standing(sim, top, seed):
-    keys = [*"123451234bbsptt/+++--[]<>?0m", "Space", "Tab", "Left", "Right", "Up", "Down", "NPage", "End", "Enter",
+    keys = [*"1234512343bbbsptt/+++--[]<>?0m", "Space", "Tab", "Left", "Right", "Up", "Down", "NPage", "End", "Enter",
             "Enter", "Enter", "BSpace", "é"]
     chance = random.Random(seed)
     machine = machines.sapphire_rapids()

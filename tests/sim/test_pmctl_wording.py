@@ -58,7 +58,7 @@ def test_a_long_cgroup_path_is_shortened_for_a_terminal_only(sim):
                  cgroups={path: {"cpus": [0], "share": 0.25} for path in paths})
     daemon.advance(5)
     arguments = "history", "--by", "cgroup", "--since", "2s", "--step", "1s"
-    assert {line.split()[-1] for line in daemon.pmctl(*arguments).stdout.splitlines()[1:]} == set(paths)
+    assert {line.split()[-1] for line in daemon.pmctl(*arguments).stdout.splitlines()[1:]} == {*paths, "(other)"}
     with Terminal(program("pmctl"), "--socket", daemon.socket, *arguments) as screen:
         screen.expect(r"^12:\S+ .*%  container 0123456789ab$", r"^12:\S+ .*%  \.\.\.[long]+-end$")
 
@@ -79,4 +79,4 @@ def test_stat_task_takes_the_unit_that_the_daemon_does(sim):
     result = daemon.pmctl("stat", "--task", "--tables", daemon.directory / "events.d", "-e", "faults", "--json", "--",
                           "true")
     ours, = (metric["unit"] for metric in json.loads(result.stdout)["metrics"] if metric["metric"] == "faults")
-    assert [metric["unit"] for metric in daemon.status()["metrics"] if metric["name"] == "faults"] == [ours] == ["own"]
+    assert {metric["unit"] for metric in daemon.status()["metrics"] if metric["name"] == "faults"} == {ours} == {"own"}

@@ -137,11 +137,12 @@ void rates_fit_terminal(FrameQuery *query, int ranked) {
         room -= SHARE_WIDTH + 3 + CGROUP_WIDTH;
     else if (query->by != ROLLUP_MACHINE)
         room -= CORE_WIDTH + 2;
-    size_t kept = 0;
+    /* A name needs its room more than a further number does. */
+    size_t kept = 0, fewest = rollup_is_attributed(query->by) ? 1 : FEWEST_SERIES;
     LIST_EACH(series, query->series) {
         int extra_cells = series_is_rate(&series) ? 1 : series.has_range ? 2 : 0;
         room -= series_width(&series) + 1 + (query->peaks ? extra_cells * (CELL_WIDTH + 1) : 0);
-        if (room < 0 && kept >= FEWEST_SERIES && (int)kept > ranked)
+        if (room < 0 && kept >= fewest && (int)kept > ranked)
             break;
         kept++;
     }

@@ -20,7 +20,9 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 enum {
-    ROOT_CGROUP_INODE = 1
+    ROOT_CGROUP_INODE = 1,
+    /* Not -1: newer kernels take the high bits for flags, and then give another error. */
+    UNKNOWN_BPF_COMMAND = 10000,
 };
 
 DEFINE_CLEANUP(FILE *, endmntent);
@@ -34,14 +36,15 @@ static bool is_root_cgroup(const char *path) {
 }
 
 static void check_cgroups(Diagnosis *diagnosis) {
-    if (is_root_cgroup(HOST_CGROUPS) || is_root_cgroup(HOST_CGROUPS "/unified")) {
+    if (is_root_cgroup(HOST_CGROUPS)) {
         diagnosis_add(diagnosis, "host-cgroups", SEVERITY_OK, "The host's cgroups are at " HOST_CGROUPS ".");
         return;
     }
     diagnosis_add(diagnosis, "host-cgroups", SEVERITY_PROBLEM,
                   "The host's cgroup v2 tree is not mounted at " HOST_CGROUPS
                   ", so its services and pods have no names.");
-    diagnosis_fix(diagnosis, "Mount it, in Kubernetes as a hostPath volume:\n"
+    diagnosis_fix(diagnosis, "Mount it, or set the chart's cgroupRoot. On a host that also has cgroup v1 it is "
+                             "/sys/fs/cgroup/unified, and otherwise:\n"
                              "-v /sys/fs/cgroup:" HOST_CGROUPS ":ro");
 }
 
@@ -85,7 +88,7 @@ static bool is_bpf_filtered(void) {
     pid_t pid = fork();
     if (pid == 0) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        _exit(syscall(SYS_bpf, -1, NULL, 0) < 0 && errno != EINVAL);
+        _exit(syscall(SYS_bpf, UNKNOWN_BPF_COMMAND, NULL, 0) < 0 && errno != EINVAL);
     }
     int status = 0;
     return pid > 0 && waitpid(pid, &status, 0) == pid && status != 0;

@@ -1,5 +1,6 @@
 #include "daemon/control/status.h"
 
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "common/linux/os.h"
@@ -18,7 +19,11 @@ static json_t *wall_time_or_null(const Store *store, bool is_set, uint64_t time_
 static json_t *machine_json(const Machine *machine) {
     struct utsname names = {0};
     uname(&names);
-    return json_pack("{so so so so sb}", "hostname", json_text(names.nodename), "kernel", json_text(names.release),
+    /* In a pod, the kernel gives the pod's name, though the counts are the node's. */
+    const char *hostname = getenv("PMUD_HOSTNAME");
+    if (!hostname || !hostname[0])
+        hostname = names.nodename;
+    return json_pack("{so so so so sb}", "hostname", json_text(hostname), "kernel", json_text(names.release),
                      "cpu_model", json_text(machine->model.id), "cpu_name", json_text(machine->model.name), "guest",
                      machine->model.guest);
 }

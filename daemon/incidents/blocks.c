@@ -15,7 +15,7 @@ Blocks blocks_ending_at(const Timeline *timeline, Tier tier, uint64_t end_row) {
     return blocks;
 }
 
-/* With this many blocks blank, no jump is measured across an edge, nor is it found again. */
+/* With this many blocks blank, no jump is measured across an edge. */
 static bool is_near_edge(const Edges *edges, Span block) {
     uint64_t reach_ns = span_ns(block) * STEP_SIDE / 2, middle_ns = span_middle(block);
     for (size_t i = 0; i < EDGES_KEPT && edges->times_ns[i]; i++)
@@ -24,22 +24,32 @@ static bool is_near_edge(const Edges *edges, Span block) {
     return false;
 }
 
+/* Minutes show smaller changes, so they would find the rest of any step that the seconds have found. */
+static const Edges *edges_of(const Blocks *blocks, const Watch *watch, const Target *target) {
+    return target && blocks->tier == TIER_SECONDS ? &watch_cgroup(watch, target)->edges : &watch->machine_edges;
+}
+
+bool blocks_have_edge_at(const Blocks *blocks, const Watch *watch, const Target *target, size_t block) {
+    Span span = timeline_run_span(&watch->reader.store->timeline, blocks_rows(blocks, block, 1));
+    return is_near_edge(edges_of(blocks, watch, target), span);
+}
+
 void blocks_read(const Blocks *blocks, const Watch *watch, const Subject *subject, const Target *target, size_t first,
                  bool absent_is_idle, double values[STEP_MOST_BLOCKS]) {
-    /* Minutes show smaller changes, so they would find the rest of a step that the seconds have found. */
-    const Edges *edges =
-        target && blocks->tier == TIER_SECONDS ? &watch_cgroup(watch, target)->edges : &watch->machine_edges;
     size_t lanes = 0;
     for (size_t i = blocks->count; i-- > first;) {
         RowRun rows = blocks_rows(blocks, i, 1);
         Span span = timeline_run_span(&watch->reader.store->timeline, rows);
+        /* A recent edge stays in view, so that a far larger step right after it is still found. */
+        bool is_earlier = i + STEP_FEWEST_BLOCKS < blocks->count || blocks->tier == TIER_MINUTES;
         values[i] = NAN;
-        if (is_near_edge(edges, span) || is_near_edge(&watch->hotplug_edges, span))
+        if ((is_earlier && is_near_edge(edges_of(blocks, watch, target), span)) ||
+            is_near_edge(&watch->hotplug_edges, span))
             continue;
         Reading reading = read_rows(&watch->reader, subject, place_of_target(target), rows);
         if (lanes == 0)
             lanes = reading.lanes;
-        if (reading.lanes == lanes && (reading.lived_throughout || absent_is_idle))
+        if (reading.lanes == lanes && (reading.lifetime >= 1 || absent_is_idle))
             values[i] = reading.value;
     }
 }

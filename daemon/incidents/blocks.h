@@ -20,9 +20,12 @@ static inline RowRun blocks_rows(const Blocks *blocks, size_t first, size_t coun
 }
 
 /* Fills `values` from block `first` on. A block is NAN where it was not measured, where other CPUs were measured than
- * now, or close to a change that is explained already. Unless `absent_is_idle`, also where the cgroup was not there. */
+ * now, or around an earlier change that is explained already. Unless `absent_is_idle`, also where the cgroup was not there. */
 void blocks_read(const Blocks *blocks, const Watch *watch, const Subject *subject, const Target *target, size_t first,
                  bool absent_is_idle, double values[STEP_MOST_BLOCKS]);
+
+/* Whether a change at this block is explained already. */
+bool blocks_have_edge_at(const Blocks *blocks, const Watch *watch, const Target *target, size_t block);
 
 /* By how much a subject must change, up or down, for a step to be worth telling. */
 double step_factor(const Subject *subject, const Target *target);

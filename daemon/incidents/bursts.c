@@ -46,12 +46,14 @@ static Span locate(const Watch *watch, const Subject *subject, const Spike *spik
     return timeline_run_span(timeline, (RowRun){TIER_SAMPLES, first, last + 1 - first});
 }
 
-static bool is_small(const OpenBurst *burst, const Incident *incident) {
+static bool is_small(const OpenBurst *burst, const Watch *watch, const Subject *subject) {
+    RowRun rows = seconds_around(&watch->reader.store->timeline, burst->span);
+    double machine_peak = read_rows(&watch->reader, subject, PLACE_MACHINE, rows).peak;
     /* With nothing to hold it against, as for an event that is counted for cgroups alone, it is not. */
-    if (isnan(incident->machine.peak))
+    if (!(machine_peak < MACHINE_FACTOR * burst->machine_peak))
         return false;
-    return incident->machine.peak < MACHINE_FACTOR * burst->machine_peak &&
-           !(incident->hottest.peak >= HOTTEST_FACTOR * burst->hottest_peak);
+    const Spike *spike = &burst->spike;
+    return !spike->place.is_cpu || spike->usual_peak + spike->rise < HOTTEST_FACTOR * burst->hottest_peak;
 }
 
 static Incident *describe(OpenBurst *burst, const Watch *watch, const Incidents *incidents, const Subject *subject) {
@@ -59,7 +61,7 @@ static Incident *describe(OpenBurst *burst, const Watch *watch, const Incidents 
     if (!incident)
         return NULL;
     incident->id = burst->incident ? burst->incident->id : 0;
-    routine_judge(incidents, watch, incident, is_small(burst, incident));
+    routine_judge(incidents, watch, incident, is_small(burst, watch, subject));
     burst->described_ns = span_ns(burst->span);
     return incident;
 }
@@ -195,8 +197,11 @@ static bool is_open(const Bursts *bursts, const Incident *incident) {
 static bool is_part(const Incident *burst, const Incident *step, int64_t within_us) {
     if (burst->kind != INCIDENT_BURST || burst->part_of || burst->start_us < step->start_us - within_us)
         return false;
-    bool has_lasted = burst->ongoing || burst->lasting;
-    return has_same_cause(burst, step) || (burst->start_us <= step->start_us + within_us && has_lasted);
+    bool has_lasted = burst->lasting || burst->ongoing;
+    if (has_lasted && burst->start_us <= step->start_us + within_us)
+        return true;
+    /* A noisy step is a row of short bursts at first. One that dwarfs the step is something else. */
+    return has_same_cause(burst, step) && burst->size <= step->size;
 }
 
 void bursts_join_step(Bursts *bursts, Watch *watch, Incidents *incidents, const Incident *step, int64_t within_us) {

@@ -57,7 +57,7 @@ static bool stands_out(const Watch *watch, const Subject *subject, Place place, 
     for (uint64_t end = during.first - 1; during.first > 0 && count < MOST_STRETCHES; end -= during.count) {
         RowRun stretch = rows_before(&watch->reader.store->timeline, during.tier, end, during.count);
         Reading reading = read_rows(&watch->reader, subject, place, stretch);
-        if (stretch.count < during.count || !reading.lived_throughout || isnan(reading.value))
+        if (stretch.count < during.count || reading.lifetime < 1 || isnan(reading.value))
             break;
         values[count++] = reading.value;
     }

@@ -24,7 +24,7 @@ static bool came_or_went(const Target *target, Span span) {
 static bool may_have_stepped(const Watch *watch, const Alarm *alarm, const Subject *subject, const Target *target) {
     if (subject == alarm->subject && target == alarm->target)
         return true;
-    if (!watch_matters(watch, subject, target))
+    if (!watch_matters(watch, subject, target) || blocks_have_edge_at(&alarm->blocks, watch, target, alarm->step.first))
         return false;
     if (!target || alarm->blocks.tier == TIER_MINUTES)
         return true;

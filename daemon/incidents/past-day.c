@@ -66,15 +66,19 @@ bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const
     double last = NAN, last_but_one = NAN;
     for (uint64_t row = minutes.first; row < minutes.first + minutes.count; row++) {
         Reading reading = read_rows(reader, subject, place, (RowRun){TIER_MINUTES, row, 1});
+        /* A job that takes half a minute steps by its rate while it runs. */
+        double level = subject->is_rate && reading.lifetime > 0 ? reading.value / reading.lifetime : reading.value;
         highest_offer(&peaks, reading.peak - reading.value);
-        highest_offer(&jumps, fabs(reading.value - last_but_one));
+        highest_offer(&jumps, fabs(level - last_but_one));
         last_but_one = last;
-        last = reading.value;
+        last = level;
     }
 
     double change = fabs(levels->after - levels->before), jump_bar = MARGIN * jumps.values[JUMPS_PASSED_OVER];
     if (incident->kind == INCIDENT_STEP)
         return change < jump_bar;
-    return levels->peak - levels->before < MARGIN * peaks.values[PEAKS_PASSED_OVER] &&
+    Span span = {start_ns, timeline_time_of(timeline, incident->end_us * (int64_t)NS_PER_US)};
+    double peak = read_rows(reader, subject, place, seconds_around(timeline, span)).peak;
+    return peak - levels->before < MARGIN * peaks.values[PEAKS_PASSED_OVER] &&
            change * incident_seconds(incident) / 60 < jump_bar;
 }

@@ -18,7 +18,7 @@ static Reading reading_of(const Tally *tally) {
                      .peak = tally_peak(tally),
                      .is_estimate =
                          is_estimate(tally->running_seconds / tally->seconds) || gap_loses_counts(tally->gap),
-                     .lived_throughout = true};
+                     .lifetime = 1};
 }
 
 static Reading read_cpu(const Series *series, size_t lane, RowRun run) {
@@ -38,7 +38,7 @@ static Reading read_machine(const Reader *reader, const Series *series, RowRun r
     Tally *tallies = memset(reader->scratch, 0, row_width(lane_count) * sizeof(Tally));
     machine_counts_tally(&series->machine, run, tallies);
 
-    Reading reading = {.lived_throughout = true};
+    Reading reading = {.lifetime = 1};
     for (const Tally *lane = tallies + 1; lane <= tallies + lane_count; lane++) {
         reading.is_estimate |= gap_loses_counts(lane->gap);
         if (lane->seconds <= 0)
@@ -85,8 +85,8 @@ static Reading read_target(const Store *store, const Series *series, const Targe
     }
     Tally tally = charge_sum_tally(&sum, watched_seconds);
     Reading reading = reading_of(&tally);
-    reading.value *= (double)lived_ns / (double)span_ns(span);
-    reading.lived_throughout = lived_ns == span_ns(span);
+    reading.lifetime = (double)lived_ns / (double)span_ns(span);
+    reading.value *= reading.lifetime;
     return reading;
 }
 
@@ -133,6 +133,10 @@ Usual read_usual(const Reader *reader, const Subject *subject, Place place, RowR
 RowRun rows_in(const Timeline *timeline, Tier tier, Span span) {
     uint64_t first = timeline_search(timeline, tier, span.start_ns), end = timeline_search(timeline, tier, span.end_ns);
     return (RowRun){tier, first, end > first ? end - first : 0};
+}
+
+RowRun seconds_around(const Timeline *timeline, Span span) {
+    return rows_in(timeline, TIER_SECONDS, (Span){span.start_ns - NS_PER_SECOND / 2, span.end_ns + NS_PER_SECOND / 2});
 }
 
 RowRun rows_before(const Timeline *timeline, Tier tier, uint64_t end, size_t count) {

@@ -28,7 +28,7 @@ typedef struct Reading {
     double value;
     double peak; /* For a rate. */
     bool is_estimate;
-    bool lived_throughout;
+    double lifetime; /* The share of the time in which the place was there. */
     size_t lanes; /* How many the machine's value is the sum of. */
 } Reading;
 
@@ -50,5 +50,7 @@ Usual read_usual(const Reader *reader, const Subject *subject, Place place, RowR
 
 /* The kept rows of a tier that have their middle in `span`. There may be none. */
 RowRun rows_in(const Timeline *timeline, Tier tier, Span span);
+/* The rows of seconds that reach into `span`. Their peaks allow for multiplexing, as a lone sample's cannot. */
+RowRun seconds_around(const Timeline *timeline, Span span);
 /* At most `count` kept rows, which end before row `end`. */
 RowRun rows_before(const Timeline *timeline, Tier tier, uint64_t end, size_t count);

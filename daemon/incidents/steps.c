@@ -49,7 +49,8 @@ static bool raises_alarm(const Watch *watch, Alarm *alarm) {
     if (!step_is_possible(values + latest, factor))
         return false;
     blocks_read(blocks, watch, alarm->subject, alarm->target, 0, false, values);
-    if (!step_find(values, blocks->count, factor, &alarm->step))
+    if (!step_find(values, blocks->count, factor, &alarm->step) ||
+        blocks_have_edge_at(blocks, watch, alarm->target, alarm->step.first))
         return false;
     alarm->start_ns = find_start(watch, alarm);
     return true;

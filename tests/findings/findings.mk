@@ -6,11 +6,13 @@ FINDINGS_INCIDENTS ?= 400
 FINDINGS_SERVERS ?= 10
 FINDINGS_STAGE := $(call objects,tests/findings/stage.c tests/findings/server.c)
 
-$(BUILD)/findings-trials: $(BUILD)/obj/tests/findings/trials.o $(FINDINGS_STAGE) $(BUILD)/libdaemon.a \
+FINDINGS_PROGRAMS := $(BUILD)/findings-trials $(BUILD)/findings-cost
+
+$(FINDINGS_PROGRAMS): $(BUILD)/findings-%: $(BUILD)/obj/tests/findings/%.o $(FINDINGS_STAGE) $(BUILD)/libdaemon.a \
 		$(BUILD)/libclient.a $(BUILD)/libcommon.a
 	$(LINK) $^ $(DAEMON_LIBS) $(CLIENT_LIBS)
 
-test-programs: $(BUILD)/findings-trials
+test-programs bench-programs: $(FINDINGS_PROGRAMS)
 
 .PHONY: findings
 findings: $(BUILD)/findings-trials

@@ -24,7 +24,8 @@ void describe_size(Incident *incident, const Subject *subject) {
     double base = subject->is_rate && !isnan(incident->machine.before) ? incident->machine.before : levels->before;
     double proportion = change / fmax(base, 1e-4 * change);
     incident->size = isnan(proportion) ? 0 : log1p(proportion) * size_of_length(incident_seconds(incident));
-    if (subject->is_work)
+    /* These say less than the rate that they follow from. */
+    if (subject->is_work || (!subject->is_rate && !subject->is_speed))
         incident->size /= 4;
     if (incident->victims.count > 0)
         incident->size *= 4;

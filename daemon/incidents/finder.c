@@ -1,6 +1,10 @@
 #include "daemon/incidents/finder.h"
 
+#include "daemon/incidents/routine.h"
 #include "daemon/incidents/steps.h"
+
+/* By then an hourly job has run three times. */
+#define LEARNING_NS (3 * NS_PER_HOUR + 15 * NS_PER_MINUTE)
 
 enum {
     ROWS_PER_EXPIRY = 600
@@ -12,6 +16,8 @@ struct Finder {
     Bursts bursts;
     Steps steps;
     uint64_t next_row; /* Of seconds. */
+    uint64_t started_ns;
+    bool has_reviewed;
     int64_t wall_offset_ns;
     uint64_t counted_generation; /* Of the measures that have their IncidentCount. */
 };
@@ -23,6 +29,7 @@ int finder_new(const Store *store, Incidents *incidents, Finder **ret) {
     finder->incidents = incidents;
     finder->watch.reader.store = store;
     finder->next_row = store->timeline.spans[TIER_SECONDS].next;
+    finder->started_ns = store->timeline.end_ns;
     finder->wall_offset_ns = store->timeline.wall_offset_ns;
     *ret = finder;
     finder_advance(finder);
@@ -56,7 +63,11 @@ static void examine(Finder *finder, uint64_t row) {
     watch_learn(&finder->watch, row);
     bursts_advance(&finder->bursts, &finder->watch, incidents, row);
     steps_advance(&finder->steps, &finder->bursts, &finder->watch, incidents, row);
-    incidents->examined_until_us = timeline_wall_us(timeline, timeline_kept_span(timeline, TIER_SECONDS, row).end_ns);
+    incidents->examined_until_us = timeline_wall_us(timeline, timeline_kept_span(timeline, TIER_SECONDS, row)->end_ns);
+    if (!finder->has_reviewed && timeline->end_ns - finder->started_ns > LEARNING_NS) {
+        routine_review(incidents, &finder->watch, timeline_wall_us(timeline, finder->started_ns));
+        finder->has_reviewed = true;
+    }
     if (row % ROWS_PER_EXPIRY == 0)
         incidents_expire(incidents, incidents->examined_until_us);
 }

@@ -46,17 +46,18 @@ static bool find_place(const Store *store, const Incident *incident, Place *ret_
     return true;
 }
 
-bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const Incident *incident) {
+bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const Incident *incident, int64_t until_us) {
     const Timeline *timeline = &reader->store->timeline;
     const Subject *subject = subjects_named(subjects, incident->event);
     const Levels *levels;
     Place place;
-    if (!find_place(reader->store, incident, &place, &levels))
+    if (!subject || !find_place(reader->store, incident, &place, &levels))
         return false;
     uint64_t start_ns = timeline_time_of(timeline, incident->start_us * (int64_t)NS_PER_US);
+    uint64_t until_ns = timeline_time_of(timeline, until_us * (int64_t)NS_PER_US);
     size_t width = place.target || place.is_cpu ? 1 : row_width(reader->store->cpus.count);
     RowRun minutes =
-        rows_before(timeline, TIER_MINUTES, timeline_search(timeline, TIER_MINUTES, start_ns - NS_PER_MINUTE / 2),
+        rows_before(timeline, TIER_MINUTES, timeline_search(timeline, TIER_MINUTES, until_ns - NS_PER_MINUTE / 2),
                     MIN(MOST_MINUTES, MOST_CELLS / width));
     if (minutes.count < FEWEST_MINUTES)
         return false;
@@ -78,7 +79,10 @@ bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const
     if (incident->kind == INCIDENT_STEP)
         return change < jump_bar;
     Span span = {start_ns, timeline_time_of(timeline, incident->end_us * (int64_t)NS_PER_US)};
-    double peak = read_rows(reader, subject, place, seconds_around(timeline, span)).peak;
+    RowRun rows = seconds_around(timeline, span);
+    if (rows.count == 0)
+        rows = rows_in(timeline, TIER_MINUTES, (Span){span.start_ns - NS_PER_MINUTE / 2, span.end_ns + NS_PER_MINUTE / 2});
+    double peak = read_rows(reader, subject, place, rows).peak;
     return peak - levels->before < MARGIN * peaks.values[PEAKS_PASSED_OVER] &&
            change * incident_seconds(incident) / 60 < jump_bar;
 }

@@ -70,7 +70,29 @@ void routine_judge(const Incidents *incidents, const Watch *watch, Incident *inc
     if (harms)
         incident->routine = recurs && incident->kind == INCIDENT_BURST;
     else
-        incident->routine = recurs || is_common || past_day_has_the_like(&watch->reader, &watch->subjects, incident);
+        incident->routine = recurs || is_common || past_day_has_the_like(&watch->reader, &watch->subjects, incident, incident->start_us);
+}
+
+static bool is_routine_in_hindsight(const Incidents *incidents, const Watch *watch, const Incident *incident) {
+    size_t others = 0;
+    INCIDENTS_EACH(other, incidents)
+        others += sets_precedent(other, incident) && text_equal(cause_of(other), cause_of(incident));
+    return others >= REPEATS_OF_ROUTINE ||
+           past_day_has_the_like(&watch->reader, &watch->subjects, incident, incidents->examined_until_us);
+}
+
+void routine_review(Incidents *incidents, const Watch *watch, int64_t since_us) {
+    INCIDENTS_EACH(incident, incidents) {
+        if (incident->routine || incident->ongoing || incident->part_of || incident->victims.count > 0 ||
+            incident->start_us < since_us || !is_routine_in_hindsight(incidents, watch, incident))
+            continue;
+        INCIDENTS_EACH(each, incidents) {
+            if (each == incident || each->part_of == incident->id) {
+                each->routine = true;
+                incidents_tell(incidents, each, INCIDENT_CHANGED);
+            }
+        }
+    }
 }
 
 void routine_thin_out(Incidents *incidents, const Incident *incident) {

@@ -59,16 +59,18 @@ def print_incidents(trials):
 
 def print_quiet_days(trials):
     print("Findings on quiet days, by server (simulated)")
-    for day, title in enumerate(("first day, while it learns", "second day", "third day")):
+    for day, title in enumerate(("first day", "second day")):
         counts = [findings_by_day(trial)[day] for trial in trials]
         print(f"  {title:28} mean {sum(counts) / len(counts):4.1f}:", *counts)
+    counts = [trial["findings_after_3_hours"] for trial in trials]
+    print(f"  {'when asked after 3 hours':28} mean {sum(counts) / len(counts):4.1f}:", *counts)
 
 
 def main(program, first_seed, incidents, servers):
     if int(incidents):
         print_incidents(run_trials(program, "incidents", first_seed, incidents))
     if int(servers):
-        print_quiet_days(run_trials(program, "quiet", first_seed, servers, 3))
+        print_quiet_days(run_trials(program, "quiet", first_seed, servers, 2))
 
 
 if __name__ == "__main__":

@@ -214,7 +214,7 @@ static void tell_habit(Story *story, const Incident *incident) {
                       : incident->repeats == 2 ? "twice"
                                                : "several times");
     else if (incident->routine)
-        buffer_puts(&story->text, "This is routine: it is small for this machine");
+        buffer_puts(&story->text, "This is routine: it is no larger than what this machine often has");
     else
         return;
     end_sentence(story);

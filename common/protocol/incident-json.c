@@ -24,6 +24,7 @@ typedef enum FieldType {
     FIELD_INTEGER,
     FIELD_OPTIONAL_INTEGER, /* Left out when it is `none`. */
     FIELD_NUMBER,
+    FIELD_AMOUNT, /* A number that must be there, from 0 to `highest`. */
     FIELD_FLAG,
     FIELD_CHOICE,
     FIELD_OBJECT,
@@ -35,8 +36,11 @@ typedef struct Field {
     FieldType type;
     size_t offset;
     int64_t none;
+    double highest;
+    size_t longest; /* Of a text, if not LONGEST_TEXT. */
     const char *const *choices;
-    const struct Field *members; /* Of an object, or of a list's items. */
+    const struct Field *members; /* Of an object. */
+    const struct Field *item;    /* Of a list. */
     size_t item_size, max_items;
 } Field;
 
@@ -51,6 +55,10 @@ _Static_assert(sizeof(IncidentKind) == sizeof(unsigned) && sizeof(Sharing) == si
 #define FIELD(owner, member, field_type, ...) \
     { .name = #member, .type = field_type, .offset = offsetof(owner, member), __VA_ARGS__ }
 
+#define LIST_FIELD(owner, member, item_type, most, ...) \
+    FIELD(owner, member, FIELD_LIST, .item = &(const Field){#member, __VA_ARGS__}, .item_size = sizeof(item_type), \
+          .max_items = (most))
+
 static const Field LEVELS_FIELDS[] = {
     FIELD(Levels, before, FIELD_NUMBER),
     FIELD(Levels, after, FIELD_NUMBER),
@@ -61,7 +69,9 @@ static const Field LEVELS_FIELDS[] = {
 static const Field CAUSE_FIELDS[] = {
     FIELD(Cause, cgroup, FIELD_TEXT),
     FIELD(Cause, service, FIELD_TEXT),
+    FIELD(Cause, pod, FIELD_OPTIONAL_TEXT),
     FIELD(Cause, process, FIELD_OPTIONAL_TEXT),
+    FIELD(Cause, process_count, FIELD_OPTIONAL_INTEGER, .none = 0),
     FIELD(Cause, cpus, FIELD_CPUS),
     FIELD(Cause, share, FIELD_NUMBER),
     FIELD(Cause, levels, FIELD_OBJECT, .members = LEVELS_FIELDS),
@@ -73,6 +83,7 @@ static const Field CAUSE_FIELDS[] = {
 static const Field VICTIM_FIELDS[] = {
     FIELD(Victim, cgroup, FIELD_TEXT),
     FIELD(Victim, service, FIELD_TEXT),
+    FIELD(Victim, pod, FIELD_OPTIONAL_TEXT),
     FIELD(Victim, metric, FIELD_TEXT),
     FIELD(Victim, unit, FIELD_TEXT),
     FIELD(Victim, before, FIELD_NUMBER),
@@ -90,6 +101,31 @@ static const Field CHANGE_FIELDS[] = {
     FIELD(Change, service, FIELD_OPTIONAL_TEXT),
     FIELD(Change, before, FIELD_NUMBER),
     FIELD(Change, after, FIELD_NUMBER),
+    {0},
+};
+
+static const Field FUNCTION_FIELDS[] = {
+    FIELD(HotFunction, name, FIELD_TEXT, .longest = INCIDENT_LONGEST_HOTSPOTS_TEXT),
+    FIELD(HotFunction, object, FIELD_TEXT, .longest = INCIDENT_LONGEST_HOTSPOTS_TEXT),
+    FIELD(HotFunction, process, FIELD_TEXT, .longest = INCIDENT_LONGEST_HOTSPOTS_TEXT),
+    FIELD(HotFunction, share, FIELD_AMOUNT, .highest = 1),
+    {0},
+};
+
+static const Field HOTSPOTS_FIELDS[] = {
+    FIELD(IncidentHotspots, event, FIELD_TEXT),
+    FIELD(IncidentHotspots, cgroup, FIELD_TEXT),
+    FIELD(IncidentHotspots, service, FIELD_TEXT),
+    FIELD(IncidentHotspots, delay_seconds, FIELD_AMOUNT, .highest = 1e6),
+    FIELD(IncidentHotspots, seconds, FIELD_AMOUNT, .highest = 1e6),
+    FIELD(IncidentHotspots, samples, FIELD_INTEGER),
+    FIELD(IncidentHotspots, lost, FIELD_INTEGER),
+    FIELD(IncidentHotspots, margin, FIELD_AMOUNT, .highest = 1),
+    FIELD(IncidentHotspots, precise, FIELD_FLAG),
+    LIST_FIELD(IncidentHotspots, notes, char *, INCIDENT_MAX_NOTES, FIELD_TEXT,
+               .longest = INCIDENT_LONGEST_HOTSPOTS_TEXT),
+    LIST_FIELD(IncidentHotspots, functions, HotFunction, INCIDENT_MAX_FUNCTIONS, FIELD_OBJECT,
+               .members = FUNCTION_FIELDS),
     {0},
 };
 
@@ -117,23 +153,21 @@ static const Field INCIDENT_FIELDS[] = {
     FIELD(Incident, hottest, FIELD_OBJECT, .members = LEVELS_FIELDS),
     FIELD(Incident, extra, FIELD_NUMBER),
     FIELD(Incident, attributed, FIELD_FLAG),
-    FIELD(Incident, causes, FIELD_LIST, .members = CAUSE_FIELDS, .item_size = sizeof(Cause),
-          .max_items = INCIDENT_MAX_CAUSES),
-    FIELD(Incident, victims, FIELD_LIST, .members = VICTIM_FIELDS, .item_size = sizeof(Victim),
-          .max_items = INCIDENT_MAX_VICTIMS),
-    FIELD(Incident, changes, FIELD_LIST, .members = CHANGE_FIELDS, .item_size = sizeof(Change),
-          .max_items = INCIDENT_MAX_CHANGES),
+    LIST_FIELD(Incident, causes, Cause, INCIDENT_MAX_CAUSES, FIELD_OBJECT, .members = CAUSE_FIELDS),
+    LIST_FIELD(Incident, victims, Victim, INCIDENT_MAX_VICTIMS, FIELD_OBJECT, .members = VICTIM_FIELDS),
+    LIST_FIELD(Incident, changes, Change, INCIDENT_MAX_CHANGES, FIELD_OBJECT, .members = CHANGE_FIELDS),
     {0},
 };
 
 static json_t *write_object(const Field *fields, const char *object);
+static json_t *write_value(const Field *field, const void *at);
 
 static json_t *write_list(const Field *field, const void *at) {
     AnyList list;
     memcpy(&list, at, sizeof(list));
     json_t *array = json_array();
     for (size_t i = 0; i < list.count; i++)
-        array = json_push(array, write_object(field->members, list.items + i * field->item_size));
+        array = json_push(array, write_value(field->item, list.items + i * field->item_size));
     return array;
 }
 
@@ -148,6 +182,7 @@ static json_t *write_value(const Field *field, const void *at) {
     case FIELD_OPTIONAL_INTEGER:
         return *(const int64_t *)at == field->none ? json_null() : json_integer(*(const int64_t *)at);
     case FIELD_NUMBER:
+    case FIELD_AMOUNT:
         return json_number(*(const double *)at);
     case FIELD_FLAG:
         return json_boolean(*(const bool *)at);
@@ -171,14 +206,20 @@ static json_t *write_object(const Field *fields, const char *object) {
     return TAKE(written);
 }
 
+json_t *incident_hotspots_to_json(const IncidentHotspots *hotspots) {
+    return write_object(HOTSPOTS_FIELDS, (const char *)hotspots);
+}
+
 json_t *incident_to_json(const Incident *incident) {
     CLEANUP(json_decref) json_t *object = write_object(INCIDENT_FIELDS, (const char *)incident);
-    if (incident->hotspots && json_object_set(object, "hotspots", incident->hotspots) < 0)
+    if (incident->hotspots &&
+        json_object_set_new(object, "hotspots", incident_hotspots_to_json(incident->hotspots)) < 0)
         return NULL;
     return TAKE(object);
 }
 
 static int read_object(Arena *arena, const Field *fields, const json_t *source, char *object, Error *error);
+static int read_value(Arena *arena, const Field *field, const json_t *value, void *at, Error *error);
 
 static int refuse(const Field *field, const char *expected, Error *error) {
     return error_set(error, EBADMSG, "'%s' is not %s", field->name, expected);
@@ -189,12 +230,15 @@ static int read_text(Arena *arena, const Field *field, const json_t *value, cons
     if (!value && field->type != FIELD_TEXT)
         return 0;
     const char *text = json_string_value(value);
-    if (!text || strlen(text) > LONGEST_TEXT)
-        return refuse(field, "text of a usable length", error);
+    if (!text)
+        return refuse(field, "text", error);
     if (field->type == FIELD_CPUS && text[strspn(text, "0123456789,-")])
         return refuse(field, "a list of CPUs", error);
     CLEANUP(buffer_done) Buffer printable = {0};
     text_append_printable(&printable, text);
+    /* The length is that of what is kept, so that it can be read again. */
+    if (printable.length > (field->longest ?: LONGEST_TEXT))
+        return refuse(field, "text of a usable length", error);
     if (!printable.failed)
         *ret = arena_strdup(arena, buffer_text(&printable));
     return *ret ? 0 : error_no_memory(error);
@@ -227,7 +271,7 @@ static int read_list(Arena *arena, const Field *field, const json_t *value, void
         if (!list.items)
             return error_no_memory(error);
         char *item = list.items + list.count++ * field->item_size;
-        int r = read_object(arena, field->members, json_array_get(value, i), item, error);
+        int r = read_value(arena, field->item, json_array_get(value, i), item, error);
         if (r < 0)
             return error_context(error, r, "%s", field->name);
     }
@@ -248,6 +292,11 @@ static int read_value(Arena *arena, const Field *field, const json_t *value, voi
     case FIELD_NUMBER:
         *(double *)at = value ? json_number_value(value) : NAN;
         return !value || json_is_number(value) ? 0 : refuse(field, "a number", error);
+    case FIELD_AMOUNT:
+        *(double *)at = json_number_value(value);
+        if (!json_is_number(value) || *(double *)at < 0 || *(double *)at > field->highest)
+            return error_set(error, EBADMSG, "'%s' is not a number from 0 to %.0f", field->name, field->highest);
+        return 0;
     case FIELD_FLAG:
         *(bool *)at = json_is_true(value);
         return !value || json_is_boolean(value) ? 0 : refuse(field, "true or false", error);
@@ -275,6 +324,19 @@ static int read_object(Arena *arena, const Field *fields, const json_t *source, 
     return 0;
 }
 
+int incident_hotspots_from_json(const json_t *object, IncidentHotspots **ret, Error *error) {
+    CLEANUP(incident_hotspots_free) IncidentHotspots *hotspots = calloc(1, sizeof(*hotspots));
+    if (!hotspots)
+        return error_no_memory(error);
+    int r = read_object(&hotspots->arena, HOTSPOTS_FIELDS, object, (char *)hotspots, error);
+    if (r >= 0 && (hotspots->samples <= 0 || hotspots->lost < 0 || hotspots->functions.count == 0))
+        r = error_set(error, EBADMSG, "there must be 'samples' and 'functions', and 'lost' is not below 0");
+    if (r < 0)
+        return r == -ENOMEM ? r : error_context(error, r, "hotspots");
+    *ret = TAKE(hotspots);
+    return 0;
+}
+
 static int check_whole(const Incident *incident, Error *error) {
     if (incident->id <= 0)
         return error_set(error, EBADMSG, "'id' is not above 0");
@@ -297,7 +359,7 @@ int incident_from_json(const json_t *object, Incident **ret, Error *error) {
     if (r >= 0)
         r = check_whole(incident, error);
     if (r >= 0 && hotspots && !json_is_null(hotspots))
-        r = incident_set_hotspots(incident, hotspots, error);
+        r = incident_hotspots_from_json(hotspots, &incident->hotspots, error);
     if (r < 0)
         return r == -ENOMEM ? r : error_context(error, r, "bad incident");
     *ret = TAKE(incident);

@@ -1,6 +1,10 @@
 #include "common/protocol/incident.h"
 
+#include <limits.h>
 #include <math.h>
+
+#include "common/base/quantity.h"
+#include "common/base/text.h"
 
 const char *const INCIDENT_KIND_NAMES[] = {"burst", "step", NULL};
 const char *const SHARING_NAMES[] = {"unknown", "nothing", "l3", "core", NULL};
@@ -24,19 +28,15 @@ void incident_free(Incident *incident) {
     if (!incident)
         return;
     arena_done(&incident->arena);
-    json_decref(incident->hotspots);
+    incident_hotspots_free(incident->hotspots);
     free(incident);
 }
 
-int incident_set_hotspots(Incident *incident, json_t *hotspots, Error *error) {
-    if (!json_is_object(hotspots))
-        return error_set(error, EBADMSG, "'hotspots' is not an object");
-    if (json_dumpb(hotspots, NULL, 0, JSON_COMPACT) > INCIDENT_MAX_HOTSPOTS_BYTES)
-        return error_set(error, EBADMSG, "'hotspots' takes more than %d bytes", INCIDENT_MAX_HOTSPOTS_BYTES);
-    json_incref(hotspots);
-    json_decref(incident->hotspots);
-    incident->hotspots = hotspots;
-    return 0;
+void incident_hotspots_free(IncidentHotspots *hotspots) {
+    if (!hotspots)
+        return;
+    arena_done(&hotspots->arena);
+    free(hotspots);
 }
 
 const Cause *incident_culprit(const Incident *incident) {
@@ -45,4 +45,14 @@ const Cause *incident_culprit(const Incident *incident) {
     /* Those who suffer miss more too, which lowers the cause's share. */
     const Cause *first = &incident->causes.items[0];
     return first->share >= 0.5 || incident->victims.count > 0 ? first : NULL;
+}
+
+bool cause_is_in_no_service(const Cause *cause) {
+    return text_equal(cause->cgroup, "/");
+}
+
+int cause_only_pid(const Cause *cause) {
+    const char *colon = cause->process && cause->process_count <= 1 ? strrchr(cause->process, ':') : NULL;
+    uint64_t pid = 0;
+    return colon && parse_u64(colon + 1, &pid) >= 0 && pid <= INT_MAX ? (int)pid : 0;
 }

@@ -9,6 +9,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/base/string-list.h"
 
 enum {
     /* A burst's peak is over this many times the usual peak. */
@@ -19,7 +20,10 @@ enum {
     INCIDENT_MAX_CAUSES = 3,
     INCIDENT_MAX_VICTIMS = 5,
     INCIDENT_MAX_CHANGES = 6,
-    INCIDENT_MAX_HOTSPOTS_BYTES = 8192,
+    INCIDENT_MAX_FUNCTIONS = 10,
+    INCIDENT_MAX_NOTES = 6,
+    /* In bytes, of a note and of each text of a function. */
+    INCIDENT_LONGEST_HOTSPOTS_TEXT = 400,
 };
 
 typedef enum IncidentKind {
@@ -45,11 +49,13 @@ typedef struct Levels {
     double before, after, peak;
 } Levels;
 
-/* A cgroup in which a part of the change was counted. */
+/* A cgroup in which a part of the change was counted. Processes that are in no service have the cgroup "/". */
 typedef struct Cause {
     const char *cgroup, *service;
-    const char *process; /* NAME:PID, or NULL. */
-    const char *cpus;    /* Where it ran, or NULL. */
+    const char *pod;       /* NAMESPACE/NAME, or NULL. */
+    const char *process;   /* NAME:PID, or NULL. */
+    int64_t process_count; /* Of that name. `process` has the largest part. */
+    const char *cpus;      /* Where it ran, or NULL. */
     double share;
     Levels levels; /* With the cgroups inside it. */
     bool started, ended;
@@ -58,6 +64,7 @@ typedef struct Cause {
 /* Another cgroup, one of whose ratios got worse at the same time. */
 typedef struct Victim {
     const char *cgroup, *service;
+    const char *pod; /* Or NULL. */
     const char *metric, *unit;
     const char *cpus; /* Or NULL. */
     double before, after;
@@ -71,6 +78,25 @@ typedef struct Change {
     bool is_rate;
     double before, after;
 } Change;
+
+typedef struct HotFunction {
+    const char *name, *object, *process;
+    double share;
+} HotFunction;
+
+/* What a sampling of the culprit found while the incident went on. */
+typedef struct IncidentHotspots {
+    Arena arena; /* Owns the text and the lists. */
+    const char *event;
+    const char *cgroup, *service;
+    double delay_seconds; /* From the incident's start, so that it holds when the clock is set. */
+    double seconds;
+    int64_t samples, lost;
+    double margin;
+    bool precise;
+    StringList notes;
+    LIST(HotFunction) functions; /* The largest first. There is at least one. */
+} IncidentHotspots;
 
 typedef struct Incident {
     Arena arena; /* Owns the text and the lists. */
@@ -100,7 +126,7 @@ typedef struct Incident {
     LIST(Cause) causes;
     LIST(Victim) victims;
     LIST(Change) changes;
-    json_t *hotspots; /* Owned, or NULL. */
+    IncidentHotspots *hotspots; /* Owned, or NULL. */
 } Incident;
 
 /* One of which nothing is known yet. NULL when memory runs out. */
@@ -112,8 +138,12 @@ DEFINE_CLEANUP(Incident *, incident_free);
 json_t *incident_to_json(const Incident *incident);
 /* Fails with -EBADMSG, naming the field. Fields that it does not know are left out. The caller owns `*ret`. */
 int incident_from_json(const json_t *object, Incident **ret, Error *error);
-/* Takes a reference. Fails with -EBADMSG for what is no object, or too large. */
-int incident_set_hotspots(Incident *incident, json_t *hotspots, Error *error);
+
+/* The same three for its hotspots alone. */
+void incident_hotspots_free(IncidentHotspots *hotspots);
+DEFINE_CLEANUP(IncidentHotspots *, incident_hotspots_free);
+json_t *incident_hotspots_to_json(const IncidentHotspots *hotspots);
+int incident_hotspots_from_json(const json_t *object, IncidentHotspots **ret, Error *error);
 
 static inline double incident_seconds(const Incident *incident) {
     return (double)(incident->end_us - incident->start_us) / 1e6;
@@ -121,3 +151,7 @@ static inline double incident_seconds(const Incident *incident) {
 
 /* The cgroup to blame: the first cause, if at least half of the change was counted in it or others suffered. */
 const Cause *incident_culprit(const Incident *incident);
+/* As a kernel thread is. */
+bool cause_is_in_no_service(const Cause *cause);
+/* 0 unless it names just one process. */
+int cause_only_pid(const Cause *cause);

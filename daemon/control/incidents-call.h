@@ -5,3 +5,4 @@
 
 /* The method Incidents. It needs nothing else of the daemon. */
 void answer_incidents(const Incidents *incidents, Call *call);
+void attach_hotspots(Incidents *incidents, Call *call);

@@ -47,6 +47,10 @@ static void incidents(UNUSED Session *session, const Service *service, Call *cal
     answer_incidents(service->incidents, call);
 }
 
+static void attach(UNUSED Session *session, const Service *service, Call *call) {
+    attach_hotspots(service->incidents, call);
+}
+
 static bool finish_totals(Session *session, const Service *service, Call *call) {
     CpuList cpus;
     int has_cpus = call_cpus(call, "cpus", &cpus);
@@ -125,6 +129,7 @@ static const Method METHODS[] = {
     {"io.pmud.History", history, false, true, {NULL}},
     {"io.pmud.Watch", watch, false, true, {NULL}},
     {"io.pmud.Incidents", incidents, false, true, {NULL}},
+    {"io.pmud.AttachHotspots", attach, true, false, {"id", "hotspots"}},
     {"io.pmud.Totals", totals, false, false, {"cpus", "fresh"}},
     {"io.pmud.Pause", pause_counting, true, false, {"duration_us", "hold"}},
     {"io.pmud.Resume", resume, true, false, {NULL}},

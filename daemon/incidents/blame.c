@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "common/base/text.h"
+#include "daemon/incidents/suspect-process.h"
 #include "daemon/incidents/whereabouts.h"
+#include "daemon/store/target-labels.h"
 
 /* A smaller part of a change is not named. */
 static const double SMALLEST_SHARE = 0.1;
@@ -27,6 +29,11 @@ static bool path_is_above(const char *upper, const char *lower) {
 
 bool cgroup_is_above(const Target *upper, const Target *lower) {
     return upper && lower && path_is_above(upper->name->id, lower->name->id);
+}
+
+const Cause *cause_to_follow(const Incident *incident) {
+    const Cause *first = incident->causes.count > 0 ? &incident->causes.items[0] : NULL;
+    return first && !cause_is_in_no_service(first) ? first : NULL;
 }
 
 const Shift *inquiry_shift(const Inquiry *inquiry, const Subject *subject, const Target *target) {
@@ -98,30 +105,26 @@ int blame_name(Incident *incident, const Target *target, const char **ret_cgroup
     return *ret_cgroup && *ret_service ? 0 : -ENOMEM;
 }
 
-/* The process of the cgroup in which at least a quarter of its change was counted, or NULL. */
-static const Target *find_process(const Inquiry *inquiry, const Shift *shift) {
-    const Reader *reader = &inquiry->watch->reader;
-    const Timeline *timeline = &reader->store->timeline;
-    Span span = timeline_run_span(timeline, shift->own > 0 ? inquiry->during : inquiry->before);
-    const Target *found = NULL;
-    double highest_share = 0.25;
-    TARGETS_EACH(target, &reader->store->targets) {
-        if (target->name->kind != TARGET_KIND_PROCESS || spans_overlap_ns(&target->lives, span) == 0)
-            continue;
-        const char *home = target_name_label(target->name, "cgroup");
-        if (!text_equal(home, shift->target->name->id) && !path_is_above(shift->target->name->id, home))
-            continue;
-        Place place = place_of_target(target);
-        double during = read_rows(reader, shift->subject, place, inquiry->during).value;
-        if (shift->own > 0 && during < highest_share * shift->own)
-            continue;
-        double share = (during - read_usual(reader, shift->subject, place, inquiry->before).mean) / shift->own;
-        if (share >= highest_share) {
-            highest_share = share;
-            found = target;
-        }
-    }
-    return found;
+static int name_pod(Incident *incident, const Target *target, const char **ret) {
+    if (!target_name_label(target->name, "pod")[0])
+        return 0;
+    CLEANUP(target_name_unref) TargetName *pod = target_name_of_pod(target->name);
+    *ret = pod ? arena_strdup(&incident->arena, pod->id) : NULL;
+    return *ret ? 0 : -ENOMEM;
+}
+
+static int find_process(const Inquiry *inquiry, const Subject *subject, const char *cgroup, double change,
+                        SuspectProcess *ret) {
+    const ProcessQuestion question = {subject, inquiry->before, inquiry->during, cgroup, change};
+    return suspect_process_find(&inquiry->watch->reader, &question, ret);
+}
+
+static int name_process(Incident *incident, const SuspectProcess *process, Cause *cause) {
+    if (!process->target)
+        return 0;
+    cause->process = arena_strdup(&incident->arena, process->target->name->id);
+    cause->process_count = (int64_t)process->count;
+    return cause->process ? 0 : -ENOMEM;
 }
 
 static bool is_near(uint64_t time_ns, Span span) {
@@ -130,16 +133,18 @@ static bool is_near(uint64_t time_ns, Span span) {
 
 int blame_add_cause(const Inquiry *inquiry, const Shift *shift, double share, Incident *incident) {
     const Store *store = inquiry->watch->reader.store;
-    const Target *process = shift->subject->is_rate ? find_process(inquiry, shift) : NULL;
+    SuspectProcess process = {0};
+    if (shift->subject->is_rate &&
+        find_process(inquiry, shift->subject, shift->target->name->id, shift->own, &process) < 0)
+        return -ENOMEM;
     Cause cause = {.share = share, .levels = shift->levels};
     Span during = {inquiry->start_ns, timeline_run_span(&store->timeline, inquiry->during).end_ns};
     for (size_t i = 0; shift->subject->is_rate && i < shift->target->lives.count; i++) {
         cause.started |= shift->own > 0 && is_near(shift->target->lives.items[i].start_ns, during);
         cause.ended |= shift->own < 0 && is_near(shift->target->lives.items[i].end_ns, during);
     }
-    if (process)
-        cause.process = arena_strdup(&incident->arena, process->name->id);
-    if ((process && !cause.process) || blame_name(incident, shift->target, &cause.cgroup, &cause.service) < 0 ||
+    if (name_process(incident, &process, &cause) < 0 || name_pod(incident, shift->target, &cause.pod) < 0 ||
+        blame_name(incident, shift->target, &cause.cgroup, &cause.service) < 0 ||
         whereabouts_of_cgroup(store, shift->target, &incident->arena, &cause.cpus) < 0)
         return -ENOMEM;
     return LIST_APPEND(&incident->arena, incident->causes, cause) ? 0 : -ENOMEM;
@@ -189,6 +194,33 @@ static void choose_suspects(Suspects *suspects) {
         suspects->chosen[suspects->count++] = active;
 }
 
+/* The root cgroup, with the kernel's threads, is no target. So only their own counts show the processes in it. */
+static int add_cause_in_no_service(const Suspects *suspects, Incident *incident, const Shift **first) {
+    double change = suspects->sign * suspects->total;
+    SuspectProcess process;
+    int r = find_process(suspects->inquiry, suspects->subject, "", change, &process);
+    if (r < 0 || !process.target || incident->causes.count == INCIDENT_MAX_CAUSES)
+        return r;
+    Cause cause = {.cgroup = "/", .service = "the root cgroup", .levels = process.levels};
+    cause.share = (process.levels.after - process.levels.before) / change;
+    double left = 1;
+    LIST_EACH(other, incident->causes)
+        left -= other.share;
+    cause.share = fmin(cause.share, left);
+    if (cause.share < SMALLEST_SHARE)
+        return 0;
+    if (name_process(incident, &process, &cause) < 0 || !LIST_APPEND(&incident->arena, incident->causes, cause))
+        return -ENOMEM;
+
+    Cause *causes = incident->causes.items;
+    if (*first && ((*first)->is_passive || cause.share > causes[0].share)) {
+        memmove(causes + 1, causes, (incident->causes.count - 1) * sizeof(*causes));
+        causes[0] = cause;
+        *first = NULL;
+    }
+    return 0;
+}
+
 int blame_causes(const Inquiry *inquiry, const Subject *subject, bool is_rise, double whole, Incident *incident,
                  const Shift **ret_first) {
     Suspects suspects = {.inquiry = inquiry, .subject = subject, .sign = is_rise ? 1 : -1};
@@ -202,7 +234,9 @@ int blame_causes(const Inquiry *inquiry, const Subject *subject, bool is_rise, d
     int r = 0;
     for (size_t i = 0; r >= 0 && i < suspects.count; i++)
         r = blame_add_cause(inquiry, suspects.chosen[i], share_of(&suspects, suspects.chosen[i]), incident);
-    return r;
+    if (r < 0 || isnan(whole) || targets_find(&inquiry->watch->reader.store->targets, TARGET_KIND_CGROUP, "/"))
+        return r;
+    return add_cause_in_no_service(&suspects, incident, ret_first);
 }
 
 static bool is_named(const Incident *incident, const Target *target) {
@@ -210,7 +244,8 @@ static bool is_named(const Incident *incident, const Target *target) {
         if (text_equal(victim.cgroup, target->name->id))
             return true;
     LIST_EACH(cause, incident->causes)
-        if (text_equal(cause.cgroup, target->name->id) || path_is_above(cause.cgroup, target->name->id))
+        if (text_equal(cause.cgroup, target->name->id) ||
+            (!cause_is_in_no_service(&cause) && path_is_above(cause.cgroup, target->name->id)))
             return true;
     return incident->cgroup && text_equal(incident->cgroup, target->name->id);
 }
@@ -241,7 +276,7 @@ int blame_victims(const Inquiry *inquiry, const Target *cause, Incident *inciden
                          .before = shift->levels.before,
                          .after = shift->levels.after,
                          .shares = cause ? whereabouts_shared(store, cause, shift->target) : SHARING_UNKNOWN};
-        if (!victim.metric || !victim.unit ||
+        if (!victim.metric || !victim.unit || name_pod(incident, shift->target, &victim.pod) < 0 ||
             blame_name(incident, shift->target, &victim.cgroup, &victim.service) < 0 ||
             whereabouts_of_cgroup(store, shift->target, arena, &victim.cpus) < 0 ||
             !LIST_APPEND(arena, incident->victims, victim))

@@ -38,6 +38,9 @@ bool subject_shows_harm(const Subjects *subjects, const Subject *subject);
 bool levels_got_worse(const Subject *subject, const Levels *levels);
 bool cgroup_is_above(const Target *upper, const Target *lower);
 
+/* The first cause, if the store has a series for it. */
+const Cause *cause_to_follow(const Incident *incident);
+
 /* For once all shifts are there. */
 void inquiry_sort_out(Inquiry *inquiry);
 /* NULL when there is none. */
@@ -48,7 +51,7 @@ bool inquiry_is_innermost(const Inquiry *inquiry, const Target *target);
 /* The functions below return 0 or -ENOMEM. */
 
 /* Adds the cgroups in which a rate's change was counted. `whole` is the change on the machine, or NAN. Gives the first
- * one's shift, or NULL. */
+ * one's shift, or NULL if there is none or it is a process in no service. */
 int blame_causes(const Inquiry *inquiry, const Subject *subject, bool is_rise, double whole, Incident *incident,
                  const Shift **ret_first);
 int blame_add_cause(const Inquiry *inquiry, const Shift *shift, double share, Incident *incident);

@@ -20,7 +20,8 @@ static inline RowRun blocks_rows(const Blocks *blocks, size_t first, size_t coun
 }
 
 /* Fills `values` from block `first` on. A block is NAN where it was not measured, where other CPUs were measured than
- * now, or around an earlier change that is explained already. Unless `absent_is_idle`, also where the cgroup was not there. */
+ * now, or around an earlier change that is explained already. Unless `absent_is_idle`, also where the cgroup was not
+ * there. */
 void blocks_read(const Blocks *blocks, const Watch *watch, const Subject *subject, const Target *target, size_t first,
                  bool absent_is_idle, double values[STEP_MOST_BLOCKS]);
 

@@ -151,6 +151,12 @@ void incidents_revise(Incident *kept, Incident *newer) {
     incident_free(newer);
 }
 
+void incidents_attach_hotspots(Incidents *incidents, Incident *incident, IncidentHotspots *hotspots) {
+    incident_hotspots_free(incident->hotspots);
+    incident->hotspots = hotspots;
+    incidents_tell(incidents, incident, INCIDENT_CHANGED);
+}
+
 int incidents_restore(Incidents *incidents, const json_t *object, Error *error) {
     CLEANUP(incident_free) Incident *incident = NULL;
     int r = incident_from_json(object, &incident, error);

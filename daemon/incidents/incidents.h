@@ -19,7 +19,7 @@ enum {
 
 typedef enum IncidentNews {
     INCIDENT_BEGAN,
-    INCIDENT_CHANGED,
+    INCIDENT_CHANGED, /* It can also come after the end. */
     INCIDENT_ENDED,
     /* It was routine, and later ones like it have taken its place. An archive can let it go too. */
     INCIDENT_SUPERSEDED,
@@ -79,6 +79,8 @@ int incidents_add(Incidents *incidents, Incident *incident, int64_t now_us);
 /* Puts what is known now in place of what `kept` held, but for its id and its hotspots. Frees `newer`. */
 void incidents_revise(Incident *kept, Incident *newer);
 void incidents_tell(Incidents *incidents, const Incident *incident, IncidentNews news);
+/* Takes `hotspots`, and tells of the change. */
+void incidents_attach_hotspots(Incidents *incidents, Incident *incident, IncidentHotspots *hotspots);
 /* Lets go of a routine one that has ended. */
 void incidents_supersede(Incidents *incidents, Incident *incident);
 

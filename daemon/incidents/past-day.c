@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "daemon/incidents/blame.h"
+
 enum {
     MOST_MINUTES = 24 * 60,
     FEWEST_MINUTES = 8,
@@ -31,7 +33,7 @@ static void highest_offer(Highest *highest, double value) {
 }
 
 static bool find_place(const Store *store, const Incident *incident, Place *ret_place, const Levels **ret_levels) {
-    const Cause *cause = incident->causes.count > 0 ? &incident->causes.items[0] : NULL;
+    const Cause *cause = cause_to_follow(incident);
     const char *cgroup = cause ? cause->cgroup : incident->cgroup;
     *ret_levels = cause ? &cause->levels : &incident->levels;
     *ret_place = place_of_target(cgroup ? targets_find(&store->targets, TARGET_KIND_CGROUP, cgroup) : NULL);
@@ -81,7 +83,8 @@ bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const
     Span span = {start_ns, timeline_time_of(timeline, incident->end_us * (int64_t)NS_PER_US)};
     RowRun rows = seconds_around(timeline, span);
     if (rows.count == 0)
-        rows = rows_in(timeline, TIER_MINUTES, (Span){span.start_ns - NS_PER_MINUTE / 2, span.end_ns + NS_PER_MINUTE / 2});
+        rows =
+            rows_in(timeline, TIER_MINUTES, (Span){span.start_ns - NS_PER_MINUTE / 2, span.end_ns + NS_PER_MINUTE / 2});
     double peak = read_rows(reader, subject, place, rows).peak;
     return peak - levels->before < MARGIN * peaks.values[PEAKS_PASSED_OVER] &&
            change * incident_seconds(incident) / 60 < jump_bar;

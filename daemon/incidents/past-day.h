@@ -5,6 +5,6 @@
 
 #include "daemon/incidents/reading.h"
 
-/* Whether its place has had as much several times before `until_us`. That is its first cause, or else where it was seen. It is false
- * while there are few minutes. */
+/* Whether its place has had as much several times before `until_us`. That is its first cause, or else where it was
+ * seen. It is false while there are few minutes. */
 bool past_day_has_the_like(const Reader *reader, const Subjects *subjects, const Incident *incident, int64_t until_us);

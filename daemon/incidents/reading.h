@@ -29,7 +29,7 @@ typedef struct Reading {
     double peak; /* For a rate. */
     bool is_estimate;
     double lifetime; /* The share of the time in which the place was there. */
-    size_t lanes; /* How many the machine's value is the sum of. */
+    size_t lanes;    /* How many the machine's value is the sum of. */
 } Reading;
 
 typedef struct Reader {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/incidents/blame.h"
 #include "daemon/incidents/describe.h"
 #include "daemon/incidents/routine.h"
 
@@ -156,7 +157,7 @@ static void note_return(const OpenStep *step, Watch *watch, uint64_t time_ns) {
 /* How far it still is at the new level in this row: NAN in a gap, and negative when that can no longer be told. It goes
  * by the cause where there is one, which the rest of the machine's load does not blur. */
 static double progress_in(const Watch *watch, const Incident *step, uint64_t row) {
-    const Cause *cause = step->causes.count > 0 ? &step->causes.items[0] : NULL;
+    const Cause *cause = cause_to_follow(step);
     const char *cgroup = cause ? cause->cgroup : step->cgroup;
     const Levels *levels = cause ? &cause->levels : &step->levels;
     const Subject *subject = subjects_named(&watch->subjects, step->event);

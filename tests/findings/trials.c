@@ -117,7 +117,8 @@ static json_t *try_quiet_days(Server *server, uint64_t seed, double days) {
     server_run_until(server, 3 * 3600);
     CLEANUP(json_decref) json_t *early = ask_why(server, 0, 3 * 3600, false);
     server_run_until(server, days * 86400);
-    return json_pack("{sI sI sI so}", "findings_after_3_hours", (json_int_t)json_array_size(early), "seed", (json_int_t)seed, "start_us", (json_int_t)stage_wall_us(0), "findings",
+    return json_pack("{sI sI sI so}", "findings_after_3_hours", (json_int_t)json_array_size(early), "seed",
+                     (json_int_t)seed, "start_us", (json_int_t)stage_wall_us(0), "findings",
                      ask_why(server, 0, days * 86400, false));
 }
 

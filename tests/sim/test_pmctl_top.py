@@ -34,7 +34,7 @@ def test_a_spike_ten_minutes_ago_is_traced_to_its_event_cpu_and_service(sim, top
 
     screen.press("4")
     bursts = body(screen.expect(r"^12:02:30 +l3-misses"))
-    assert len(bursts) == 1 and bursts[0][-2:] == ["5", "backup.service"]
+    assert bursts[0][-2:] == ["5", "backup.service"] and " ".join(bursts[1]).startswith("l3-misses had a burst on CPU 5")
     assert number(bursts[0][3]) == pytest.approx(BURST_RATE, rel=0.02)
 
     screen.press("Enter")
@@ -42,7 +42,7 @@ def test_a_spike_ten_minutes_ago_is_traced_to_its_event_cpu_and_service(sim, top
     screen.press("3")
     assert body(screen.expect(r"\[3 Services\]", "SERVICE"))[0][0] == "backup.service"
     screen.press("Escape")
-    screen.expect(r"\[4 Bursts\]", "LIVE", r"^12:02:30 +l3-misses")
+    screen.expect(r"\[4 Findings\]", "LIVE", r"^12:02:30 +l3-misses")
     screen.press("q")
     assert screen.wait() == 0
 
@@ -217,7 +217,7 @@ def test_without_a_pmu_it_shows_software_events_and_why(sim, top):
     screen.press("End")
     screen.expect(re.escape(daemon.status()["notices"][-1].split()[-1]))
     screen.press("x")
-    screen.expect(r"\[4 Bursts\]")
+    screen.expect(r"\[4 Findings\]")
 
 
 def test_every_view_fits_every_size(sim, top):

@@ -9,11 +9,13 @@ static const char WHOLE[] =
     " \"machine\": {}, \"size\": 0.5, \"cpus\": \"0-3,8\", \"hottest_cpu\": 0, \"hottest\": {\"peak\": 4.0},"
     " \"extra\": 9.0, \"attributed\": true,"
     " \"causes\": [{\"cgroup\": \"/a\", \"service\": \"a\", \"process\": \"tar:1\", \"cpus\": \"1\", \"share\": 0.9,"
-    "   \"levels\": {\"before\": 0.0}, \"started\": true, \"ended\": false}],"
+    "   \"pod\": \"n/a\", \"process_count\": 2, \"levels\": {\"before\": 0.0}, \"started\": true, \"ended\": false}],"
     " \"victims\": [{\"cgroup\": \"/b\", \"service\": \"b\", \"metric\": \"ipc\", \"unit\": \"\", \"before\": 2.0,"
-    "   \"after\": 1.0, \"shares\": \"l3\"}],"
+    "   \"after\": 1.0, \"pod\": \"n/b\", \"shares\": \"l3\"}],"
     " \"changes\": [{\"event\": \"ipc\", \"unit\": \"\", \"is_rate\": false, \"before\": 2.0, \"after\": 1.5}],"
-    " \"hotspots\": {\"samples\": 5}}";
+    " \"hotspots\": {\"event\": \"cycles\", \"cgroup\": \"/a\", \"service\": \"a\", \"delay_seconds\": 31.5,"
+    "   \"seconds\": 5.0, \"samples\": 5, \"lost\": 1, \"margin\": 0.25, \"precise\": true, \"notes\": [\"Few.\"],"
+    "   \"functions\": [{\"name\": \"main\", \"object\": \"/bin/tar\", \"process\": \"tar:1\", \"share\": 1.0}]}}";
 
 static Incidents incidents;
 
@@ -54,7 +56,7 @@ static void bad_contents_are_refused_by_name(UNUSED void **state) {
     assert_refused(restore_with("{\"levels\": 1}", &error), "'levels'");
     assert_refused(restore_with("{\"causes\": [{}, {}, {}, {}]}", &error), "at most 3");
     assert_refused(restore_with("{\"victims\": [{\"cgroup\": 1}]}", &error), "victims: 'cgroup'");
-    assert_refused(restore(json_pack("{s{so}}", "hotspots", "name", json_sprintf("%9000s", "")), &error), "8192 bytes");
+    assert_refused(restore_with("{\"hotspots\": {}}", &error), "hotspots: 'event'");
     assert_refused(incidents_restore(&incidents, json_null(), &error), "an object");
     assert_int_equal(incidents.count, 0);
 }
@@ -95,6 +97,22 @@ static void replies_come_in_pages_and_old_ones_expire(UNUSED void **state) {
     assert_int_equal(incidents.count, 30);
 }
 
+static void note_change(const Incident *incident, IncidentNews news, void *userdata) {
+    if (news == INCIDENT_CHANGED)
+        *(json_t **)userdata = incident_to_json(incident);
+}
+
+static void a_listener_hears_of_functions_that_come_after_the_end(UNUSED void **state) {
+    CLEANUP(json_decref) json_t *whole = json_loads(WHOLE, 0, NULL);
+    CLEANUP(json_decref) json_t *heard = NULL;
+    IncidentHotspots *hotspots = NULL;
+    incidents_listen(&incidents, note_change, &heard);
+    assert_accepted(restore_with("{\"hotspots\": null}", &error));
+    assert_accepted(incident_hotspots_from_json(json_object_get(whole, "hotspots"), &hotspots, &error));
+    incidents_attach_hotspots(&incidents, incidents_find(&incidents, 7), hotspots);
+    assert_true(json_equal(heard, whole));
+}
+
 static void note_news(const Incident *incident, IncidentNews news, void *userdata) {
     *(int64_t *)userdata = news == INCIDENT_BEGAN ? incident->id : -1;
 }
@@ -118,6 +136,7 @@ int main(void) {
         cmocka_unit_test_teardown(text_stays_text_and_nothing_goes_on, forget_all),
         cmocka_unit_test_teardown(routine_ones_make_room_first_and_a_loss_is_told, forget_all),
         cmocka_unit_test_teardown(replies_come_in_pages_and_old_ones_expire, forget_all),
+        cmocka_unit_test_teardown(a_listener_hears_of_functions_that_come_after_the_end, forget_all),
         cmocka_unit_test_teardown(an_id_is_new_also_after_the_clock_was_set_back, forget_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,3 +45,29 @@ def test_it_says_when_pinned_rivals_leave_it_no_counter(guest):
 def test_debians_paranoid_level_is_named_for_a_user_with_only_cap_perfmon(guest):
     said = guest.run(f"{WITH_PERFMON} pmctl hotspots -e cycles", status=1).stderr
     assert "kernel.perf_event_paranoid=3 demands CAP_SYS_ADMIN" in said and "run as root" in said
+
+
+def test_a_step_with_the_unit_on_leaves_its_function_in_why_after_the_process_has_gone(guest):
+    """The program is another user's, which only that user may read, and it is deleted."""
+    guest.write("/etc/pmud/pmud.conf", "[daemon]\nprofiles = none\nevents = page-faults\ninterval = 1s\n")
+    try:
+        journal = guest.run("""
+            install -m 700 -o 1234 /usr/bin/faults /tmp/faults
+            systemctl start pmud pmud-hotspots
+            sleep 120
+            systemd-run --quiet --unit work-faults setpriv --reuid 1234 --regid 1234 --clear-groups /tmp/faults
+            sleep 1
+            rm /tmp/faults
+            sleep 80
+            systemctl stop work-faults
+            sleep 30
+            journalctl -o cat -u pmud-hotspots
+        """).stdout
+        step = json.loads(guest.run("pmctl why --json").stdout)["findings"][0]
+        text = guest.run("pmctl why").stdout
+    finally:
+        guest.run("systemctl stop 'pmud*' 'work-*'; systemctl reset-failed")
+    print(journal, text)
+    assert (step["kind"], step["ongoing"], step["causes"][0]["service"]) == ("step", False, "work-faults.service")
+    assert step["hotspots"]["notes"] == [] and step["hotspots"]["delay_seconds"] > 30
+    assert f"100% in touch_pages (faults, process {step['causes'][0]['process']})" in text

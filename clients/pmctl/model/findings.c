@@ -133,6 +133,13 @@ bool finding_adds_event(const Finding *finding, size_t other) {
     return !text_equal(finding->lead->event, event);
 }
 
+const IncidentHotspots *finding_hotspots(const Finding *finding) {
+    const IncidentHotspots *hotspots = finding->lead->hotspots;
+    for (size_t i = 0; !hotspots && i < finding->others.count; i++)
+        hotspots = finding->others.items[i]->hotspots;
+    return hotspots;
+}
+
 json_t *finding_json(const Finding *finding) {
     const Incident *lead = finding->lead;
     json_t *with = json_array();
@@ -143,5 +150,8 @@ json_t *finding_json(const Finding *finding) {
     json_t *object = json_pack("{s:s, s:f, s:o}", "time", format_rfc3339(lead->start_us).text, "seconds",
                                incident_seconds(lead), "with", with);
     CLEANUP(json_decref) json_t *fields = incident_to_json(lead);
+    const IncidentHotspots *hotspots = finding_hotspots(finding);
+    if (hotspots && json_object_set_new(fields, "hotspots", incident_hotspots_to_json(hotspots)) < 0)
+        return NULL;
     return json_object_update(object, fields) < 0 ? NULL : TAKE(object);
 }

@@ -42,5 +42,8 @@ static inline void findings_done_cleanup(Findings *findings) {
 bool incident_is_on(const Incident *incident, const char *cpus);
 /* Whether that one of its others is the first of its event. */
 bool finding_adds_event(const Finding *finding, size_t other);
-/* The incident with `time`, `seconds` and the other events in `with`. NULL when memory runs out. */
+/* Its lead's, or else those of one of its others, such as the burst that began a step. NULL when it was not sampled. */
+const IncidentHotspots *finding_hotspots(const Finding *finding);
+/* The incident with `time`, `seconds`, the other events in `with`, and the finding's `hotspots`. NULL when memory runs
+ * out. */
 json_t *finding_json(const Finding *finding);

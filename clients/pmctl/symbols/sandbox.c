@@ -11,8 +11,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #define NOBODY 65534
 
@@ -35,12 +35,15 @@ static bool limit_memory(void) {
     return setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
-/* The kernel ends us, whatever the parser does and whether or not our parent lives. */
+/* The kernel ends us, whether or not our parent lives. The filter lets no parser block the signal or stop the timer. */
 static bool limit_time(uint64_t time_ns) {
-    timer_t timer;
-    struct sigevent end = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec when = {.it_value = {(time_t)(time_ns / NS_PER_SECOND), (long)(time_ns % NS_PER_SECOND)}};
-    return timer_create(CLOCK_MONOTONIC, &end, &timer) == 0 && timer_settime(timer, 0, &when, NULL) == 0;
+    uint64_t time_us = MAX(time_ns / NS_PER_US, 1);
+    struct itimerval when = {.it_value = {(time_t)(time_us / 1000000), (suseconds_t)(time_us % 1000000)}};
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    return signal(SIGALRM, SIG_DFL) != SIG_ERR && sigprocmask(SIG_UNBLOCK, &alarm, NULL) == 0 &&
+           setitimer(ITIMER_REAL, &when, NULL) == 0;
 }
 
 static bool drop_privilege(void) {
@@ -106,6 +109,6 @@ int sandbox_parse(int fd, SandboxLimits limits, FileParser parse, void *userdata
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         return -errno;
     if (WIFSIGNALED(status))
-        return WTERMSIG(status) == SIGKILL ? -ETIME : -EFAULT;
+        return WTERMSIG(status) == SIGALRM ? -ETIME : -EFAULT;
     return -WEXITSTATUS(status);
 }

@@ -3,8 +3,15 @@
 #include <math.h>
 
 #include "clients/pmctl/model/daemon-status.h"
+#include "clients/pmctl/text/number.h"
 #include "clients/pmctl/text/timestamp.h"
 #include "common/base/text.h"
+
+enum {
+    FUNCTIONS_TOLD = 3
+};
+
+static const double SMALLEST_SHARE_TOLD = 0.05;
 
 /* The sentences so far, and the one that is being written. */
 typedef struct Story {
@@ -111,7 +118,10 @@ static void tell_step(Story *story, const Incident *step) {
 
 static void put_cause(Buffer *text, const Cause *cause) {
     buffer_puts(text, cause->service);
-    if (cause->process)
+    if (cause->process && cause->process_count > 1)
+        buffer_printf(text, " (process %s and %jd more of that name)", cause->process,
+                      (intmax_t)cause->process_count - 1);
+    else if (cause->process)
         buffer_printf(text, " (process %s)", cause->process);
     if (cause->started)
         buffer_puts(text, ", which had just started");
@@ -147,6 +157,40 @@ static void tell_causes(Story *story, const Incident *incident) {
     else
         buffer_puts(text, "No counted service accounts for it");
     end_sentence(story);
+}
+
+static void put_function(Buffer *text, const HotFunction *function, const HotFunction *previous) {
+    buffer_printf(text, "%.0f%% in %s", 100 * function->share, function->name);
+    const char *slash = strrchr(function->object, '/');
+    if (!previous || !text_equal(previous->process, function->process) ||
+        !text_equal(previous->object, function->object))
+        buffer_printf(text, " (%s, process %s)", slash ? slash + 1 : function->object, function->process);
+}
+
+static void tell_hotspots(Story *story, const IncidentHotspots *hotspots) {
+    Buffer *text = &story->text;
+    const HotFunction *functions = hotspots->functions.items;
+    buffer_printf(text, "Sampled meanwhile, %s had its %s ", hotspots->service, hotspots->event);
+    for (size_t i = 0; i < MIN(hotspots->functions.count, FUNCTIONS_TOLD); i++) {
+        if (i > 0 && functions[i].share < SMALLEST_SHARE_TOLD)
+            break;
+        buffer_puts(text, i > 0 ? ", " : "");
+        put_function(text, &functions[i], i > 0 ? &functions[i - 1] : NULL);
+    }
+    end_sentence(story);
+
+    buffer_printf(
+        text,
+        "That is from %s samples, with %s lost, and includes its usual work; chance moves a share by up to %.1f points",
+        format_count((double)hotspots->samples).text, format_count((double)hotspots->lost).text,
+        100 * hotspots->margin);
+    if (!hotspots->precise)
+        buffer_puts(text, ", and the event has skid");
+    end_sentence(story);
+    LIST_EACH(note, hotspots->notes) {
+        buffer_append(text, note, strlen(note) - text_ends_with(note, "."));
+        end_sentence(story);
+    }
 }
 
 static void tell_victim(Story *story, const Victim *victim, const Cause *cause) {
@@ -228,6 +272,8 @@ int finding_tell(const Finding *finding, Arena *arena, StringList *ret) {
     else
         tell_step(&story, incident);
     tell_causes(&story, incident);
+    if (finding_hotspots(finding))
+        tell_hotspots(&story, finding_hotspots(finding));
     tell_victims(&story, incident);
     tell_changes(&story, incident);
     tell_other_bursts(&story, finding);

@@ -12,6 +12,6 @@ const Levels *incident_told_levels(const Incident *incident);
 Quantity format_incident_value(const Incident *incident, double value);
 Quantity format_incident_length(const Incident *incident);
 
-/* What changed, in one sentence, and then a sentence each for who caused it, who suffered, and what is known of the
- * link. Returns 0 or -ENOMEM. */
+/* What changed, in one sentence, and then a sentence each for who caused it, in which functions, who suffered, and what
+ * is known of the link. Returns 0 or -ENOMEM. */
 int finding_tell(const Finding *finding, Arena *arena, StringList *ret);

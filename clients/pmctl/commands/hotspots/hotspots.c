@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/commands/hotspots/on-incident.h"
 #include "clients/pmctl/commands/hotspots/output.h"
 #include "clients/pmctl/commands/hotspots/sampled-event.h"
 #include "common/base/quantity.h"
@@ -15,6 +16,7 @@ enum {
 };
 
 static const uint64_t DEFAULT_DURATION_NS = 5 * NS_PER_SECOND;
+static const uint64_t DEFAULT_PAUSE_NS = 30 * NS_PER_SECOND;
 
 static int read_duration(const Invocation *call, uint64_t *ret_ns, Error *error) {
     *ret_ns = DEFAULT_DURATION_NS;
@@ -84,12 +86,30 @@ static int sample_once(const Invocation *call, HotspotsRequest request, Error *e
     return request.with_stacks ? hotspots_print_stacks(&run, error) : hotspots_print_text(&run, (size_t)top, error);
 }
 
+static int run_on_incident(const Invocation *call, uint64_t duration_ns, Error *error) {
+    static const char *const of_one_run[] = {"event", "cgroup", "pid", "stacks", "top", "period", "json", NULL};
+    uint64_t pause_ns = DEFAULT_PAUSE_NS;
+    int r = options_refuse(call, of_one_run, "--on-incident", error);
+    if (r >= 0)
+        r = option_duration(call, "pause", &pause_ns, error);
+    if (r < 0)
+        return r;
+    if (pause_ns < NS_PER_SECOND)
+        return usage_error(error, "--pause must be at least 1s");
+    raise_descriptor_limit();
+    return sample_on_incident(call, duration_ns, pause_ns, error);
+}
+
 static int run_hotspots(const Invocation *call, Error *error) {
     Host host;
     HotspotsRequest request = {.socket = call->socket, .host = &host};
     int r = read_duration(call, &request.duration_ns, error);
     if (r < 0)
         return r;
+    if (option_given(call, "on-incident"))
+        return run_on_incident(call, request.duration_ns, error);
+    if (option_given(call, "pause"))
+        return usage_error(error, "--pause needs --on-incident");
     pid_t warming = option_given(call, "cgroup") || option_given(call, "pid") ? sampling_warm_up() : -1;
     r = host_load(call, &host, error);
     if (warming > 0)
@@ -109,10 +129,13 @@ static int run_hotspots(const Invocation *call, Error *error) {
 const Command command_hotspots = {
     .name = "hotspots",
     .summary = "Find the functions that cause an event",
-    .usage = "[-e EVENT] [--cgroup NAME | -p PID] [--stacks] [DUR]",
+    .usage = "[-e EVENT] [--cgroup NAME | -p PID] [--stacks] [DUR]\n"
+             "--on-incident [--pause DUR] [DUR]",
     .description = "Samples one event for DUR (5s unless given) or until Ctrl-C, and prints the\n"
                    "functions that cause it. Without a target it takes the whole machine.\n"
-                   "It needs root, and no daemon.",
+                   "It needs root, and no daemon.\n"
+                   "With --on-incident it keeps running, and samples the culprit of each step or\n"
+                   "long burst that the daemon finds. 'pmctl why' then shows the functions.",
     .options =
         (const Option[]){
             {.name = "event",
@@ -125,6 +148,8 @@ const Command command_hotspots = {
             {.name = "stacks", .help = "print folded stacks, for a flame graph"},
             {.name = "top", .argument = "N", .help = "show so many functions (20; in JSON, all)"},
             {.name = "period", .argument = "N", .help = "take one sample every N events"},
+            {.name = "on-incident", .help = "wait for the daemon's findings, and sample their culprits"},
+            {.name = "pause", .argument = "DUR", .help = "with --on-incident, rest so long after each (30s)"},
             OPTION_TABLES,
             OPTION_JSON,
             {0},

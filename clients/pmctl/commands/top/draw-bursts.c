@@ -100,6 +100,23 @@ static void draw_details(Pen *pen, const Incident *incident) {
                    (intmax_t)incident->hottest_cpu);
 }
 
+/* What `why` says of it, in the lines below the list. A sentence that does not fit is left out whole. */
+static void draw_story(const Scene *scene, const Finding *finding) {
+    CLEANUP(arena_done) Arena arena = {0};
+    StringList sentences;
+    if (finding_tell(finding, &arena, &sentences) < 0)
+        return;
+    int y = scene->layout.body_y + rows_end(scene) - scene->scrolled + 1, end_y = scene->layout.detail_y;
+    LIST_EACH(sentence, sentences) {
+        if (paint_paragraph(y, y, STYLE_PLAIN, sentence) > end_y) {
+            if (y < end_y)
+                paint_paragraph(y, end_y, STYLE_FAINT, "'pmctl why' tells the rest.");
+            return;
+        }
+        y = paint_paragraph(y, end_y, STYLE_PLAIN, sentence);
+    }
+}
+
 void draw_bursts_view(const Scene *scene) {
     static const char *const headings[FIELD_COUNT] = {"TIME",  "EVENT", "LENGTH", "REACHED",
                                                       "USUAL", "KIND",  "CPUS",   "SERVICE"};
@@ -121,4 +138,5 @@ void draw_bursts_view(const Scene *scene) {
     if (scene->count > scene->layout.body_height)
         pen_format(&pen, STYLE_FAINT, "%d of %d  ", scene->selected + 1, scene->count);
     draw_details(&pen, finding->lead);
+    draw_story(scene, finding);
 }

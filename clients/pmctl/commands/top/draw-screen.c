@@ -51,7 +51,7 @@ static void draw_focus(const Scene *scene, Pen *pen) {
 }
 
 static void draw_tabs(const Scene *scene) {
-    static const char *const names[VIEW_COUNT] = {"CPUs", "Heatmap", "Services", "Bursts", "Machine"};
+    static const char *const names[VIEW_COUNT] = {"CPUs", "Heatmap", "Services", "Findings", "Machine"};
     Pen pen = {.y = 1};
     for (View view = 0; view < VIEW_COUNT; view++) {
         if (view == scene->choices->view) {
@@ -88,7 +88,7 @@ static const char *escape_action(const Scene *scene) {
     if (scene->is_opened)
         return "Back";
     if (choices->visiting_burst)
-        return "Bursts";
+        return "Findings";
     if (scene->cpus)
         return "Show all";
     return choices->time.frozen ? "Live" : NULL;

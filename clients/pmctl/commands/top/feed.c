@@ -68,7 +68,7 @@ int feed_update_status(LiveFeed *feed) {
     return note_outcome(feed, r, &error);
 }
 
-int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool live) {
+int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool is_narrowed, bool live) {
     BurstSearch *search = &feed->bursts;
     search->query = *query;
     if (query->series.count == 0)
@@ -82,6 +82,7 @@ int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool live) {
         burst_search_done(search);
         *search = (BurstSearch){.query = *query, .wanted = TAKE(wanted.data)};
     }
+    search->is_narrowed = is_narrowed;
     return 0;
 }
 
@@ -98,7 +99,7 @@ static int search_bursts(LiveFeed *feed, Error *error) {
     int r = findings_fetch(&found, &feed->connection, query.start_us, query.end_us, error);
     if (r < 0)
         return r;
-    if (findings_gather(&found, incident_fits_query, &query) < 0)
+    if (findings_gather(&found, search->is_narrowed ? incident_fits_query : NULL, &query) < 0)
         return error_no_memory(error);
     Findings old = search->found;
     search->found = found;

@@ -10,6 +10,7 @@ typedef struct BurstSearch {
     char *wanted;                      /* As a Window's. */
     int64_t done_at_us, done_until_us; /* 0 until it has run. */
     Findings found;
+    bool is_narrowed; /* To the query's series and CPUs. Otherwise it has all that `why` tells of. */
 } BurstSearch;
 
 typedef struct LiveFeed {
@@ -32,7 +33,7 @@ int feed_update_status(LiveFeed *feed);
 int feed_fill(LiveFeed *feed);
 
 /* `live` says that the range slides on, so that the last result stands until the next search. */
-int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool live);
+int feed_aim_bursts(LiveFeed *feed, const FrameQuery *query, bool is_narrowed, bool live);
 Horizon feed_horizon(const LiveFeed *feed);
 void feed_done(LiveFeed *feed);
 

@@ -139,6 +139,11 @@ static int choose_cpus(Scene *scene) {
     return scene->cpus ? 0 : -ENOMEM;
 }
 
+/* The lines that the list of findings always leaves for the selected one's sentences. */
+static int story_height(int body_height) {
+    return body_height < 8 ? 0 : MIN(body_height / 2, 12);
+}
+
 static void lay_out(Scene *scene, int width, int height) {
     LayoutNeeds needs = {
         .width = width,
@@ -151,6 +156,8 @@ static void lay_out(Scene *scene, int width, int height) {
     Horizon horizon = feed_horizon(scene->feed);
     scene->layout = layout_for(&needs);
     scene->axis = time_view_axis(&scene->choices->time, &horizon, scene->layout.bins);
+    if (scene->choices->view == VIEW_BURSTS)
+        scene->layout.body_height -= story_height(scene->layout.body_height);
     if (scene->choices->view != VIEW_MACHINE)
         return;
 
@@ -185,11 +192,12 @@ static int aim_feed(Scene *scene, LiveFeed *feed) {
     bool mapped = view == VIEW_HEATMAP && scene->series.count > 0;
     heatmap.series = mapped ? (SeriesList){&scene->series.items[scene->chosen], 1} : (SeriesList){0};
 
-    bool failed = window_aim_columns(&feed->machine_columns, &machine, axis) < 0 ||
-                  window_aim_focus(&feed->machine_focus, &feed->status, &machine, axis) < 0 ||
-                  window_aim_columns(&feed->heatmap, &heatmap, axis) < 0 ||
-                  window_aim_focus(&feed->table, &feed->status, &table, axis) < 0 ||
-                  feed_aim_bursts(feed, &bursts, !scene->choices->time.frozen) < 0;
+    bool failed =
+        window_aim_columns(&feed->machine_columns, &machine, axis) < 0 ||
+        window_aim_focus(&feed->machine_focus, &feed->status, &machine, axis) < 0 ||
+        window_aim_columns(&feed->heatmap, &heatmap, axis) < 0 ||
+        window_aim_focus(&feed->table, &feed->status, &table, axis) < 0 ||
+        feed_aim_bursts(feed, &bursts, scene->choices->events || scene->cpus, !scene->choices->time.frozen) < 0;
     return failed ? -ENOMEM : 0;
 }
 

@@ -22,7 +22,7 @@
 static const int64_t OPENING_SPAN_US = 14 * US_PER_MINUTE;
 static const int64_t TICK_SLACK_US = 20 * US_PER_MS;
 static const uint64_t FUNCTIONS_POLL_NS = 200 * NS_PER_MS;
-static const char *const VIEW_NAMES[] = {"cpus", "heatmap", "services", "bursts", "machine", NULL};
+static const char *const VIEW_NAMES[] = {"cpus", "heatmap", "services", "findings", "machine", NULL};
 
 typedef struct Top {
     Choices choices;
@@ -123,7 +123,10 @@ static int read_choices(Choices *choices, const Invocation *call, Error *error) 
         view = VIEW_SERVICES;
     else if (by == ROLLUP_MACHINE)
         view = VIEW_MACHINE;
-    if (r >= 0)
+    /* The view's earlier name. */
+    if (text_equal(option_text(call, "view") ?: "", "bursts"))
+        view = VIEW_BURSTS;
+    else if (r >= 0)
         r = option_choice(call, "view", VIEW_NAMES, &view, error);
     *choices = (Choices){
         .view = (View)view,
@@ -192,11 +195,11 @@ const Command command_top = {
     .summary = "Watch the counters full-screen, and scroll back in time",
     .usage = "[--view VIEW] [--at WHEN] [-e LIST] [--by WHAT]",
     .description = "Shows the machine's last quarter of an hour, above a table of CPUs, a heatmap,\n"
-                   "a ranking of services, pods or processes, or a list of bursts. The arrow keys\n"
+                   "a ranking of services, pods or processes, or the findings. The arrow keys\n"
                    "move through time. Press ? for all keys. NO_COLOR turns colour off.",
     .options =
         (const Option[]){
-            {.name = "view", .argument = "VIEW", .help = "cpus, heatmap, services, bursts or machine"},
+            {.name = "view", .argument = "VIEW", .help = "cpus, heatmap, services, findings or machine"},
             {.name = "at", .argument = "WHEN", .help = "open frozen 10m ago, or at 14:05"},
             {.name = "since", .argument = "WHEN", .help = "make the charts reach back that far"},
             {.name = "interval", .letter = 'I', .argument = "DUR", .help = "time between live numbers (1s)"},

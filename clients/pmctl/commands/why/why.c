@@ -51,13 +51,17 @@ static void put_next_command(const Answer *answer, Buffer *command) {
     const Incident *first = answer->count > 0 ? answer->findings->list.items[0].lead : NULL;
     const Cause *culprit = first ? incident_culprit(first) : NULL;
     if (culprit && first->ongoing && first->is_rate && first->levels.after > first->levels.before &&
-        !option_given(answer->call, "file")) {
+        !finding_hotspots(&answer->findings->list.items[0]) && !option_given(answer->call, "file")) {
         buffer_puts(command, "sudo ");
         put_pmctl(command, answer->call);
         buffer_puts(command, " hotspots -e");
         put_word(command, first->event);
-        buffer_puts(command, " --cgroup");
-        put_word(command, culprit->cgroup);
+        if (!cause_is_in_no_service(culprit)) {
+            buffer_puts(command, " --cgroup");
+            put_word(command, culprit->cgroup);
+        } else if (cause_only_pid(culprit) > 0) {
+            buffer_printf(command, " -p %d", cause_only_pid(culprit));
+        }
         return;
     }
 

@@ -15,13 +15,18 @@ Blocks blocks_ending_at(const Timeline *timeline, Tier tier, uint64_t end_row) {
     return blocks;
 }
 
-/* With this many blocks blank, no jump is measured across an edge. */
-static bool is_near_edge(const Edges *edges, Span block) {
-    uint64_t reach_ns = span_ns(block) * STEP_SIDE / 2, middle_ns = span_middle(block);
+static bool has_edge_within(const Edges *edges, Span block, size_t blocks_back, size_t blocks_ahead) {
+    uint64_t back_ns = span_ns(block) * blocks_back, ahead_ns = span_ns(block) * blocks_ahead;
+    uint64_t middle_ns = span_middle(block);
     for (size_t i = 0; i < EDGES_KEPT && edges->times_ns[i]; i++)
-        if (edges->times_ns[i] + reach_ns >= middle_ns && edges->times_ns[i] <= middle_ns + reach_ns)
+        if (edges->times_ns[i] + back_ns >= middle_ns && edges->times_ns[i] <= middle_ns + ahead_ns)
             return true;
     return false;
+}
+
+/* With this many blocks blank, no jump is measured across an edge. */
+static bool is_near_edge(const Edges *edges, Span block) {
+    return has_edge_within(edges, block, STEP_SIDE / 2, STEP_SIDE / 2);
 }
 
 /* Minutes show smaller changes, so they would find the rest of any step that the seconds have found. */
@@ -31,7 +36,9 @@ static const Edges *edges_of(const Blocks *blocks, const Watch *watch, const Tar
 
 bool blocks_have_edge_at(const Blocks *blocks, const Watch *watch, const Target *target, size_t block) {
     Span span = timeline_run_span(&watch->reader.store->timeline, blocks_rows(blocks, block, 1));
-    return is_near_edge(edges_of(blocks, watch, target), span);
+    /* Until most of the blocks before it are past the edge, their median is neither level, and looks like a new step.
+     */
+    return has_edge_within(edges_of(blocks, watch, target), span, STEP_SIDE - 1, STEP_SIDE / 2);
 }
 
 void blocks_read(const Blocks *blocks, const Watch *watch, const Subject *subject, const Target *target, size_t first,

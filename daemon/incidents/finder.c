@@ -63,7 +63,7 @@ static void examine(Finder *finder, uint64_t row) {
     watch_learn(&finder->watch, row);
     bursts_advance(&finder->bursts, &finder->watch, incidents, row);
     steps_advance(&finder->steps, &finder->bursts, &finder->watch, incidents, row);
-    incidents->examined_until_us = timeline_wall_us(timeline, timeline_kept_span(timeline, TIER_SECONDS, row)->end_ns);
+    incidents->examined_until_us = timeline_wall_us(timeline, timeline_kept_span(timeline, TIER_SECONDS, row).end_ns);
     if (!finder->has_reviewed && timeline->end_ns - finder->started_ns > LEARNING_NS) {
         routine_review(incidents, &finder->watch, timeline_wall_us(timeline, finder->started_ns));
         finder->has_reviewed = true;

@@ -250,6 +250,13 @@ static void learn_cpus(WatchedSubject *watched, const Series *series, uint64_t r
         habit_learn_peak(&watched->hottest, hottest, seconds);
 }
 
+static void forget_peaks(Watch *watch, const Subject *subject) {
+    habit_forget_peak(&watch->watched[subject->index].machine);
+    for (size_t i = 0; i < watch->cgroup_count; i++)
+        if (watch->cgroups[i].name)
+            habit_forget_peak(&watch->cgroups[i].habits[subject->index]);
+}
+
 static void learn_machine(Watch *watch, const Subject *subject, uint64_t row, double seconds) {
     WatchedSubject *watched = &watch->watched[subject->index];
     Habit *habit = &watched->machine;
@@ -262,7 +269,7 @@ static void learn_machine(Watch *watch, const Subject *subject, uint64_t row, do
             learn_cpus(watched, subject->of_machine.inputs[0], row, seconds, reading.peak - habit->usual_peak);
         /* CPUs that come back bring their work with them. */
         if (reading.lanes > watched->lanes + watched->lanes / 4)
-            habit_forget_peak(habit);
+            forget_peaks(watch, subject);
         watched->lanes = reading.lanes;
         if (watched->spike.rise <= 0)
             offer_spike(&watched->spike, habit, PLACE_MACHINE, reading.peak, 0);

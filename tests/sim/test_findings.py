@@ -24,9 +24,10 @@ def service(cpus, ipc=1.98, misses=2e6, share=1):
     return {"cpus": cpus, "share": share, "rates": {"cycles": 2e9, "instructions": ipc * 2e9, "l3-misses": misses}}
 
 
-def start(sim, cgroups, interval="1s", match="/system.slice/*.service", machine=None):
+def start(sim, cgroups, interval="1s", match="/system.slice/*.service", machine=None, mode="auto"):
     """Zen 4 has the L3s 0, 1, 4, 5 and 2, 3, 6, 7, and CPUs 0 and 4 are one core."""
-    return sim(machine or machines.zen4(), config=CONFIG.format(interval=interval, match=match), cgroups=cgroups)
+    config = CONFIG.format(interval=interval, match=match) + f"[attribution]\n    mode = {mode}\n"
+    return sim(machine or machines.zen4(), config=config, cgroups=cgroups)
 
 
 def why(daemon, *arguments):
@@ -80,21 +81,23 @@ def test_a_neighbour_that_halves_a_services_ipc_for_20_minutes_is_named(sim):
 
     text = said(daemon, "--at", "12:15")
     assert re.match(r"At .*12:05:0[01], for 20m: l3-misses rose by 70% on the machine", text), text
-    for words in ("was counted in backup.service, which had just started", "its ipc fell from 1.98 to 0.990",
+    for words in ("was counted in backup.service (process backup:", "), which had just started", "its ipc fell from 1.98 to 0.990",
                   "It shares an L3 with backup.service", "a coincidence in time, not proof"):
         assert words in text
     next_command = text.splitlines()[-1].split()
     assert "api.service" in daemon.pmctl(*next_command[next_command.index("diff"):], env=UTC).stdout
     assert counted(daemon) == {("step", "l3-misses"): 1}
-    assert daemon.log.count("see 'pmctl why'") == 1 and "cause: backup.service; worse off: api.service" in daemon.log
+    assert daemon.log.count("see 'pmctl why'") == 1
+    assert re.search(r"cause: backup.service \(backup:\d+\); worse off: api.service", daemon.log)
 
     report = json.loads(daemon.pmctl("report", "--json", "-o", "-").stdout)
     assert [finding["id"] for finding in report["ranges"][-1]["findings"]] == [step["id"]]
 
 
 @pytest.mark.parametrize("cpu, shares, words", [(4, "core", "It shares a core with"), (3, "nothing", "may be chance")])
-def test_a_victim_is_placed_beside_the_cause(sim, cpu, shares, words):
-    daemon = start(sim, {API: service([0]), BACKUP: service([cpu], share=0.01)})
+@pytest.mark.parametrize("mode", ["bpf", "perf"])
+def test_a_victim_is_placed_beside_the_cause(sim, cpu, shares, words, mode):
+    daemon = start(sim, {API: service([0]), BACKUP: service([cpu], share=0.01)}, mode=mode)
     daemon.advance(90)
     daemon.add_cgroup(BACKUP, **service([cpu], misses=4e7))
     daemon.add_cgroup(API, **service([0], ipc=1))
@@ -126,6 +129,17 @@ def test_a_burst_keeps_its_culprit_after_that_has_gone(sim):
     assert 0 <= incident.start_us + 3600e6 - burst["start_us"] < 100_000
     assert counted(daemon) == {("burst", "l3-misses"): 1}
     assert re.search(r"\nNext: pmctl .*top --at 13:00:20\.\d{3}\n$", said(daemon))
+
+
+@pytest.mark.parametrize("offset", range(5))
+def test_a_step_is_found_once_wherever_it_falls_and_so_is_a_larger_one_a_minute_later(sim, offset):
+    daemon = start(sim, {API: service([0]), WEB: service([2])})
+    daemon.advance(120 + offset)
+    daemon.add_cgroup(API, **service([0], misses=4e7))
+    daemon.advance(60)
+    daemon.add_cgroup(WEB, **service([2], misses=4e8))
+    daemon.advance(120)
+    assert sorted((step["kind"], step["causes"][0]["cgroup"]) for step in why(daemon)) == [("step", API), ("step", WEB)]
 
 
 def test_events_that_burst_together_are_one_finding(sim):

@@ -178,6 +178,11 @@ void cgroup_charges_add(CgroupCharges *charges, CgroupNode *payer, const Share *
     }
 }
 
+void cgroup_charges_note_lane(const CgroupNode *payer, size_t lane, uint64_t ran_ns, uint64_t of_ns) {
+    TARGETS_FROM(level, payer)
+        target_ran_on(level->target, lane, ran_ns, of_ns);
+}
+
 void cgroup_charges_add_times(const CgroupNode *payer, size_t group_slot, GroupTimes times) {
     TARGETS_FROM(level, payer)
         group_times_add(&level->target->times[group_slot], times.enabled_ns, times.running_ns);

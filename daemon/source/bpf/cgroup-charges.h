@@ -29,6 +29,7 @@ typedef struct CgroupCharges {
 CgroupNode *cgroup_charges_payer(CgroupCharges *charges, uint64_t id);
 /* `shares` has one for each series. */
 void cgroup_charges_add(CgroupCharges *charges, CgroupNode *payer, const Share *shares, uint64_t time_ns);
+void cgroup_charges_note_lane(const CgroupNode *payer, size_t lane, uint64_t ran_ns, uint64_t of_ns);
 void cgroup_charges_add_times(const CgroupNode *payer, size_t group_slot, GroupTimes times);
 /* Hands what was added to the store. */
 void cgroup_charges_hand_on(CgroupCharges *charges, Span when, bool ends_row);

@@ -57,6 +57,7 @@ static void charge_row(BpfReader *reader, size_t lane, const BpfRow *row, bool i
     }
     if (payer)
         cgroup_charges_add(&reader->cgroups, payer, shares, row->time_ns);
+    cgroup_charges_note_lane(payer, lane, row->time_ns, reader->context->status->interval_ns);
     if (row->key.pid != 0)
         process_charges_add(&reader->processes, row, payer && payer->target ? payer->target->name : NULL, shares);
 }

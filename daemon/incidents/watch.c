@@ -311,7 +311,7 @@ static void learn_cgroup(Watch *watch, const Subject *subject, const CgroupRow *
 
     Habit *habit = watch_habit(watch, subject, place_of_target(row->target));
     habit_learn_mean(habit, mean, seconds);
-    if (!subject->is_rate)
+    if (!subject->is_rate || !charge)
         return;
     WatchedSubject *watched = &watch->watched[subject->index];
     double least_rise = MIN(0.1 * watched->machine.usual_peak, watched->hottest.usual_peak);

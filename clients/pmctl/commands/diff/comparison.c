@@ -178,7 +178,7 @@ static void weigh_place(Difference *first, const Difference *end, const SeriesLi
     double place_weight = first->cgroup ? 0 : 1;
     for (Difference *each = first; each < end; each++) {
         int rate = series_find(rates, each->series.name);
-        each->size = rate >= 0 ? level_of(each) / top_levels[rate] : NAN;
+        each->size = rate >= 0 && top_levels ? level_of(each) / top_levels[rate] : NAN;
         if (each->series.hardware)
             place_weight = fmax(place_weight, each->size);
     }

@@ -25,7 +25,7 @@ INSTALLED_FILES = \
 install: all
 	install -D -t '$(DESTDIR)$(BINDIR)' $(BUILD)/pmud $(BUILD)/pmctl
 	@for pair in $(INSTALLED_FILES); do install -D -m 644 $${pair%%:*} '$(DESTDIR)'$${pair#*:} || exit; done
-	sed -i 's|=/usr/bin/|=$(BINDIR)/|' '$(DESTDIR)$(UNITDIR)/pmud.service'
+	sed -i 's|=/usr/bin/|=$(BINDIR)/|' $(foreach unit,$(wildcard systemd/*.service),'$(DESTDIR)$(UNITDIR)/$(notdir $(unit))')
 	install -d '$(DESTDIR)$(CONFIG).d' '$(DESTDIR)$(dir $(CONFIG))events.d'
 	[ -e '$(DESTDIR)$(CONFIG)' ] || install -m 644 conf/pmud.conf '$(DESTDIR)$(CONFIG)'
 	@[ -n '$(DESTDIR)' ] || echo 'To start it: systemd-sysusers && systemctl daemon-reload && systemctl enable --now pmud'

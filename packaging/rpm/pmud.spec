@@ -49,15 +49,16 @@ build/pmctl explain l3-misses --cpu-model GenuineIntel-6-8F >/dev/null
 %pre
 %{?sysusers_create_compat:%sysusers_create_compat %{SOURCE1}}
 
+# No preset may turn on pmud-hotspots.service, which reads every process.
 %post
 %systemd_post %{units}
 
 %preun
-%systemd_preun %{units}
+%systemd_preun pmud-hotspots.service %{units}
 
 # The sockets go on listening, so that clients wait through the restart.
 %postun
-%systemd_postun_with_restart pmud.service
+%systemd_postun_with_restart pmud.service pmud-hotspots.service
 
 %files
 %license LICENSE

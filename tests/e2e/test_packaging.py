@@ -87,7 +87,7 @@ def test_make_install_does_the_main_job(throwaway):
     said = throwaway(f"""
         {MAKE} install
         systemd-sysusers pmud.conf
-        echo "@@verify $(systemd-analyze verify pmud.service pmud.socket pmud-http.socket 2>&1 | grep pmud)"
+        echo "@@verify $(systemd-analyze verify pmud{{,-hotspots}}.service pmud{{,-http}}.socket 2>&1 | grep pmud)"
         echo "@@path $(command -v pmud)"
         {MAIN_JOB}
     """)
@@ -104,6 +104,7 @@ def test_install_honours_prefix_and_uninstall_undoes_it(tmp_path):
     unit.read(root / "opt/x/lib/systemd/system/pmud.service")
     assert unit["Service"]["ExecStart"] == "/opt/x/bin/pmud"
     assert unit["Service"]["ExecReload"] == "/opt/x/bin/pmctl reload"
+    assert "ExecStart=/opt/x/bin/pmctl " in (root / "opt/x/lib/systemd/system/pmud-hotspots.service").read_text()
 
     make("uninstall", *where)
     assert files_under(root) == set()

@@ -80,6 +80,54 @@ def test_a_daemon_that_does_not_count_the_event_is_no_failure(pmud):
     assert daemons["verdict"] == "unavailable" and "not set to count" in daemons["reason"]
 
 
+def attributing(pmud, *arguments):
+    """With room for all processes and their switches, whatever else this machine does."""
+    daemon = pmud(*arguments, config="[attribution]\nmax_overhead = 100%\nprocesses = 64")
+    if daemon.status()["attribution"]["mode"] != "bpf":
+        pytest.skip(daemon.status()["attribution"]["reason"])
+    return daemon
+
+
+def charged_faults(result):
+    event, = (each for each in json.loads(result.stdout)["attribution"] if each["event"] == "page-faults")
+    return event["charged"]
+
+
+def test_the_daemon_charges_a_childs_faults_to_it(pmud):
+    charged = charged_faults(attributing(pmud, "-e", "page-faults").pmctl("selftest", "attribution", "--json"))
+    assert charged["verdict"] == "pass" and 4096 <= charged["count"] < 4300
+
+
+def test_a_daemon_that_charges_another_count_fails(pmud):
+    daemon = attributing(pmud, "-e", "software/config=0,name=page-faults/")
+    charged = charged_faults(daemon.pmctl("selftest", "attribution", "--json", status=1))
+    assert charged["verdict"] == "fail" and "others' work" in charged["reason"]
+
+
+def test_attribution_that_is_off_is_unavailable_and_says_why(pmud):
+    result = pmud("-e", "page-faults", config="[attribution]\nmode = off").pmctl("selftest", "attribution", "faults")
+    assert re.search(r"page-faults .* unavailable \[1\]", result.stdout) and "mode = off" in result.stdout
+
+
+def test_it_times_a_sweep_and_a_switch(pmud):
+    daemon = attributing(pmud, "-e", "page-faults")
+    costs = json.loads(daemon.pmctl("selftest", "costs", "--json").stdout)["costs"]
+    assert costs["sweep_cpus"] == os.cpu_count()
+    assert min(costs["sweep_us"], costs["switch_ns"], costs["attribution_ns"]) > 0
+
+
+@pytest.mark.skipif(PARANOID <= 0, reason="this kernel lets every user count whole CPUs")
+def test_without_privilege_it_says_why_it_timed_no_sweep():
+    costs = json.loads(run_as_nobody("selftest", "costs", "--json", *NO_DAEMON).stdout)["costs"]
+    assert costs["sweep_us"] is None and costs["sweep_reason"] and costs["switch_ns"] > 0
+
+
+def test_the_text_can_be_pasted_into_a_report(pmud):
+    text = pmud("-e", "page-faults").pmctl("selftest", "faults", "attribution", "costs", status=None).stdout
+    assert f"Linux {os.uname().release}" in text and "pmud 0." in text and "A context switch" in text
+    assert text.isascii() and "\x1b" not in text and os.uname().nodename not in text.split()
+
+
 @pytest.mark.parametrize("arguments, words", [(["fualts"], "did you mean 'faults'?"),
                                               (["--cpu", "8191"], "not online")])
 def test_a_mistake_is_named(pmctl, arguments, words):

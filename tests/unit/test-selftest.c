@@ -38,6 +38,22 @@ static void warm_misses_are_excused_only_when_the_clock_agrees(UNUSED void **sta
     assert_int_equal(excuse_eviction(too_many, EXPECTED, (double[]){100, 10}).verdict, VERDICT_FAIL);
 }
 
+static CheckVerdict verdict_of_charge(ChargedCount charged) {
+    return judge_charged((Range){1000, 1100}, charged).verdict;
+}
+
+static void a_wrong_charge_fails_unless_the_daemon_said_that_it_missed_some(UNUSED void **state) {
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 1050, .coverage = 1}), VERDICT_PASS);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 0, .coverage = 1}), VERDICT_FAIL);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 2000, .coverage = 1, .unnamed = 5000}), VERDICT_FAIL);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 500, .coverage = 1, .unnamed = 100}), VERDICT_FAIL);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 500, .coverage = 1, .unnamed = 600}),
+                     VERDICT_UNAVAILABLE);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 500, .coverage = 0.5}), VERDICT_UNAVAILABLE);
+    assert_int_equal(verdict_of_charge((ChargedCount){.count = 500, .coverage = 1, .has_gap = true}),
+                     VERDICT_UNAVAILABLE);
+}
+
 static void every_cold_range_would_catch_a_counter_stuck_at_zero(UNUSED void **state) {
     for (const Workload *workload = WORKLOADS; workload->name; workload++)
         for (size_t i = 0; i < ELEMENTS(workload->expectations) && workload->expectations[i].event; i++)
@@ -72,6 +88,7 @@ int main(void) {
         cmocka_unit_test(a_multiplexed_count_is_scaled_and_fails_only_on_enough_evidence),
         cmocka_unit_test(the_daemon_may_count_more_but_not_less),
         cmocka_unit_test(warm_misses_are_excused_only_when_the_clock_agrees),
+        cmocka_unit_test(a_wrong_charge_fails_unless_the_daemon_said_that_it_missed_some),
         cmocka_unit_test(every_cold_range_would_catch_a_counter_stuck_at_zero),
         cmocka_unit_test(a_chase_is_one_cycle_through_every_place_in_no_order),
     };

@@ -2,7 +2,8 @@
 
 /* What selftest found, and its printing. Text is printed as it comes, which shows the progress. */
 
-#include "clients/pmctl/commands/selftest/verdict.h"
+#include "clients/pmctl/commands/selftest/attribution-check.h"
+#include "clients/pmctl/commands/selftest/costs.h"
 #include "common/base/string-list.h"
 
 /* One event over one run. */
@@ -25,13 +26,15 @@ typedef struct CheckOutcome {
 
 typedef struct SelftestReport {
     Arena *arena;
-    const CpuModel *model;
+    const Host *host;
     int cpu;
     uint64_t l3_bytes; /* 0 when unknown. */
     const DaemonWitness *daemon;
     LIST(CheckOutcome) outcomes;
     const char *timed_event; /* NULL when no counter could be opened. */
     uint64_t read_ns;
+    const AttributionCheck *attribution; /* This and the next are NULL unless they were chosen. */
+    const Costs *costs;
     StringList footnotes;
 } SelftestReport;
 
@@ -39,8 +42,10 @@ typedef struct SelftestReport {
 CheckVerdict selftest_verdict(const SelftestReport *report, size_t counts[static VERDICT_KINDS]);
 
 void selftest_print_start(const SelftestReport *report);
-void selftest_print_workload(const Workload *workload, size_t number, size_t total);
+void selftest_print_step(const char *name, const char *summary, size_t number, size_t total);
 int selftest_print_outcome(SelftestReport *report, const CheckOutcome *outcome, Error *error);
+int selftest_print_attribution(SelftestReport *report, Error *error);
+int selftest_print_costs(SelftestReport *report, Error *error);
 void selftest_print_end(const SelftestReport *report);
 
 json_t *selftest_json(const SelftestReport *report);

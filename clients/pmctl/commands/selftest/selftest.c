@@ -16,7 +16,11 @@ static const uint64_t ASSUMED_L3_BYTES = UINT64_C(128) << 20;
 typedef struct Selftest {
     Host host;
     DaemonWitness daemon;
+    AttributionCheck attribution;
+    Costs costs;
     SelftestReport report;
+    bool as_text;
+    size_t steps, steps_begun;
 } Selftest;
 
 /* A CPU mask for every possible CPU number. */
@@ -100,7 +104,7 @@ static int check_event(Selftest *test, Field *field, const Expectation *expectat
     if (r < 0)
         return r;
     for (Run run = 0; run < RUN_KINDS; run++) {
-        Judgement skipped = {VERDICT_UNAVAILABLE, NAN, NAN, own.absent ? own.absent : outcome->skipped};
+        Judgement skipped = judge_unavailable(own.absent ? own.absent : outcome->skipped);
         outcome->checks[outcome->check_count++] = outcome->skipped
                                                       ? (Check){expectation->event, run, {NAN, NAN}, skipped, skipped}
                                                       : check_run(test, field, expectation, &own, run, outcome);
@@ -117,7 +121,7 @@ static int prepare_field(Selftest *test, Field *field, CheckOutcome *outcome, Er
     const Workload *workload = outcome->workload;
     uint64_t l3_bytes = test->report.l3_bytes;
     if (!loops_are_exact && !workload->is_portable) {
-        outcome->skipped = "this workload is written for x86-64 and arm64 only";
+        outcome->skipped = NOT_PORTABLE;
         return 0;
     }
     if (workload->needs_l3_size && l3_bytes == 0) {
@@ -150,42 +154,99 @@ static int run_workload(Selftest *test, const Workload *workload, CheckOutcome *
     return r;
 }
 
-static bool is_chosen(const Invocation *call, const Workload *workload) {
-    return call->operands.count == 0 || string_list_contains(&call->operands, workload->name);
+static int check_attribution(Selftest *test, Error *error) {
+    int r = attribution_check(&test->daemon, test->host.arena, test->report.cpu, &test->attribution, error);
+    if (r < 0)
+        return r;
+    test->report.attribution = &test->attribution;
+    return test->as_text ? selftest_print_attribution(&test->report, error) : 0;
+}
+
+static int measure_costs(Selftest *test, Error *error) {
+    int r = costs_measure(&test->host, &test->daemon, &test->costs, error);
+    if (r < 0)
+        return r;
+    test->report.costs = &test->costs;
+    return test->as_text ? selftest_print_costs(&test->report, error) : 0;
+}
+
+/* These come after the workloads, and are chosen by name as those are. */
+typedef struct Extra {
+    const char *name;
+    const char *summary;
+    int (*run)(Selftest *test, Error *error);
+} Extra;
+
+static const Extra EXTRAS[] = {
+    {"attribution", "a child process does known work, and the daemon names it", check_attribution},
+    {"costs", "the time of a sweep and of a context switch", measure_costs},
+    {0},
+};
+
+static bool is_chosen(const Invocation *call, const char *name) {
+    return call->operands.count == 0 || string_list_contains(&call->operands, name);
+}
+
+static int check_name(const char *name, Error *error) {
+    Suggestion suggestion = {.typed = name};
+    bool is_known = false;
+    for (const Workload *workload = WORKLOADS; workload->name; workload++) {
+        is_known |= text_equal(workload->name, name);
+        suggestion_offer(&suggestion, workload->name);
+    }
+    for (const Extra *extra = EXTRAS; extra->name; extra++) {
+        is_known |= text_equal(extra->name, name);
+        suggestion_offer(&suggestion, extra->name);
+    }
+    return is_known ? 0 : usage_error(error, "there is no workload '%s'%s", name, suggestion_phrase(&suggestion));
 }
 
 static int check_names(const Invocation *call, Error *error) {
-    LIST_EACH(name, call->operands) {
-        Suggestion suggestion = {.typed = name};
-        const Workload *workload = WORKLOADS;
-        for (; workload->name && !text_equal(workload->name, name); workload++)
-            suggestion_offer(&suggestion, workload->name);
-        if (!workload->name)
-            return usage_error(error, "there is no workload '%s'%s", name, suggestion_phrase(&suggestion));
-    }
-    return 0;
+    int r = 0;
+    LIST_EACH(name, call->operands)
+        if (r >= 0)
+            r = check_name(name, error);
+    return r;
 }
 
-static int run_workloads(const Invocation *call, Selftest *test, bool as_text, Error *error) {
-    size_t total = 0, number = 0;
+static void announce(Selftest *test, const char *name, const char *summary) {
+    test->steps_begun++;
+    if (test->as_text)
+        selftest_print_step(name, summary, test->steps_begun, test->steps);
+    else if (isatty(STDERR_FILENO))
+        print_notice("[%zu/%zu] %s", test->steps_begun, test->steps, name);
+}
+
+static int run_steps(const Invocation *call, Selftest *test, Error *error) {
     for (const Workload *workload = WORKLOADS; workload->name; workload++)
-        total += is_chosen(call, workload);
+        test->steps += is_chosen(call, workload->name);
+    for (const Extra *extra = EXTRAS; extra->name; extra++)
+        test->steps += is_chosen(call, extra->name);
 
     int r = 0;
     for (const Workload *workload = WORKLOADS; r >= 0 && workload->name; workload++) {
-        if (!is_chosen(call, workload))
+        if (!is_chosen(call, workload->name))
             continue;
-        number++;
-        if (as_text)
-            selftest_print_workload(workload, number, total);
-        else if (isatty(STDERR_FILENO))
-            print_notice("[%zu/%zu] %s", number, total, workload->name);
+        announce(test, workload->name, workload->summary);
         CheckOutcome outcome;
         r = run_workload(test, workload, &outcome, error);
-        if (r >= 0 && as_text)
+        if (r >= 0 && test->as_text)
             r = selftest_print_outcome(&test->report, &outcome, error);
     }
+    for (const Extra *extra = EXTRAS; r >= 0 && extra->name; extra++) {
+        if (!is_chosen(call, extra->name))
+            continue;
+        announce(test, extra->name, extra->summary);
+        r = extra->run(test, error);
+    }
     return r;
+}
+
+/* Costs alone check nothing, and were not asked to. */
+static bool has_failed(const SelftestReport *report) {
+    size_t counts[VERDICT_KINDS] = {0};
+    CheckVerdict verdict = selftest_verdict(report, counts);
+    return verdict == VERDICT_FAIL || (verdict == VERDICT_UNAVAILABLE && counts[VERDICT_UNAVAILABLE] > 0);
 }
 
 static void selftest_done_cleanup(Selftest *test) {
@@ -194,7 +255,7 @@ static void selftest_done_cleanup(Selftest *test) {
 
 static int run_selftest(const Invocation *call, Error *error) {
     CLEANUP(selftest_done) Selftest test = {.daemon.connection = CONNECTION_CLOSED};
-    test.report = (SelftestReport){.arena = call->arena, .model = &test.host.machine.model, .daemon = &test.daemon};
+    test.report = (SelftestReport){.arena = call->arena, .host = &test.host, .daemon = &test.daemon};
     int r = check_names(call, error);
     if (r >= 0)
         r = host_load(call, &test.host, error);
@@ -206,16 +267,15 @@ static int run_selftest(const Invocation *call, Error *error) {
         return r;
     test.report.l3_bytes = read_l3_bytes(test.report.cpu);
 
-    bool as_text = !option_given(call, "json");
-    if (as_text)
+    test.as_text = !option_given(call, "json");
+    if (test.as_text)
         selftest_print_start(&test.report);
-    r = run_workloads(call, &test, as_text, error);
-    if (r >= 0 && as_text)
+    r = run_steps(call, &test, error);
+    if (r >= 0 && test.as_text)
         selftest_print_end(&test.report);
     else if (r >= 0)
         r = print_json(stdout, selftest_json(&test.report), error);
-    size_t counts[VERDICT_KINDS] = {0};
-    return r < 0 ? r : selftest_verdict(&test.report, counts) != VERDICT_PASS;
+    return r < 0 ? r : has_failed(&test.report);
 }
 
 const Command command_selftest = {
@@ -225,6 +285,9 @@ const Command command_selftest = {
     .description = "Runs small workloads on one CPU, and compares what they must cause with this\n"
                    "thread's own counters and, if one runs, with the daemon's. The workloads are\n"
                    "compute, branches, faults, inside-l3, beyond-l3, inside-tlb and beyond-tlb.\n"
+                   "After them, attribution checks that the daemon charges a child's work to it,\n"
+                   "and costs times a sweep and a context switch. The output names neither the\n"
+                   "machine nor its work, so it can be pasted into a report.\n"
                    "It takes a few seconds, and memory of 256M or four times the L3.\n"
                    "Exits 1 when a check fails, or when none could be made.",
     .options =

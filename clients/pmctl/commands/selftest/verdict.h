@@ -28,3 +28,14 @@ Judgement judge_own(Range expected, WitnessCount before, WitnessCount after);
 Judgement excuse_eviction(Judgement warm, Range expected, const double step_ns[static RUN_KINDS]);
 /* The daemon also counts the kernel and whatever else ran on that CPU, so its count can only be too low. */
 Judgement judge_daemon(Range expected, WitnessCount before, WitnessCount after);
+
+/* What the daemon has charged to one process. */
+typedef struct ChargedCount {
+    double count; /* Scaled. */
+    double coverage;
+    bool has_gap;
+    double unnamed; /* What the processes that found no room among the top ones have counted together. */
+} ChargedCount;
+
+Judgement judge_charged(Range expected, ChargedCount charged);
+Judgement judge_unavailable(const char *reason);

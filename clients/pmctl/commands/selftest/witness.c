@@ -7,7 +7,7 @@ enum {
     TIMED_READS = 501
 };
 
-static const char *keep(Arena *arena, const char *reason) {
+const char *keep_reason(Arena *arena, const char *reason) {
     const char *copy = arena_strdup(arena, reason);
     return copy ? copy : "out of memory";
 }
@@ -31,7 +31,7 @@ int own_counter_open(const Host *host, const char *spelling, int cpu, OwnCounter
     r = counter_group_open(&request, &ret->fd, &failed);
     if (r < 0) {
         Message why = describe_open_failure(&host->machine, &host->privilege, event.kind, false, r);
-        *ret = (OwnCounter){.fd = -1, .absent = keep(host->arena, why.text)};
+        *ret = (OwnCounter){.fd = -1, .absent = keep_reason(host->arena, why.text)};
     }
     return 0;
 }
@@ -51,6 +51,11 @@ static int compare_durations(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+uint64_t median_duration(uint64_t *durations, size_t count) {
+    qsort(durations, count, sizeof(durations[0]), compare_durations);
+    return durations[count / 2];
+}
+
 uint64_t own_counter_read_cost(const OwnCounter *counter) {
     uint64_t durations[TIMED_READS];
     for (size_t i = 0; i < TIMED_READS; i++) {
@@ -58,8 +63,7 @@ uint64_t own_counter_read_cost(const OwnCounter *counter) {
         own_counter_read(counter);
         durations[i] = os_now_ns() - started_ns;
     }
-    qsort(durations, TIMED_READS, sizeof(durations[0]), compare_durations);
-    return durations[TIMED_READS / 2];
+    return median_duration(durations, TIMED_READS);
 }
 
 int daemon_witness_open(DaemonWitness *daemon, Arena *arena, const char *socket) {
@@ -68,8 +72,21 @@ int daemon_witness_open(DaemonWitness *daemon, Arena *arena, const char *socket)
     if (r >= 0)
         r = connection_call(&daemon->connection, "Status", json_object(), &daemon->status, &why);
     if (r < 0)
-        daemon->absent = keep(arena, why.message);
+        daemon->absent = keep_reason(arena, why.message);
     return r == -ENOMEM ? r : 0;
+}
+
+void daemon_witness_refresh(DaemonWitness *daemon, Arena *arena) {
+    json_t *status;
+    Error why;
+    if (daemon->absent)
+        return;
+    if (connection_call(&daemon->connection, "Status", json_object(), &status, &why) < 0) {
+        daemon->absent = keep_reason(arena, why.message);
+        return;
+    }
+    json_decref(daemon->status);
+    daemon->status = status;
 }
 
 bool daemon_witness_counts_cpu(const DaemonWitness *daemon, int cpu) {
@@ -80,7 +97,7 @@ bool daemon_witness_counts_cpu(const DaemonWitness *daemon, int cpu) {
     return false;
 }
 
-static bool has_text(const json_t *object, const char *key, const char *text) {
+bool has_text(const json_t *object, const char *key, const char *text) {
     const char *value = json_string_value(json_object_get(object, key));
     return value && text_equal(value, text);
 }
@@ -93,7 +110,7 @@ static const json_t *find_event(const json_t *list, const char *key, const char 
     return NULL;
 }
 
-static const char *why_not_counted(const DaemonWitness *daemon, const char *name, int cpu) {
+const char *daemon_witness_why_not(const DaemonWitness *daemon, const char *name, int cpu) {
     const json_t *event = find_event(json_object_get(daemon->status, "events"), "name", name);
     const char *reason = json_string_value(json_object_get(event, "reason"));
     if (daemon->absent)
@@ -108,16 +125,16 @@ static const char *why_not_counted(const DaemonWitness *daemon, const char *name
 }
 
 WitnessCount daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu) {
-    const char *absent = why_not_counted(daemon, event, cpu);
+    const char *absent = daemon_witness_why_not(daemon, event, cpu);
     if (absent)
-        return (WitnessCount){.absent = absent};
+        return (WitnessCount){.absent = keep_reason(arena, absent)};
 
     Error why;
     CLEANUP(json_decref) json_t *reply = NULL;
     if (connection_call(&daemon->connection, "Totals", json_pack("{s:o}", "cpus", json_sprintf("%d", cpu)), &reply,
                         &why) < 0) {
         /* Not asked again: a daemon that hangs would cost its timeout each time. */
-        daemon->absent = keep(arena, why.message);
+        daemon->absent = keep_reason(arena, why.message);
         return (WitnessCount){.absent = daemon->absent};
     }
     const json_t *total = find_event(json_object_get(reply, "events"), "event", event);

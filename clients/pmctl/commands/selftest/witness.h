@@ -5,6 +5,12 @@
 #include "clients/pmctl/client/connection.h"
 #include "clients/pmctl/host/host.h"
 
+/* A copy in the arena, or words for the lack of memory. */
+const char *keep_reason(Arena *arena, const char *reason);
+bool has_text(const json_t *object, const char *key, const char *text);
+/* Sorts them. */
+uint64_t median_duration(uint64_t *durations, size_t count);
+
 /* Running totals. Only the difference of two has meaning. */
 typedef struct WitnessCount {
     double count;
@@ -38,7 +44,11 @@ typedef struct DaemonWitness {
 
 /* Having no daemon is no failure. Returns 0 or -ENOMEM. */
 int daemon_witness_open(DaemonWitness *daemon, Arena *arena, const char *socket);
+/* Asks for its status again. What pointed into the old one is void. */
+void daemon_witness_refresh(DaemonWitness *daemon, Arena *arena);
 bool daemon_witness_counts_cpu(const DaemonWitness *daemon, int cpu);
+/* Why it does not count the event on that CPU, or NULL. */
+const char *daemon_witness_why_not(const DaemonWitness *daemon, const char *name, int cpu);
 /* Its count is already scaled. */
 WitnessCount daemon_witness_read(DaemonWitness *daemon, Arena *arena, const char *event, int cpu);
 

@@ -1,10 +1,12 @@
 #include "clients/pmctl/commands/selftest/workloads.h"
 
+#include <assert.h>
 #include <sys/mman.h>
 
 #include "clients/pmctl/commands/selftest/loops.h"
 #include "clients/pmctl/commands/selftest/spare-memory.h"
 #include "common/base/quantity.h"
+#include "common/base/text.h"
 
 enum {
     MIB = 1 << 20,
@@ -229,3 +231,11 @@ const Workload WORKLOADS[] = {
     },
     {0},
 };
+
+const Workload *workload_named(const char *name) {
+    const Workload *workload = WORKLOADS;
+    while (workload->name && !text_equal(workload->name, name))
+        workload++;
+    assert(workload->name);
+    return workload;
+}

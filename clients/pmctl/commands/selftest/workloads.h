@@ -47,6 +47,10 @@ typedef struct Workload {
 
 /* Ends with {0}. */
 extern const Workload WORKLOADS[];
+#define NOT_PORTABLE "this workload is written for x86-64 and arm64 only"
+
+/* The name must be one of theirs. */
+const Workload *workload_named(const char *name);
 
 /* Maps `size` bytes, and links one pointer in each `stride` of them into a single random cycle. */
 int field_link(Field *field, size_t size, size_t stride, bool huge_pages, Error *error);

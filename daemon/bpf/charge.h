@@ -60,8 +60,17 @@ CHARGE_INLINE BpfRow *charge_choose_row(BpfCpu *state) {
     return row;
 }
 
-/* Gives what was counted since the last charge to the one that ran. Returns how long that took. */
-CHARGE_INLINE __u64 charge(BpfCpu *state, __u32 cpu) {
+CHARGE_INLINE int charge_is_error(__u64 reading) {
+    return reading >= (__u64)-CHARGE_MAX_ERRNO;
+}
+
+CHARGE_INLINE void charge_note_reading(BpfFlush *flush, __u32 slot, __u64 reading) {
+    flush->readings[slot] = reading;
+    flush->read_slots |= 1ULL << slot;
+}
+
+/* Gives what was counted since the last charge to the one that ran. Returns how long that took. `flush` may be NULL. */
+CHARGE_INLINE __u64 charge(BpfCpu *state, __u32 cpu, BpfFlush *flush) {
     __u64 now_ns = charge_read_clock();
     BpfRow *row = charge_choose_row(state);
     row->time_ns += now_ns - state->since_ns;
@@ -69,10 +78,12 @@ CHARGE_INLINE __u64 charge(BpfCpu *state, __u32 cpu) {
     state->since_ns = now_ns;
     for (__u32 slot = 0; slot < BPF_MAX_SLOTS && slot < state->slot_count; slot++) {
         __u64 reading = charge_read_counter(cpu * BPF_MAX_SLOTS + slot);
-        if (reading >= (__u64)-CHARGE_MAX_ERRNO)
+        if (charge_is_error(reading))
             continue;
         row->counts[slot] += reading - state->readings[slot];
         state->readings[slot] = reading;
+        if (flush)
+            charge_note_reading(flush, slot, reading);
     }
     __u64 took_ns = charge_read_clock() - now_ns;
     return took_ns < CHARGE_LONGEST_NS ? took_ns : CHARGE_LONGEST_NS;
@@ -86,7 +97,7 @@ CHARGE_INLINE void charge_switch(BpfCpu *state, __u32 cpu, BpfKey next) {
     state->work.cgroup_changes += other_cgroup;
     state->work.process_changes += other_process;
     if (state->by_process ? other_process : other_cgroup) {
-        state->work.charges_ns += charge(state, cpu);
+        state->work.charges_ns += charge(state, cpu, 0);
         state->work.charges++;
     }
     state->running = next;
@@ -94,7 +105,17 @@ CHARGE_INLINE void charge_switch(BpfCpu *state, __u32 cpu, BpfKey next) {
 
 /* `running` keeps the CPU, and may have been moved to another cgroup. */
 CHARGE_INLINE void charge_flush(BpfCpu *state, __u32 cpu, BpfKey running) {
-    state->flush_ns = charge(state, cpu);
+    BpfFlush *flush = &state->flush;
+    flush->read_slots = 0;
+    flush->charge_ns = charge(state, cpu, flush);
+    flush->at_ns = state->since_ns;
+    for (__u32 slot = 0; slot < BPF_MAX_SLOTS && slot < state->flush_slot_count; slot++) {
+        if (slot < state->slot_count)
+            continue;
+        __u64 reading = charge_read_counter(cpu * BPF_MAX_SLOTS + slot);
+        if (!charge_is_error(reading))
+            charge_note_reading(flush, slot, reading);
+    }
     state->running = running;
     state->active ^= 1;
 }

@@ -7,7 +7,7 @@
  *
  * The program writes only to the active table, and only on that CPU. A flush runs there too: it charges the running
  * task and makes the other table active. The daemon then has the first to itself, and leaves it empty. So neither side
- * takes a lock. */
+ * takes a lock. The flush also leaves what it has read, which spares the daemon its own reads of those counters. */
 
 #include <linux/types.h>
 
@@ -52,9 +52,18 @@ typedef struct BpfWork {
     __u64 charges_ns;
 } BpfWork;
 
+/* What the last flush found. No other hook writes to it. */
+typedef struct BpfFlush {
+    __u64 at_ns;
+    __u64 charge_ns;  /* What its charge took. */
+    __u64 read_slots; /* A bit for each of the readings that it could take. */
+    __u64 readings[BPF_MAX_SLOTS];
+} BpfFlush;
+
 typedef struct BpfCpu {
-    /* The daemon sets these two. */
-    __u32 slot_count;
+    /* The daemon sets these three. */
+    __u16 slot_count;
+    __u16 flush_slot_count; /* The slots from `slot_count` up to here are read by a flush alone. */
     __u32 by_process;
 
     __u32 active;
@@ -63,7 +72,7 @@ typedef struct BpfCpu {
     __u64 since_ns;
     __u64 readings[BPF_MAX_SLOTS];
     BpfWork work;
-    __u64 flush_ns; /* What the last flush's charge took. */
+    BpfFlush flush;
     BpfTable tables[2];
 } BpfCpu;
 

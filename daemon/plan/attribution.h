@@ -21,7 +21,17 @@ typedef struct Tap {
     LIST(size_t) members; /* For each slot, the counter's place in the group. */
     LIST(Feed) feeds;     /* From the program's slots to the attributed series. */
     StringList timed;     /* The groups of [cgroups] whose enabled and running time it gives. */
+
+    /* A bit for each slot that a flush must read to stand in for a read() of the group. 0 when it cannot. */
+    uint32_t readout_slots;
+    /* Without `has_clock`, a group can still have a clock for that alone, in a slot that only the flush reads. */
+    size_t clock_slot;
 } Tap;
+
+/* A group's clock is its last member. */
+static inline size_t planned_group_clock(const PlannedGroup *group) {
+    return group->slots.count - 1;
+}
 
 typedef struct Attribution {
     AttributionMode mode; /* Never ATTRIBUTION_AUTO. */

@@ -12,6 +12,7 @@ typedef struct Tapping {
     Layout mirror;
     uint64_t *tapped;         /* By group, a bit for each counter. */
     PlannedSeries **mirrored; /* By the machine's series. NULL for one that is left out. */
+    size_t spare_slot;        /* The first that no CPU needs. */
 } Tapping;
 
 /* Only such a group can be off the PMU while a task runs. A rival can cause that at any time. */
@@ -45,11 +46,11 @@ static size_t first_slot_of(const Tapping *tapping, const PlannedGroup *group) {
     return first;
 }
 
-static bool slots_suffice(const Tapping *tapping) {
+static size_t slots_needed(const Tapping *tapping) {
+    size_t needed = 0;
     LIST_EACH(group, tapping->machine->groups)
-        if (first_slot_of(tapping, group) + slots_of(tapping, group) > BPF_MAX_SLOTS)
-            return false;
-    return true;
+        needed = MAX(needed, first_slot_of(tapping, group) + slots_of(tapping, group));
+    return needed;
 }
 
 static void mark_counters(const Tapping *tapping, const PlannedSeries *series) {
@@ -71,7 +72,7 @@ static bool mirror_series(Tapping *tapping, const PlannedSeries *series) {
         tapping->mirror.series.count == MAX_ATTRIBUTED_SERIES)
         return true;
     mark_counters(tapping, series);
-    if (!slots_suffice(tapping)) {
+    if (slots_needed(tapping) > BPF_MAX_SLOTS) {
         mark_mirrored_counters(tapping);
         return true;
     }
@@ -133,10 +134,25 @@ static bool mirror_metric(Tapping *tapping, const PlannedMetric *metric) {
 }
 
 /* It takes no hardware counter. */
-static bool add_clock(Arena *arena, PlannedGroup *group, Tap *tap) {
+static bool add_clock(Arena *arena, PlannedGroup *group) {
     const Encoding clock = {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_CPU_CLOCK}};
+    return LIST_APPEND(arena, group->slots, clock);
+}
+
+static bool add_charged_clock(Arena *arena, PlannedGroup *group, Tap *tap) {
     tap->has_clock = true;
-    return LIST_APPEND(arena, tap->members, group->slots.count) && LIST_APPEND(arena, group->slots, clock);
+    tap->clock_slot = tap->first_slot;
+    return add_clock(arena, group) && LIST_APPEND(arena, tap->members, planned_group_clock(group));
+}
+
+/* A group that the program reads whole needs no read() of its own, if it has a clock or there is a slot for one. */
+static bool add_readout(Tapping *tapping, PlannedGroup *group, Tap *tap) {
+    if (tap->members.count < group->slots.count || (!tap->has_clock && tapping->spare_slot == BPF_MAX_SLOTS))
+        return true;
+    if (!tap->has_clock)
+        tap->clock_slot = tapping->spare_slot++;
+    tap->readout_slots = ((UINT32_C(1) << tap->members.count) - 1) << tap->first_slot | UINT32_C(1) << tap->clock_slot;
+    return tap->has_clock || add_clock(tapping->arena, group);
 }
 
 static bool add_counter(const Tapping *tapping, Tap *tap, size_t member) {
@@ -169,19 +185,19 @@ static bool times_group(const Tapping *tapping, const Tap *tap, const PlannedGro
     return false;
 }
 
-static bool add_tap(const Tapping *tapping, PlannedGroup *group) {
+static bool add_tap(Tapping *tapping, PlannedGroup *group) {
     Tap *tap = ARENA_NEW(tapping->arena, Tap);
     if (!tap || !LIST_APPEND(tapping->arena, tapping->setup->attribution.taps, tap))
         return false;
     *tap = (Tap){.group = group, .first_slot = first_slot_of(tapping, group)};
-    bool complete = !needs_clock(group) || add_clock(tapping->arena, group, tap);
+    bool complete = !needs_clock(group) || add_charged_clock(tapping->arena, group, tap);
     for (size_t member = 0; complete && member < group->slots.count; member++)
         if (tapping->tapped[group->index] >> member & 1)
             complete = add_counter(tapping, tap, member);
     LIST_EACH(exported, tapping->setup->exported.groups)
         if (complete && times_group(tapping, tap, exported))
             complete = LIST_APPEND(tapping->arena, tap->timed, exported->name);
-    return complete;
+    return complete && add_readout(tapping, group, tap);
 }
 
 int attribution_tap(Setup *setup, Error *error) {
@@ -193,6 +209,8 @@ int attribution_tap(Setup *setup, Error *error) {
                        .tapped = arena_alloc(&setup->arena, machine->groups.count + 1, sizeof(uint64_t)),
                        .mirrored = arena_alloc(&setup->arena, machine->series.count + 1, sizeof(PlannedSeries *))};
     bool complete = tapping.tapped && tapping.mirrored && choose_series(&tapping);
+    if (complete)
+        tapping.spare_slot = slots_needed(&tapping);
     LIST_EACH(wanted, machine->events)
         complete = complete && mirror_event(&tapping, wanted);
     LIST_EACH(metric, machine->metrics)

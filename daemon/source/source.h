@@ -13,6 +13,15 @@ typedef struct ClosingListener {
     void *userdata;
 } ClosingListener;
 
+/* Reads several of the machine's groups on a CPU with one interrupt, where read() takes one for each. */
+typedef struct LaneReader {
+    /* Before any of the lane's groups is read. */
+    void (*interrupt)(void *userdata, size_t lane);
+    /* Gives the values of a group that has counted without a break since it was last read, or returns false. */
+    bool (*take)(void *userdata, size_t lane, const PlannedGroup *plan, uint64_t *values);
+    void *userdata;
+} LaneReader;
+
 /* What all sources share. It is the sampler's. */
 typedef struct SourceContext {
     sd_event *loop;
@@ -23,6 +32,7 @@ typedef struct SourceContext {
     const Access *waiting_access; /* Only for jobs on `closer`. */
     Namer *namer;
     ClosingListener on_closing;
+    LaneReader lane_reader; /* Zero when there is none. */
     uint64_t descriptor_budget;
     bool has_history; /* False during the start: what is missed then is no gap. */
     bool keeps_pinned_closed;
@@ -37,7 +47,8 @@ typedef struct Sweep {
     uint64_t now_ns;
     /* A suspend that has just ended. The sweep accounts for the time before it, so its clock is behind by this. */
     uint64_t suspended_ns;
-    bool ends_row; /* A tick, and not a read in between. */
+    bool ends_row;                 /* A tick, and not a read in between. */
+    const LaneReader *lane_reader; /* While one has just interrupted the lane that is being read. */
 
     /* Results: */
     uint32_t pending_rows; /* How many of the machine's newest rows still wait for an estimate. */

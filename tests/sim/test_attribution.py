@@ -219,8 +219,9 @@ def test_reloads_between_events_and_modes_keep_one_row_and_lose_nothing(sim):
     assert (use["hooks"], use["filled_slots"]) == (0, 0) and counts(daemon, "l3-misses")[WEB] > 0
 
 
-def test_an_idle_cpu_is_not_interrupted_for_it(sim):
-    daemon = sim(machines.skylake(), cgroups={WEB: {"cpus": [0], "share": 0.5}})
+def test_an_idle_cpu_is_not_interrupted_for_it_where_a_flush_would_spare_no_read(sim):
+    daemon = sim(machines.skylake(), "-e", "l3-misses", cgroups={WEB: {"cpus": [0], "share": 0.5}})
+    daemon.rival(4)
     daemon.advance(1)
     before = daemon.control(["bpf_use"])[0]["flushes"]
     daemon.advance(1)

@@ -9,14 +9,17 @@ from harness import StartFailed, machines
 from harness.attribution import BY_PERF
 from harness.truth import counted, exactly, happened
 
+# A tick interrupts each once.
+SKYLAKE_CPUS = len(machines.skylake().ids)
+
 
 def descriptor_limit(soft, hard):
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
 @pytest.mark.field_report("iopsystems/rezolus/issues/965", "Reading all counters takes milliseconds")
-def test_a_tick_reads_each_group_once_and_its_time_is_exported(sim):
-    daemon = sim(machines.sapphire_rapids(), "--interval", "100ms")
+def test_without_attribution_a_tick_reads_each_group_once_and_its_time_is_exported(sim):
+    daemon = sim(machines.sapphire_rapids(), "--interval", "100ms", config="[attribution]\nmode = off")
     daemon.advance(1.03)
     daemon.set_read_cost(10e-6)
     before, metrics_before = daemon.use(), daemon.scrape()
@@ -47,7 +50,7 @@ def interval(daemon):
 @pytest.mark.field_report("Atoptool/atop/pull/61", "Counters slow a guest down")
 def test_auto_takes_the_shortest_interval_that_keeps_sweeps_under_1_percent(sim, sweep_ms, expected):
     daemon = sim(machines.skylake())
-    daemon.set_read_cost(sweep_ms / 1000 / 8)
+    daemon.set_read_cost(sweep_ms / 1000 / SKYLAKE_CPUS)
     daemon.advance(60)
     assert daemon.scrape().value("pmud_interval_seconds") == interval(daemon) == expected
     daemon.set_read_cost(0)
@@ -59,14 +62,14 @@ def test_auto_takes_the_shortest_interval_that_keeps_sweeps_under_1_percent(sim,
 def test_auto_does_not_flap_at_the_limit_or_follow_one_slow_sweep(sim):
     daemon = sim(machines.skylake())
     daemon.advance(20)
-    daemon.set_read_cost(0.02 / 8)
+    daemon.set_read_cost(0.02 / SKYLAKE_CPUS)
     daemon.advance(0.1)
     daemon.set_read_cost(0)
     daemon.advance(10)
     assert interval(daemon) == 0.1
     seen = []
     for step in range(40):
-        daemon.set_read_cost((0.9e-3 if step % 2 else 1.1e-3) / 8)
+        daemon.set_read_cost((0.9e-3 if step % 2 else 1.1e-3) / SKYLAKE_CPUS)
         daemon.advance(45)
         seen.append(interval(daemon))
     assert sum(earlier != later for earlier, later in zip(seen, seen[1:])) <= 1
@@ -74,14 +77,14 @@ def test_auto_does_not_flap_at_the_limit_or_follow_one_slow_sweep(sim):
 
 def test_auto_follows_max_overhead(sim):
     daemon = sim(machines.skylake(), config="[daemon]\nmax_overhead = 5%")
-    daemon.set_read_cost(3e-3 / 8)
+    daemon.set_read_cost(3e-3 / SKYLAKE_CPUS)
     daemon.advance(60)
     assert interval(daemon) == 0.1
 
 
 def test_a_sweep_longer_than_the_interval_still_counts_right(sim):
     daemon = sim(machines.skylake(), "--interval", "10ms")
-    daemon.set_read_cost(0.004)
+    daemon.set_read_cost(0.032 / SKYLAKE_CPUS)
     daemon.advance(10)
     daemon.set_read_cost(0)
     daemon.advance(0.1)
@@ -97,8 +100,8 @@ def test_the_soft_limit_is_raised_to_fit_512_cpus_and_clients(sim):
     daemon = sim(machines.sparse_512(), preexec_fn=descriptor_limit(1024, hard))
     daemon.advance(1)
     metrics = daemon.scrape()
-    assert metrics.value("pmud_event_descriptors") == daemon.use()["descriptors"] == 512 * 8
-    assert metrics.value("process_max_fds") > 512 * 8 + 100
+    assert metrics.value("pmud_event_descriptors") == daemon.use()["descriptors"] == 512 * 9
+    assert metrics.value("process_max_fds") > 512 * 9 + 100
 
 
 @pytest.mark.field_report("intel/numatop/issues/62", "Running out of descriptors is blamed on permissions")

@@ -214,6 +214,7 @@ static void leave_setup(BpfSource *own, const Setup *next) {
         reader_forget_taps(reader);
         return;
     }
+    own->source.context->lane_reader = (LaneReader){0};
     reader_release_all(reader);
     process_charges_retire(&reader->processes, UINT64_MAX, os_now_ns());
     set_outage(own, GAP_ABSENT);
@@ -238,6 +239,7 @@ static void settle(Source *source, bool commits) {
         follow_hooks(own);
         return;
     }
+    source->context->lane_reader = (LaneReader){reader_interrupt, reader_take_values, &own->reader};
     const AttributionConfig *config = &own->setup->config.attribution;
     source->context->store->top_processes = config->processes;
     governor_configure(&own->governor, config->processes > 0 ? DETAIL_PROCESSES : DETAIL_CGROUPS, config->max_overhead);

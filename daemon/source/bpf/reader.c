@@ -1,20 +1,31 @@
 #include "daemon/source/bpf/reader.h"
 
+#include <assert.h>
+
 #include "common/base/array.h"
 #include "common/linux/os.h"
 
 /* A time shorter than an interval by this factor is not worth a mark in the history. */
 #define NEGLIGIBLE_FRACTION 50
+/* Two flushes that are apart by no more than this part of an interval count as one instant. */
+#define INSTANT_FRACTION 200
 
 static int cpu_of(const BpfReader *reader, size_t lane) {
     return reader->context->store->cpus.items[lane].place.cpu;
 }
 
-/* NULL for a CPU that the kernel did not call possible. */
+/* The program has room only for the CPUs that the kernel called possible. No other gets taps. */
+static bool has_room(const BpfReader *reader, size_t lane) {
+    size_t count;
+    os_bpf_cpus(reader->bpf, &count);
+    return (size_t)cpu_of(reader, lane) < count;
+}
+
 static BpfCpu *shared_of(const BpfReader *reader, size_t lane) {
     size_t count;
     BpfCpu *all = os_bpf_cpus(reader->bpf, &count);
-    return (size_t)cpu_of(reader, lane) < count ? &all[cpu_of(reader, lane)] : NULL;
+    assert((size_t)cpu_of(reader, lane) < count);
+    return &all[cpu_of(reader, lane)];
 }
 
 static uint64_t negligible_ns(const BpfReader *reader) {
@@ -80,19 +91,31 @@ static void empty_table(BpfTable *table) {
     table->used = 0;
 }
 
-/* After a failure the table stays active, and the next drain has its rows. */
-static bool drain_cpu(BpfReader *reader, size_t lane) {
+/* After a failure the table stays active, and the next flush has its rows. */
+static void flush_cpu(BpfReader *reader, size_t lane) {
     CpuReader *cpu = &reader->cpus[lane];
     BpfCpu *shared = shared_of(reader, lane);
     BpfTable *table = &shared->tables[shared->active % 2];
-    int r = os_bpf_flush(reader->bpf, cpu_of(reader, lane));
-    if (r < 0 && r != -ENXIO)
-        return false;
+    cpu->flush_result = os_bpf_flush(reader->bpf, cpu_of(reader, lane));
+    cpu->flushed_ns = os_now_ns();
     /* Nothing runs on an offline CPU, so its rows are whole and ours. */
+    if (cpu->flush_result >= 0 || cpu->flush_result == -ENXIO)
+        cpu->flushed = table;
+}
+
+/* Flushes first, unless the machine's sweep has done so. Returns whether the flush ran. */
+static bool drain_cpu(BpfReader *reader, size_t lane) {
+    CpuReader *cpu = &reader->cpus[lane];
+    if (!cpu->flushed)
+        flush_cpu(reader, lane);
+    BpfTable *table = TAKE(cpu->flushed);
+    if (!table)
+        return false;
+    int r = cpu->flush_result;
     if (r == -ENXIO)
         cpu->slots.was_unplugged = false;
 
-    uint64_t now_ns = os_now_ns();
+    uint64_t now_ns = cpu->flushed_ns;
     if (!cpu->is_stale && reader->is_hooked && !reader->is_paused && reader->context->has_history)
         charge_table(reader, lane, table, now_ns - cpu->drained_ns < negligible_ns(reader));
     empty_table(table);
@@ -114,11 +137,11 @@ bool reader_fill_slots(BpfReader *reader) {
     for (size_t lane = 0; lane < reader->lane_count; lane++) {
         CpuReader *cpu = &reader->cpus[lane];
         const Lane *counted = &reader->context->store->cpus.items[lane];
-        BpfCpu *shared = shared_of(reader, lane);
-        if (!shared)
+        if (!has_room(reader, lane))
             continue;
+        BpfCpu *shared = shared_of(reader, lane);
         if (!cpu->has_taps)
-            shared->slot_count = (uint32_t)slots_choose_taps(&cpu->slots, &reader->cgroups.setup->attribution, counted);
+            slots_choose_taps(&cpu->slots, &reader->cgroups.setup->attribution, counted, shared);
         cpu->has_taps = true;
         shared->by_process = reader->by_process;
         is_complete &= slots_fill(&cpu->slots, reader->bpf, reader->machine, lane, cpu_of(reader, lane));
@@ -152,39 +175,71 @@ static bool has_work(const BpfReader *reader, size_t lane) {
     return shared->running.cgroup != CGROUP_ID_IDLE || shared->tables[shared->active % 2].used > 0;
 }
 
+void reader_interrupt(void *userdata, size_t lane) {
+    BpfReader *reader = userdata;
+    if (lane < reader->lane_count && is_followed(reader, lane) && slots_expect_readout(&reader->cpus[lane].slots))
+        flush_cpu(reader, lane);
+}
+
+bool reader_take_values(void *userdata, size_t lane, const PlannedGroup *plan, uint64_t *values) {
+    BpfReader *reader = userdata;
+    CpuReader *cpu = lane < reader->lane_count ? &reader->cpus[lane] : NULL;
+    if (!cpu || !cpu->flushed || cpu->flush_result < 0)
+        return false;
+    for (TapState *state = cpu->slots.taps; state < cpu->slots.taps + cpu->slots.tap_count; state++)
+        if (state->tap->group == plan)
+            return readout_take(&state->readout, state->tap, &shared_of(reader, lane)->flush,
+                                reader->context->status->interval_ns, values);
+    return false;
+}
+
+static bool are_close(const BpfReader *reader, uint64_t a_ns, uint64_t b_ns) {
+    return MAX(a_ns, b_ns) - MIN(a_ns, b_ns) <= reader->context->status->interval_ns / INSTANT_FRACTION;
+}
+
 /* The time that a count was read for, when that reaches well beyond the row. Else all of it is the row's. */
-static Span read_for(const BpfReader *reader, const Sweep *sweep, uint64_t now_ns) {
-    bool is_late = sweep->ends_row && now_ns - sweep->now_ns > negligible_ns(reader);
-    return is_late ? (Span){reader->context->store->timeline.end_ns, now_ns} : (Span){0};
+static Span read_for(const BpfReader *reader, const Sweep *sweep, Span read) {
+    bool is_late = sweep->ends_row && read.end_ns > sweep->now_ns && !are_close(reader, read.end_ns, sweep->now_ns);
+    return is_late ? (Span){MAX(read.start_ns, reader->context->store->timeline.end_ns), read.end_ns} : (Span){0};
+}
+
+/* Returns whether the CPU has a table to drain. */
+static bool flush_if_needed(BpfReader *reader, size_t lane, const Sweep *sweep) {
+    CpuReader *cpu = &reader->cpus[lane];
+    if (!is_followed(reader, lane)) {
+        cpu->is_stale = true;
+        return false;
+    }
+    slots_follow_reads(&cpu->slots, reader->machine, lane);
+    if (cpu->flushed)
+        return true;
+    if (reader->is_hooked && (cpu->is_stale || has_work(reader, lane)))
+        flush_cpu(reader, lane);
+    else
+        cpu->drained_ns = sweep->now_ns;
+    return cpu->flushed != NULL;
 }
 
 void reader_drain(BpfReader *reader, const Sweep *sweep) {
-    uint64_t drained_ns = os_now_ns() - sweep->suspended_ns, batch_ns = drained_ns;
-    for (size_t lane = 0; reader->is_hooked && lane < reader->lane_count; lane++) {
-        CpuReader *cpu = &reader->cpus[lane];
-        if (!is_followed(reader, lane)) {
-            cpu->is_stale = true;
+    /* The counts of several CPUs are added up as a batch if they were read for about the same time. */
+    Span batch = {0};
+    uint64_t last_flush_ns = sweep->now_ns;
+    for (size_t lane = 0; lane < reader->lane_count; lane++) {
+        if (!flush_if_needed(reader, lane, sweep))
             continue;
-        }
-        slots_follow_reads(&cpu->slots, reader->machine, lane);
-        if (!cpu->is_stale && !has_work(reader, lane)) {
-            cpu->drained_ns = sweep->now_ns;
-            continue;
-        }
-        /* The CPUs whose counts are added up must have been read at about one time. */
-        if (os_now_ns() - sweep->suspended_ns - batch_ns > negligible_ns(reader)) {
-            cgroup_charges_hand_on(&reader->cgroups, read_for(reader, sweep, drained_ns), false);
-            batch_ns = os_now_ns() - sweep->suspended_ns;
+        const Span read = {reader->cpus[lane].drained_ns, reader->cpus[lane].flushed_ns - sweep->suspended_ns};
+        if (!are_close(reader, read.start_ns, batch.start_ns) || !are_close(reader, read.end_ns, batch.end_ns)) {
+            if (batch.end_ns > 0)
+                cgroup_charges_hand_on(&reader->cgroups, read_for(reader, sweep, batch), false);
+            batch = read;
         }
         drain_cpu(reader, lane);
-        drained_ns = cpu->drained_ns - sweep->suspended_ns;
-        drained_ns = MAX(drained_ns, batch_ns);
+        last_flush_ns = MAX(last_flush_ns, read.end_ns);
     }
     os_bpf_read_news(reader->bpf, take_news, reader);
-    const Span when = read_for(reader, sweep, drained_ns);
-    cgroup_charges_hand_on(&reader->cgroups, when, sweep->ends_row);
+    cgroup_charges_hand_on(&reader->cgroups, read_for(reader, sweep, batch), sweep->ends_row);
     if (sweep->ends_row)
-        process_charges_hand_on(&reader->processes, when);
+        process_charges_hand_on(&reader->processes, read_for(reader, sweep, (Span){0, last_flush_ns}));
     cgroup_charges_follow_tree(&reader->cgroups);
 }
 
@@ -229,7 +284,7 @@ BpfWork reader_work(const BpfReader *reader) {
 uint64_t reader_flush_cost_ns(const BpfReader *reader) {
     uint64_t least_ns = 0;
     for (size_t lane = 0; lane < reader->lane_count; lane++) {
-        uint64_t cost_ns = reader->cpus[lane].slots.live ? shared_of(reader, lane)->flush_ns : 0;
+        uint64_t cost_ns = reader->cpus[lane].slots.live ? shared_of(reader, lane)->flush.charge_ns : 0;
         if (cost_ns > 0 && (least_ns == 0 || cost_ns < least_ns))
             least_ns = cost_ns;
     }

@@ -13,6 +13,10 @@ typedef struct CpuReader {
     /* Its table also has work from a time that nothing was charged for, or of a CPU that was not followed. */
     bool is_stale;
     uint64_t drained_ns;
+    /* The table that a flush has made ours, until it is drained. With -ENXIO it is the active one of an offline CPU. */
+    BpfTable *flushed;
+    int flush_result;
+    uint64_t flushed_ns;
 } CpuReader;
 
 typedef struct BpfReader {
@@ -39,6 +43,9 @@ bool reader_fill_slots(BpfReader *reader);
 void reader_release(BpfReader *reader, size_t lane, const int *fds, size_t count, Gap reason);
 void reader_release_all(BpfReader *reader);
 
+/* The two calls of a LaneReader. The first flushes, and reader_drain() must follow in the same sweep. */
+void reader_interrupt(void *reader, size_t lane);
+bool reader_take_values(void *reader, size_t lane, const PlannedGroup *plan, uint64_t *values);
 /* After the machine's sweep. */
 void reader_drain(BpfReader *reader, const Sweep *sweep);
 /* Between two sweeps: drains only the tables that are filling up. */

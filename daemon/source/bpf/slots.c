@@ -17,17 +17,27 @@ static uint32_t mask_of(const Tap *tap) {
     return (bit(tap->members.count) - 1) << tap->first_slot;
 }
 
-size_t slots_choose_taps(CpuSlots *slots, const Attribution *attribution, const Lane *lane) {
-    size_t needed = 0;
+void slots_choose_taps(CpuSlots *slots, const Attribution *attribution, const Lane *lane, BpfCpu *shared) {
+    size_t charged = 0, flushed = 0;
     slots->tap_count = 0;
     LIST_EACH(tap, attribution->taps) {
         if (!lane_is_in(lane, tap->group->domain))
             continue;
         assert(slots->tap_count < BPF_MAX_SLOTS);
         slots->taps[slots->tap_count++] = (TapState){.tap = tap, .gap = GAP_ABSENT};
-        needed = MAX(needed, tap->first_slot + tap->members.count);
+        charged = MAX(charged, tap->first_slot + tap->members.count);
+        if (tap->readout_slots)
+            flushed = MAX(flushed, tap->clock_slot + 1);
     }
-    return needed;
+    shared->slot_count = (uint16_t)charged;
+    shared->flush_slot_count = (uint16_t)flushed;
+}
+
+bool slots_expect_readout(const CpuSlots *slots) {
+    for (const TapState *state = slots->taps; state < slots->taps + slots->tap_count; state++)
+        if (state->tap->readout_slots & slots->filled && state->gap == GAP_NONE && !state->takes_turns)
+            return true;
+    return false;
 }
 
 void slots_follow_reads(CpuSlots *slots, const Source *machine, size_t lane) {
@@ -58,6 +68,8 @@ bool slots_fill(CpuSlots *slots, const OsBpf *bpf, const Source *machine, size_t
         const int *fds = machine_source_counter(machine, tap->group, lane).fds;
         for (size_t i = 0; fds && i < tap->members.count; i++)
             wanted[tap->first_slot + i] = fds[tap->members.items[i]];
+        if (fds && tap->readout_slots)
+            wanted[tap->clock_slot] = fds[planned_group_clock(tap->group)];
     }
 
     for (size_t slot = 0; slot < BPF_MAX_SLOTS; slot++)
@@ -99,9 +111,12 @@ void slots_release(CpuSlots *slots, const OsBpf *bpf, int cpu, const int *fds, s
     for (size_t slot = 0; slot < BPF_MAX_SLOTS; slot++)
         if (holding & bit(slot))
             release(slots, bpf, cpu, slot);
-    for (size_t i = 0; i < slots->tap_count; i++)
-        if (mask_of(slots->taps[i].tap) & holding)
-            slots->taps[i].gap = reason;
+    for (TapState *state = slots->taps; state < slots->taps + slots->tap_count; state++) {
+        if (mask_of(state->tap) & holding) {
+            state->gap = reason;
+            state->readout = (Readout){0};
+        }
+    }
 }
 
 void slots_release_all(CpuSlots *slots, const OsBpf *bpf, int cpu) {

@@ -6,6 +6,7 @@
  * so a slot is live only from the next flush on. A tap counts only while all its slots are. */
 
 #include "daemon/bpf/os-bpf.h"
+#include "daemon/source/bpf/readout.h"
 #include "daemon/source/bpf/share.h"
 #include "daemon/source/perf/machine-source.h"
 
@@ -15,6 +16,7 @@ typedef struct TapState {
     GroupTimes times; /* The group's, as they were last seen. */
     bool takes_turns;
     Gap gap; /* Why it counts nothing, when it does not. */
+    Readout readout;
 } TapState;
 
 /* Zero is one with no taps and empty slots. */
@@ -27,8 +29,10 @@ typedef struct CpuSlots {
     bool was_unplugged; /* Hotplug has stopped its counters at some time since the last drain. */
 } CpuSlots;
 
-/* Takes the taps that count on the lane. Returns how many slots they need. */
-size_t slots_choose_taps(CpuSlots *slots, const Attribution *attribution, const Lane *lane);
+/* Takes the taps that count on the lane, and tells the program how many slots they need. */
+void slots_choose_taps(CpuSlots *slots, const Attribution *attribution, const Lane *lane, BpfCpu *shared);
+/* Whether a flush is likely to spare a read(). */
+bool slots_expect_readout(const CpuSlots *slots);
 /* Notes what the machine's latest reads have found. */
 void slots_follow_reads(CpuSlots *slots, const Source *machine, size_t lane);
 /* Gives each slot its open counter, and empties the others. Returns false if one could not be filled. */

@@ -204,21 +204,59 @@ static inline Verdict account(Group *group, size_t lane, GroupReading *reading, 
     return estimate.verdict;
 }
 
+/* A reading that costs no interrupt of its own. The group has not stopped, so its clock gives both of its times. */
+static inline bool take_reading(const Group *group, size_t lane, const LaneReader *reader, GroupReading *reading) {
+    Counter *counter = counter_of(group, lane);
+    const Scaler *scaler = &counter->scaler;
+    if (!reader->take(reader->userdata, lane, group->plan, reading->values))
+        return false;
+    size_t clock = planned_group_clock(group->plan);
+    uint64_t ran_ns = reading->values[clock] - last_values_of(group, lane)[clock];
+    if (counter->phase != PHASE_COUNTING || scaler->doubts_baseline || (int64_t)ran_ns <= 0)
+        return false;
+    reading->count = group->plan->slots.count;
+    reading->enabled_ns = scaler->enabled_ns + ran_ns;
+    reading->running_ns = scaler->running_ns + ran_ns;
+    counter->has_clock_times = true;
+    return true;
+}
+
+/* The kernel starts and stops a group's clock a moment after its running time, so the clock can be a little ahead. */
+static inline void return_to_kernel_times(Counter *counter, GroupReading *reading) {
+    if (!counter->has_clock_times)
+        return;
+    counter->has_clock_times = false;
+    uint64_t ahead_ns = counter->scaler.running_ns - reading->running_ns;
+    if (ahead_ns < SCALER_SLACK_NS) {
+        counter->scaler.running_ns -= ahead_ns;
+        counter->scaler.enabled_ns -= ahead_ns;
+    }
+}
+
+static inline int read_machine_group(const Group *group, size_t lane, const Sweep *sweep, GroupReading *reading) {
+    if (sweep->lane_reader && take_reading(group, lane, sweep->lane_reader, reading))
+        return 0;
+    int r = counter_group_read(fds_of(group, lane)[0], group->plan->slots.count, reading);
+    if (r >= 0)
+        return_to_kernel_times(counter_of(group, lane), reading);
+    return r;
+}
+
 /* Reads the group, and says when. The kernel tells how long the machine's counter has counted, so the sweep's start
  * will do, unless we were stopped on the way. A cgroup's rate goes by our clock, so there the instant matters. */
 static inline int read_group(const Group *group, size_t lane, const Sweep *sweep, GroupReading *reading,
                              uint64_t *ret_ns) {
     const Counter *counter = counter_of(group, lane);
-    int fd = fds_of(group, lane)[0];
-    size_t slots = group->plan->slots.count;
     if (!group_counts_cgroup(group)) {
-        int r = counter_group_read(fd, slots, reading);
+        int r = read_machine_group(group, lane, sweep, reading);
         uint64_t expected_ns = span_ns((Span){counter->read_ns, sweep->now_ns});
         bool was_stopped = r >= 0 && reading->enabled_ns - counter->scaler.enabled_ns > expected_ns + NS_PER_SECOND;
         *ret_ns = was_stopped ? sweep_clock(sweep) : sweep->now_ns;
         return r;
     }
 
+    int fd = fds_of(group, lane)[0];
+    size_t slots = group->plan->slots.count;
     uint64_t before_ns = sweep_clock(sweep);
     int r = counter_group_read(fd, slots, reading);
     *ret_ns = sweep_clock(sweep);
@@ -240,6 +278,7 @@ static void read_dissolved(Group *group, size_t lane, uint64_t now_ns) {
         whole.enabled_ns = part.enabled_ns;
         whole.running_ns = part.running_ns;
     }
+    return_to_kernel_times(counter_of(group, lane), &whole);
     account(group, lane, &whole, now_ns);
 }
 

@@ -21,8 +21,9 @@ typedef struct Counter {
     uint32_t hotplugs; /* The lane's, when it was opened. */
     int error;         /* Of the last open. */
     uint8_t phase;
-    uint8_t closed_for; /* A Gap. */
-    bool belongs;       /* The lane is in the group's domain. */
+    uint8_t closed_for;   /* A Gap. */
+    bool has_clock_times; /* The scaler's times were last moved on by the group's clock, not by the kernel's word. */
+    bool belongs;         /* The lane is in the group's domain. */
 } Counter;
 
 /* What the kernel holds for a group. A reload hands it to a group that counts the same, whatever its name. */

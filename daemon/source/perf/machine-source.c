@@ -89,10 +89,19 @@ static void open_counters(Source *source, Opening *opening) {
 static void read_counters(Source *source, Sweep *sweep) {
     const MachineGroups *groups = current_of(source);
     const Store *store = source->context->store;
-    for (size_t lane = 0, lanes = MAX(store->cpus.count, store->uncore.count); lane < lanes; lane++)
+    const LaneReader *reader = &source->context->lane_reader;
+    /* What comes before a pause, a reload or a client's exact totals is left to read(), which has the kernel's times.
+     */
+    if (reader->interrupt && sweep->ends_row && sweep->suspended_ns == 0)
+        sweep->lane_reader = reader;
+    for (size_t lane = 0, lanes = MAX(store->cpus.count, store->uncore.count); lane < lanes; lane++) {
+        if (sweep->lane_reader)
+            reader->interrupt(reader->userdata, lane);
         EACH_GROUP(own, groups)
             if (group_has_lane(&own->group, lane))
                 counter_sweep(&own->group, lane, sweep);
+    }
+    sweep->lane_reader = NULL;
     if (sweep->saw_hotplug)
         EACH_GROUP(own, groups)
             group_follow_hotplug(&own->group, sweep);

@@ -231,6 +231,20 @@ void os_bpf_clear_slot(const OsBpf *bpf, int cpu, size_t slot) {
     bpf_use.filled_slots--;
 }
 
+/* The replay rounds each occupant's counts and time down, which the kernel's own readings do not. A glitch is a fault
+ * of read(), so a group that has one coming is left to that. */
+static void make_flush_exact(BpfFlush *flush, const Replay *replay) {
+    flush->at_ns = clock_kernel_ns() + (uint64_t)(int64_t)((double)clock_kernel_ns() * bpf_settings.clock_drift);
+    for (size_t slot = 0; slot < BPF_MAX_SLOTS; slot++) {
+        const Event *event = replay->slots[slot];
+        if (!event)
+            continue;
+        flush->readings[slot] = perf_event_value(event);
+        if (event->state == EVENT_ERROR || event->leader->glitch_serial != event->cpu->glitch.serial)
+            flush->read_slots &= ~(1ULL << slot);
+    }
+}
+
 int os_bpf_flush(const OsBpf *bpf, int cpu) {
     Cpu *found = cpu_find(cpu);
     if (!found || !found->online)
@@ -238,11 +252,13 @@ int os_bpf_flush(const OsBpf *bpf, int cpu) {
     int errnum = fault_strikes(FAULT_OS);
     if (errnum > 0)
         return -errnum;
+    clock_pass(perf_settings.read_cost_ns);
     bpf_catch_up(found);
     found->disturbances++;
     bpf_use.flushes++;
     reading_took_ns = 0;
     charge_flush(&bpf->cpu_states[cpu], (__u32)cpu, key_of(found->occupants[found->occupant_count - 1]));
+    make_flush_exact(&bpf->cpu_states[cpu].flush, &bpf->replays[cpu]);
     return 0;
 }
 

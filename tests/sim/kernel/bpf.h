@@ -9,6 +9,8 @@ typedef struct BpfSettings {
     int load_errno;
     /* What reading one counter in a charge costs, as the program measures it. No virtual time passes for it. */
     uint64_t read_cost_ns;
+    /* How much faster than the counters' clock a flush's goes, as under NTP. */
+    double clock_drift;
 } BpfSettings;
 
 typedef struct BpfUse {

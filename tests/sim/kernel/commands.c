@@ -87,6 +87,8 @@ static bool cause_trouble(const char *name, const json_t *command) {
         bpf_settings.load_errno = (int)number(command, 1);
     else if (strcmp(name, "bpf_read_cost") == 0)
         bpf_settings.read_cost_ns = number(command, 1);
+    else if (strcmp(name, "bpf_clock_drift") == 0)
+        bpf_settings.clock_drift = json_number_value(json_array_get(command, 1));
     else if (strcmp(name, "switches") == 0)
         bpf_set_switches((double)number(command, 1), json_number_value(json_array_get(command, 2)),
                          json_number_value(json_array_get(command, 3)));

@@ -47,7 +47,7 @@ typedef struct Cpu {
     /* The first is that of software events. */
     struct Context *contexts;
     Glitch glitch;
-    /* Opens and reads by the program, each of which would interrupt this CPU. */
+    /* Opens, reads and flushes by the program, each of which would interrupt this CPU. */
     uint64_t disturbances;
 } Cpu;
 

@@ -138,7 +138,7 @@ uint64_t perf_scale_count(const Event *event, unsigned __int128 count) {
     return (uint64_t)((count >> WEIGHT_BITS) * event->weight >> RATE_BITS);
 }
 
-static uint64_t event_value(const Event *event) {
+uint64_t perf_event_value(const Event *event) {
     if (event->snapshot)
         return (uint64_t)llround(ldexp((double)event->cpu->occupants[0]->rates[event->signal], -RATE_BITS) * 1e9);
     return event->offset + perf_scale_count(event, event->count);
@@ -169,12 +169,12 @@ static ssize_t read_event(const Event *event, void *buffer, size_t size) {
 
     static uint64_t words[MAX_READ_WORDS];
     size_t length = HEADER_WORDS;
-    words[0] = event_value(event);
+    words[0] = perf_event_value(event);
     words[1] = leader->enabled_ns;
     words[2] = leader->running_ns;
     if (event->read_format & PERF_FORMAT_GROUP) {
         for (const Event *member = leader; member; member = member->next_member)
-            words[length++] = event_value(member);
+            words[length++] = perf_event_value(member);
         words[0] = length - HEADER_WORDS;
         if (leader->glitch_serial != leader->cpu->glitch.serial && !leader->rival)
             apply_glitch(leader, words);

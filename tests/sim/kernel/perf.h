@@ -25,6 +25,8 @@ extern PerfUse perf_use;
 
 /* From the model's fixed point to events. */
 uint64_t perf_scale_count(const Event *event, unsigned __int128 count);
+/* What a read of it gives, as of its context's last sync. */
+uint64_t perf_event_value(const Event *event);
 void perf_release(Event *event);
 void perf_cpu_offline(Cpu *cpu);
 

@@ -12,9 +12,9 @@ $(BUILD)/bench/own-work: $(call objects,tests/bench/own-work.c $(filter-out daem
 	$(LINK) -Wl,--wrap=os_perf_read $^ $(DAEMON_LIBS)
 
 .PHONY: bench bench-programs
-bench-programs: $(BUILD)/pmud $(BUILD)/pmud-sim $(BENCH_PROGRAMS)
+bench-programs: $(BUILD)/pmud $(BUILD)/pmctl $(BUILD)/pmud-sim $(BENCH_PROGRAMS)
 test-programs: $(BENCH_PROGRAMS)
 
 bench:
 	+@$(PARALLEL_MAKE) --silent bench-programs
-	@BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/bench.py $(BENCH)
+	@MAKEFLAGS= CFLAGS='$(CFLAGS)' BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/bench.py $(BENCH)

@@ -9,10 +9,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import release
 from harness import BUILD, Daemon, wait_for
 
 EVENTS = "page-faults,context-switches,cpu-migrations,minor-faults,major-faults"
 
+DEFAULT_EVENTS = "page-faults,context-switches,cpu-migrations"
 NO_ATTRIBUTION = "[attribution]\nmode = off\n"
 
 
@@ -65,6 +67,18 @@ def running(*command: object) -> Iterator[subprocess.Popen]:
 @contextlib.contextmanager
 def pmud(*flags: str, config: str = "") -> Iterator[Contender]:
     with Daemon("-e", EVENTS, *flags, config=config) as daemon:
+        yield Contender(daemon.pid, daemon.port)
+
+
+class ReleasedDaemon(Daemon):
+    def __init__(self, *arguments: str) -> None:
+        super().__init__(*arguments)
+        self.command[0] = release.program("pmud")
+
+
+@contextlib.contextmanager
+def released_pmud(*flags: str) -> Iterator[Contender]:
+    with ReleasedDaemon("-e", EVENTS, *flags) as daemon:
         yield Contender(daemon.pid, daemon.port)
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from harness import BUILD
 
 
-def workload(cpu: int, *arguments: object) -> subprocess.Popen:
+def workload(cpu: int | None, *arguments: object) -> subprocess.Popen:
     """See workload.c."""
-    return subprocess.Popen(["taskset", "-c", str(cpu), BUILD / "bench/workload", *map(str, arguments)],
-                            stdout=subprocess.PIPE)
+    pinned = [] if cpu is None else ["taskset", "-c", str(cpu)]
+    return subprocess.Popen([*pinned, BUILD / "bench/workload", *map(str, arguments)], stdout=subprocess.PIPE)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,13 @@
 /* workload spin MS: computes for that long, and prints how many rounds it did in a microsecond.
  * workload switch MS [PROCS PROCS]: two processes wake each other in turn, each in the cgroup of its cgroup.procs file,
- * and it prints the nanoseconds per context switch. Run it on one CPU. */
+ * and it prints the nanoseconds per context switch. Run it on one CPU.
+ * workload crowd COUNT WAKING: keeps so many processes, of which WAKING touch a page once a second, until it is ended.
+ * It prints a line once they are there.
+ * workload visit PROCS...: touches a page in each of these cgroups. */
 
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "common/base/text.h"
@@ -48,7 +54,50 @@ static double switch_back_and_forth(uint64_t duration_ns, const char *ours, cons
     return (double)(now_ns - start_ns) / (double)switches;
 }
 
+static void touch_new_page(void) {
+    char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        exit(EXIT_FAILURE);
+    *page = 1;
+    munmap(page, 1);
+}
+
+static void live_in_crowd(uint64_t number, uint64_t waking) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (number >= waking)
+        pause();
+    for (os_sleep_ns(number * NS_PER_SECOND / MAX(waking, 1));; os_sleep_ns(NS_PER_SECOND))
+        touch_new_page();
+}
+
+static int keep_crowd(uint64_t count, uint64_t waking) {
+    for (uint64_t number = 0; number < count; number++) {
+        pid_t child = fork();
+        if (child < 0)
+            return EXIT_FAILURE;
+        if (child == 0)
+            live_in_crowd(number, waking);
+    }
+    puts("ready");
+    fflush(stdout);
+    return pause();
+}
+
+/* Slowly enough for each to find a row in a tick's table. */
+static int visit(char *const *procs) {
+    for (; *procs; procs++) {
+        join(*procs);
+        touch_new_page();
+        os_sleep_ns(NS_PER_MS);
+    }
+    return EXIT_SUCCESS;
+}
+
 int main(int argc, char *argv[]) {
+    if (argc == 4 && text_equal(argv[1], "crowd"))
+        return keep_crowd(strtoull(argv[2], NULL, 10), strtoull(argv[3], NULL, 10));
+    if (argc > 2 && text_equal(argv[1], "visit"))
+        return visit(argv + 2);
     if (argc != 3 && argc != 5)
         return 2;
     uint64_t duration_ns = strtoull(argv[2], NULL, 10) * NS_PER_MS;

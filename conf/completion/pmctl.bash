@@ -50,7 +50,7 @@ _pmctl() {
     --socket | --output | -o) _filedir ;;
     --tables) _filedir -d ;;
     --by) _pmctl_offer 'cpu core l3 socket node machine cgroup pod process' ;;
-    --view) _pmctl_offer 'cpus heatmap services bursts machine' ;;
+    --view) _pmctl_offer 'cpus heatmap services findings machine' ;;
     --events | --event | -e | --sort) _pmctl_offer_event ;;
     --cgroup) _pmctl_offer "$(find /sys/fs/cgroup -type d -name '*.service' -printf '%f ' 2>/dev/null)" ;;
     --pid | -p) _pids ;;

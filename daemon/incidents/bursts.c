@@ -194,11 +194,17 @@ static bool is_open(const Bursts *bursts, const Incident *incident) {
     return false;
 }
 
+bool burst_is_beginning_of(const Incident *burst, const Incident *step, int64_t within_us) {
+    bool has_lasted = burst->ongoing || incident_seconds(burst) >= incident_seconds(step) / 2;
+    return burst->kind == INCIDENT_BURST && has_lasted && step->levels.after > step->levels.before &&
+           text_equal(burst->event, step->event) && llabs(burst->start_us - step->start_us) <= within_us;
+}
+
 static bool is_part(const Incident *burst, const Incident *step, int64_t within_us) {
     if (burst->kind != INCIDENT_BURST || burst->part_of || burst->start_us < step->start_us - within_us)
         return false;
     bool has_lasted = burst->lasting || burst->ongoing;
-    if (has_lasted && burst->start_us <= step->start_us + within_us)
+    if ((has_lasted && burst->start_us <= step->start_us + within_us) || burst_is_beginning_of(burst, step, within_us))
         return true;
     /* A noisy step is a row of short bursts at first. One that dwarfs the step is something else. */
     return has_same_cause(burst, step) && burst->size <= step->size;

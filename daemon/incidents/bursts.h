@@ -27,6 +27,8 @@ typedef struct Bursts {
 
 /* For after watch_learn() of this row of seconds. */
 void bursts_advance(Bursts *bursts, Watch *watch, Incidents *incidents, uint64_t row);
+/* Whether it is a burst of the step's event that rose with it. */
+bool burst_is_beginning_of(const Incident *burst, const Incident *step, int64_t within_us);
 /* Makes the bursts that began with a step into parts of it. Those that are open then end when the step does. */
 void bursts_join_step(Bursts *bursts, Watch *watch, Incidents *incidents, const Incident *step, int64_t within_us);
 /* Ends those that are open. */

@@ -224,6 +224,14 @@ static void add_readings(const Inquiry *inquiry, const Subject *subject, const T
             (Levels){read_usual(reader, subject, PLACE_MACHINE, inquiry->before).mean, machine.value, machine.peak};
 }
 
+static bool was_mostly_unattributed(const Store *store, RowRun rows) {
+    Span span = timeline_run_span(&store->timeline, rows);
+    uint64_t outage_ns = 0;
+    for (Gap gap = 0; gap < GAP_COUNT; gap++)
+        outage_ns += spans_overlap_ns(&store->outages[gap], span);
+    return outage_ns >= span_ns(span) / 2;
+}
+
 Incident *describe_step(Watch *watch, const Alarm *alarm, int64_t mark) {
     const Timeline *timeline = &watch->reader.store->timeline;
     const Blocks *blocks = &alarm->blocks;
@@ -248,6 +256,10 @@ Incident *describe_step(Watch *watch, const Alarm *alarm, int64_t mark) {
     if (add_changes(&inquiry, subject, place, incident) < 0)
         return NULL;
     add_readings(&inquiry, subject, place, incident);
+    const Store *store = watch->reader.store;
+    if (incident->causes.count == 0 &&
+        (was_mostly_unattributed(store, inquiry.before) || was_mostly_unattributed(store, inquiry.during)))
+        incident->attributed = false;
     incident->extra = NAN;
     describe_size(incident, subject);
     note_edges(watch, &inquiry, alarm->start_ns, mark);

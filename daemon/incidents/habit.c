@@ -38,7 +38,8 @@ void habit_learn_peak(Habit *habit, double peak, double seconds) {
     habit->window_peak = MAX(habit->window_peak, (float)peak);
     habit->window_seconds += (float)seconds;
     /* The first window is short, so that a burst soon after the start does not set the bar. */
-    if (habit->window_seconds >= (habit->peak_count == 0 ? HABIT_LEARNING_SECONDS : HABIT_WINDOW_SECONDS))
+    int needed_seconds = habit->peak_count == 0 ? HABIT_LEARNING_SECONDS : HABIT_WINDOW_SECONDS;
+    if (habit->window_seconds >= (float)needed_seconds)
         close_window(habit);
 }
 

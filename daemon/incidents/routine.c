@@ -20,27 +20,26 @@ static const char *cause_of(const Incident *incident) {
     return incident->causes.count > 0 ? incident->causes.items[0].cgroup : "";
 }
 
-static double change_of(IncidentKind kind, const Levels *levels) {
-    return (kind == INCIDENT_BURST ? levels->peak : levels->after) - levels->before;
-}
-
 /* In its cause if it has one, where the rest of the machine's noise is not in it. */
-static double height_of(const Incident *incident) {
-    return change_of(incident->kind,
-                     incident->causes.count > 0 ? &incident->causes.items[0].levels : &incident->levels);
+static double height_of(const Incident *incident, bool by_peak) {
+    const Levels *levels = incident->causes.count > 0 ? &incident->causes.items[0].levels : &incident->levels;
+    return (by_peak && !isnan(levels->peak) ? levels->peak : levels->after) - levels->before;
 }
 
 static bool is_same_sort(const Incident *earlier, const Incident *incident) {
-    return earlier->id != incident->id && earlier->kind == incident->kind && !earlier->part_of &&
-           text_equal(earlier->event, incident->event);
+    return earlier->id != incident->id && !earlier->part_of && text_equal(earlier->event, incident->event);
 }
 
-/* Whether it was at least about as large, in the same direction. A step's length is not known when it begins. */
+/* Whether it was at least about as large, in the same direction. A job of half a minute is a burst one time and a step
+ * the next, so their kinds may differ. */
 static bool sets_precedent(const Incident *earlier, const Incident *incident) {
     if (!is_same_sort(earlier, incident) || earlier->end_us < incident->start_us - MEMORY_US)
         return false;
-    bool lasted = incident->kind == INCIDENT_STEP || incident_seconds(earlier) + 1 >= incident_seconds(incident) / 4;
-    return lasted && height_of(earlier) / height_of(incident) >= 0.5;
+    bool are_bursts = earlier->kind == INCIDENT_BURST && incident->kind == INCIDENT_BURST;
+    /* A step's length is not known when it begins. */
+    bool are_steps = earlier->kind == INCIDENT_STEP && incident->kind == INCIDENT_STEP;
+    bool lasted = are_steps || incident_seconds(earlier) + 1 >= incident_seconds(incident) / 4;
+    return lasted && height_of(earlier, are_bursts) / height_of(incident, are_bursts) >= 0.5;
 }
 
 static bool is_among(const char *const *names, size_t count, const char *name) {
@@ -100,7 +99,7 @@ void routine_thin_out(Incidents *incidents, const Incident *incident) {
     Incident *oldest = NULL;
     size_t alike = 0;
     INCIDENTS_EACH(other, incidents) {
-        if (!other->routine || other->ongoing || !is_same_sort(other, incident) ||
+        if (!other->routine || other->ongoing || other->kind != incident->kind || !is_same_sort(other, incident) ||
             !text_equal(cause_of(other), cause_of(incident)))
             continue;
         if (alike++ == 0)

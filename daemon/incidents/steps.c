@@ -99,22 +99,47 @@ static OpenStep *make_room(Steps *steps, Incidents *incidents) {
     return oldest;
 }
 
+static const char *copy_text(Arena *arena, const char *text, bool *failed) {
+    const char *copy = text ? arena_strdup(arena, text) : NULL;
+    *failed |= text && !copy;
+    return copy;
+}
+
+/* A storm of context switches turns attribution off within seconds, so only the burst that began it has a cause. */
+static void take_causes_of_beginning(const Incidents *incidents, Incident *step, int64_t within_us) {
+    INCIDENTS_EACH(burst, incidents) {
+        if (step->causes.count > 0 || !burst_is_beginning_of(burst, step, within_us))
+            continue;
+        LIST_EACH(cause, burst->causes) {
+            const char **texts[] = {&cause.cgroup, &cause.service, &cause.pod, &cause.process, &cause.cpus};
+            bool failed = false;
+            for (size_t i = 0; i < ELEMENTS(texts); i++)
+                *texts[i] = copy_text(&step->arena, *texts[i], &failed);
+            if (failed || !LIST_APPEND(&step->arena, step->causes, cause))
+                return;
+        }
+    }
+}
+
 static void begin(Steps *steps, Bursts *bursts, Watch *watch, Incidents *incidents, const Alarm *alarm) {
     const Timeline *timeline = &watch->reader.store->timeline;
     CLEANUP(incident_free) Incident *incident = describe_step(watch, alarm, ++steps->last_mark);
     if (!incident)
         return;
+    uint64_t block_ns = span_ns(timeline_run_span(timeline, blocks_rows(&alarm->blocks, alarm->step.first, 1)));
+    int64_t within_us = (int64_t)(2 * block_ns / NS_PER_US);
+    if (!incident->attributed)
+        take_causes_of_beginning(incidents, incident, within_us);
     routine_judge(incidents, watch, incident, false);
     OpenStep *step = make_room(steps, incidents);
     if (incidents_add(incidents, incident, timeline_wall_us(timeline, timeline->end_ns)) < 0)
         return;
-    uint64_t block_ns = span_ns(timeline_run_span(timeline, blocks_rows(&alarm->blocks, alarm->step.first, 1)));
     *step = (OpenStep){.incident = TAKE(incident),
                        .start_ns = alarm->start_ns,
                        .told_ns = timeline->end_ns,
                        .mark = steps->last_mark,
                        .needed_seconds = 2.5 * (double)block_ns / NS_PER_SECOND};
-    bursts_join_step(bursts, watch, incidents, step->incident, (int64_t)(2 * block_ns / NS_PER_US));
+    bursts_join_step(bursts, watch, incidents, step->incident, within_us);
 }
 
 static bool is_worth_trying(const Watch *watch, const Subject *subject, const Target *target, Tier tier) {
@@ -166,7 +191,13 @@ static double progress_in(const Watch *watch, const Incident *step, uint64_t row
         return -1;
     if (target && !subject->is_rate && !target_is_alive(target))
         return -1;
-    double value = read_rows(&watch->reader, subject, place_of_target(target), (RowRun){TIER_SECONDS, row, 1}).value;
+    const RowRun run = {TIER_SECONDS, row, 1};
+    double value = read_rows(&watch->reader, subject, place_of_target(target), run).value;
+    /* Attribution can be off while the machine is counted. */
+    if (isnan(value) && !step->cgroup) {
+        value = read_rows(&watch->reader, subject, PLACE_MACHINE, run).value;
+        levels = &step->levels;
+    }
     return isnan(value) ? NAN : progress_of(value, levels->before, levels->after);
 }
 

@@ -4,6 +4,7 @@ same cgroup at once and at any time that a test wants."""
 import json
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -12,6 +13,7 @@ from harness import machines, program, run, wait_for
 from harness.hotspots import Load, build, inside, own_cgroup, path_of
 from harness.local import HAS_PMU, NO_DAEMON, PARANOID, run_as_nobody
 from harness.process import check_no_crash, environment
+from harness.varlink import VarlinkError
 
 STEP = {"page-faults": 1e6}
 
@@ -106,6 +108,16 @@ def test_what_cannot_be_sampled_gives_way_to_cpu_time(sim, busy, watch, rates, e
     assert why(daemon)[0]["hotspots"]["event"] == "cpu-clock"
 
 
+def test_context_switches_are_charged_to_the_function_that_entered_the_kernel(sim, watch, cleanup):
+    cgroup = cleanup.enter_context(own_cgroup(f"pmud-test-incident-{os.getpid()}"))
+    sleeper = "import os, time\nprint(os.getpid(), flush=True)\nwhile True: time.sleep(0.002)"
+    cleanup.enter_context(Load(*inside(cgroup, sys.executable, "-c", sleeper)))
+    daemon = stage(sim, [path_of(cgroup)], {"context-switches": 5e4})
+    watch(daemon.socket, "1s")("see 'pmctl why'")
+    hotspots = why(daemon)[0]["hotspots"]
+    assert hotspots["event"] == "context-switches" and "libc" in hotspots["functions"][0]["object"]
+
+
 def test_it_waits_for_a_daemon_and_outlives_a_culprit_that_has_gone(sim, busy, watch, tmp_path):
     here = busy()
     link = tmp_path / "s"
@@ -120,6 +132,22 @@ def test_without_permission_it_fails_at_its_start():
     if PARANOID <= 0:
         pytest.skip("this kernel lets everyone sample")
     assert "cannot sample cpu-clock" in run_as_nobody(*NO_DAEMON, "hotspots", "--on-incident", status=1).stderr
+
+
+def test_giving_functions_takes_the_right_to_pause(pmud):
+    if os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    daemon = pmud("-e", "cs")
+    daemon.socket.chmod(0o666)
+    os.seteuid(1234)
+    try:
+        connection = daemon.connect()
+    finally:
+        os.seteuid(0)
+    with connection:
+        assert "incidents" in connection.call("Incidents")
+        with pytest.raises(VarlinkError, match="PermissionDenied"):
+            connection.call("AttachHotspots", id=1, hotspots={})
 
 
 @pytest.mark.parametrize("arguments, said", [(["--on-incident", "-e", "cycles"], "--event does not go with"),

@@ -95,6 +95,25 @@ def test_no_process_is_blamed_whose_past_was_not_counted(sim):
     assert cause["cgroup"] == BUILD and "process" not in cause
 
 
+@pytest.mark.parametrize("seconds", [22, 300])
+@pytest.mark.parametrize("switches", [100, 20_000], ids=["counted", "too-costly"])
+def test_a_storm_of_switches_keeps_its_cause_and_its_length_when_attribution_backs_off(sim, switches, seconds):
+    daemon = start(sim, [API], before=[["bpf_read_cost", 500]])
+    daemon.advance(120)
+    daemon.add_cgroup(BUILD)
+    run_process(daemon, BUILD, "ping:5", [1], 1, {"context-switches": 2e5})
+    set_switches(daemon, switches)
+    daemon.advance(seconds)
+    assert (daemon.status()["attribution"]["detail"] == "none") == (switches > 100)
+    run_process(daemon, BUILD, "ping:5")
+    daemon.remove_cgroup(BUILD)
+    set_switches(daemon, 100)
+    daemon.advance(90)
+    finding, = why(daemon)
+    assert finding["causes"][0]["cgroup"] == BUILD and finding["seconds"] == pytest.approx(seconds, abs=8)
+    assert ("from its first seconds" in said(daemon)) == (switches > 100 and finding["kind"] == "step")
+
+
 def test_a_kernel_thread_is_named_and_followed_to_its_end(sim):
     daemon = start(sim)
     run_process(daemon, API, "api:70", [0], 1, work(2e6))

@@ -147,10 +147,14 @@ static void tell_causes(Story *story, const Incident *incident) {
     Buffer *text = &story->text;
     if (incident->causes.count > 0 && incident->is_rate) {
         tell_counted_causes(story, incident);
+        if (!incident->attributed) {
+            buffer_puts(text, "That is from its first seconds: after those, it was not counted by service");
+            end_sentence(story);
+        }
         return;
     }
     if (!incident->attributed)
-        buffer_printf(text, "pmud could not see who did it: %s was not counted by service", incident->event);
+        buffer_printf(text, "pmud could not see who did it: %s was not counted by service then", incident->event);
     else if (incident->causes.count > 0)
         buffer_printf(text, "The change is in %s, and no other service's counts rose then, so look there first",
                       incident->causes.items[0].service);

@@ -45,8 +45,11 @@ static int sample(const Invocation *call, const Incident *incident, Event *event
     const HotspotsRequest request = run->request;
     const char *wanted = event_of(call, incident);
     int r = wanted ? sampled_event_choose(request.host, call->socket, wanted, event, error) : -ENOENT;
-    if (r >= 0)
+    if (r >= 0) {
+        /* Nobody is there to run it again with --stacks. */
+        run->request.by_caller = run->request.with_stacks = event_has_one_source(event);
         r = hotspots_run(run, error);
+    }
     if (r >= 0 || r == -ENODATA)
         return r;
 

@@ -8,10 +8,6 @@ static const Location *frame_from_outside(const SampledStack *stack, size_t leve
     return stack->frames[stack->depth - 1 - level];
 }
 
-static bool is_in_kernel(const Location *frame) {
-    return frame->place.file->kind == CODE_KERNEL;
-}
-
 static const char *frame_name(const Location *frame) {
     bool has_place = frame->place.file->kind == CODE_PROGRAM || frame->place.file->kind == CODE_VDSO;
     return frame->is_named || has_place ? frame->function : frame->object;
@@ -24,7 +20,7 @@ static int compare_by_names(const void *a, const void *b) {
         const Location *left_frame = frame_from_outside(left, level), *right_frame = frame_from_outside(right, level);
         order = strcmp(frame_name(left_frame), frame_name(right_frame));
         if (order == 0)
-            order = is_in_kernel(left_frame) - is_in_kernel(right_frame);
+            order = location_is_in_kernel(left_frame) - location_is_in_kernel(right_frame);
     }
     return order != 0 ? order : (left->depth > right->depth) - (left->depth < right->depth);
 }
@@ -45,7 +41,7 @@ static void format_stack(const SampledStack *stack, Buffer *line) {
         const Location *frame = frame_from_outside(stack, level);
         buffer_puts(line, ";");
         append_name(line, frame_name(frame));
-        if (is_in_kernel(frame))
+        if (location_is_in_kernel(frame))
             buffer_puts(line, "_[k]");
     }
 }

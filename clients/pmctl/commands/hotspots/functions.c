@@ -49,6 +49,16 @@ static FunctionShare take_row(const Tally *tally, size_t *at) {
     return row;
 }
 
+void functions_charge_callers(Tally *tally) {
+    LIST_EACH(stack, tally->stacks) {
+        size_t level = 0;
+        while (level < stack->depth && location_is_in_kernel(stack->frames[level]))
+            level++;
+        if (level < stack->depth)
+            stack->frames[0] = stack->frames[level];
+    }
+}
+
 int functions_rank(Tally *tally, Arena *arena, FunctionList *ret) {
     FunctionList rows = {0};
     if (tally->stacks.count > 1)

@@ -15,5 +15,7 @@ typedef struct FunctionShare {
 
 typedef LIST(FunctionShare) FunctionList;
 
+/* Charges each sample to the function that entered the kernel, if its stack has one. That spoils the stacks. */
+void functions_charge_callers(Tally *tally);
 /* The largest first. It reorders the tally's stacks. Returns 0 or -ENOMEM. */
 int functions_rank(Tally *tally, Arena *arena, FunctionList *ret);

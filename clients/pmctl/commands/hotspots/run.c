@@ -50,8 +50,11 @@ int hotspots_run(HotspotsRun *run, Error *error) {
     if (run->recording.tally.samples == 0)
         return trust_explain_no_samples(run, error);
 
-    if (trust_add_notes(run) < 0 || name_locations(&run->recording.files, &run->arena, &run->notes) < 0 ||
-        functions_rank(&run->recording.tally, &run->arena, &run->functions) < 0)
+    if (trust_add_notes(run) < 0 || name_locations(&run->recording.files, &run->arena, &run->notes) < 0)
+        return error_no_memory(error);
+    if (request->by_caller)
+        functions_charge_callers(&run->recording.tally);
+    if (functions_rank(&run->recording.tally, &run->arena, &run->functions) < 0)
         return error_no_memory(error);
     return 0;
 }

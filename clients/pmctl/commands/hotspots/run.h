@@ -13,7 +13,8 @@ typedef struct HotspotsRequest {
     uint64_t duration_ns;
     uint64_t period; /* 0 to have it chosen. */
     bool with_stacks;
-    int stop_fd; /* As in RecordingPlan. */
+    bool by_caller; /* With stacks: rank the functions that entered the kernel. */
+    int stop_fd;    /* As in RecordingPlan. */
 } HotspotsRequest;
 
 typedef enum PeriodSource {

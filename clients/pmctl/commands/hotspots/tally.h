@@ -17,6 +17,10 @@ typedef struct Location {
     bool is_named; /* Otherwise `function` only says where it is. */
 } Location;
 
+static inline bool location_is_in_kernel(const Location *location) {
+    return location->place.file->kind == CODE_KERNEL;
+}
+
 typedef struct SampledStack {
     const ProcessLabel *process;
     uint64_t samples;

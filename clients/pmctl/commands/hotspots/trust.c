@@ -93,6 +93,9 @@ static Message note_few_samples(const HotspotsRun *run) {
 }
 
 static Message note_one_source(const HotspotsRun *run) {
+    if (run->request.by_caller)
+        return message_printf(
+            "The kernel raises this event in its own code, so these are the functions that called it.");
     if (!event_has_one_source(run->request.event) || run->request.with_stacks)
         return (Message){0};
     return message_printf("The kernel raises this event in its own code; --stacks shows what led there.");

@@ -12,8 +12,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 # The libraries are listed in make/libraries. Expanded on first use, so that `make deps` works before they are there.
 LIBRARIES = BPF='$(BPF)' CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' LDFLAGS='$(LDFLAGS)' make/library.sh
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(LIBRARIES) cflags))$(PACKAGE_CFLAGS)
-DAEMON_LIBS = $(shell $(LIBRARIES) libs pmud) -ldl -lm -pthread
-CLIENT_LIBS = $(shell $(LIBRARIES) libs pmctl) -ldl -lm
+DAEMON_LIBS = $(shell $(LIBRARIES) libs pmud) -lresolv -ldl -lm -pthread
+CLIENT_LIBS = $(shell $(LIBRARIES) libs pmctl) -lresolv -ldl -lm
 LIBRARIES_CHECKED = $(BUILD)/libraries-checked-bpf-$(BPF)
 
 ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -DPMUD_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS) $(CPPFLAGS)

@@ -6,8 +6,10 @@
 
 #include "common/base/text.h"
 #include "daemon/announce.h"
+#include "daemon/archiver/archiver.h"
 #include "daemon/config/config-watch.h"
 #include "daemon/control/server.h"
+#include "daemon/control/status.h"
 #include "daemon/http/server.h"
 #include "daemon/incident-lines.h"
 #include "daemon/incidents/finder.h"
@@ -37,8 +39,9 @@ typedef struct Daemon {
     const Options *options;
     Privilege privilege; /* The opener's. */
     Arena arena;
-    StringList listen; /* These two as they were at the start. */
+    StringList listen; /* These three as they were at the start. */
     const char *socket;
+    const char *history_dir; /* Empty for none. */
     DescriptorShares shares;
     Listeners listeners;
     sd_event *loop;
@@ -50,6 +53,7 @@ typedef struct Daemon {
     Incidents incidents;
     IncidentLines incident_lines;
     Finder *finder;
+    Archiver *archiver; /* NULL without a history_dir. */
     RunInfo info;
     Exporter exporter;
     HttpServer *http;
@@ -66,7 +70,7 @@ static void daemon_done_cleanup(Daemon *daemon) {
     reloader_stop(&daemon->reloader);
     opener_abort();
     worker_drain(daemon->worker);
-    control_server_free(daemon->control);
+    control_server_free(TAKE(daemon->control));
     http_server_free(daemon->http);
     exporter_done(&daemon->exporter);
     /* Before closing thousands of counters, so that a successor need not wait, nor lose its socket to us. */
@@ -74,6 +78,10 @@ static void daemon_done_cleanup(Daemon *daemon) {
         opener_remove_socket();
     listeners_done(&daemon->listeners);
     finder_free(daemon->finder);
+    /* After the finder, which ends the incidents that go on. */
+    if (daemon->archiver)
+        archiver_finish(daemon->archiver);
+    archiver_free(daemon->archiver);
     incidents_done(&daemon->incidents);
     sampler_free(daemon->sampler);
     worker_free(daemon->worker);
@@ -101,6 +109,8 @@ static void note_restart_needed(Daemon *daemon) {
         names[count++] = "listen";
     if (!text_equal(daemon->socket, config->socket))
         names[count++] = "socket";
+    if (!text_equal(daemon->history_dir, config->history_dir ? config->history_dir : ""))
+        names[count++] = "history_dir";
     names[count] = NULL;
     for (size_t i = 0; i < count; i++)
         log_message(LOG_WARNING, "reload", "the new value of '%s' needs a restart", names[i]);
@@ -110,6 +120,8 @@ static void replace_setup(Daemon *daemon, Setup *setup) {
     announce_notices(setup, daemon->setup);
     setup_free(daemon->setup);
     daemon->setup = setup;
+    if (daemon->archiver)
+        archiver_set_limits(daemon->archiver, setup->config.history_days, setup->config.history_disk);
     finder_advance(daemon->finder);
     upkeep_begin_setup(&daemon->upkeep, sampler_describe(daemon->sampler));
 }
@@ -197,6 +209,8 @@ static void on_second(void *userdata) {
     announce_changes(daemon, status);
     warnings_log(&daemon->warnings, status, &daemon->store);
     upkeep_run(&daemon->upkeep, &daemon->reloader, status);
+    if (daemon->archiver)
+        archiver_each_second(daemon->archiver, status->interval_ns);
     log_report_dropped();
     give_memory_back(daemon);
     if (daemon->options->watch_config && config_watch_poll(&daemon->config_watch, &daemon->setup->config))
@@ -232,6 +246,41 @@ static int start_loop(Daemon *daemon, const sigset_t *signals) {
     return r < 0 ? r : sd_event_set_watchdog(daemon->loop, true);
 }
 
+static int open_history_dir(Daemon *daemon, Error *error) {
+    const Config *config = &daemon->setup->config;
+    daemon->history_dir = arena_strdup(&daemon->arena, config->history_dir ? config->history_dir : "");
+    if (!daemon->history_dir)
+        return error_no_memory(error);
+    if (!config->history_dir)
+        return 0;
+    const Account account = privileges_account();
+    if (archiver_new(config->history_dir, account.user, account.group, &daemon->archiver) < 0)
+        return error_no_memory(error);
+    archiver_set_limits(daemon->archiver, config->history_days, config->history_disk);
+    return 0;
+}
+
+static Archive *archive_of(const Daemon *daemon) {
+    return daemon->archiver ? archiver_archive(daemon->archiver) : NULL;
+}
+
+static json_t *describe_for_archive(void *userdata) {
+    Daemon *daemon = userdata;
+    return status_json(&daemon->store, NULL, sampler_describe(daemon->sampler), &daemon->info);
+}
+
+static void on_archive_read(void *userdata) {
+    const Daemon *daemon = userdata;
+    control_server_wake(daemon->control);
+}
+
+static int start_archiver(Daemon *daemon, Error *error) {
+    const ArchiverOptions options = {daemon->loop,         &daemon->store,  &daemon->incidents,
+                                     describe_for_archive, on_archive_read, daemon};
+    int r = daemon->archiver ? archiver_start(daemon->archiver, &options) : 0;
+    return r < 0 ? error_set(error, r, "cannot start the thread for history on disk: %m") : 0;
+}
+
 /* All that needs privilege in this process, and then giving it up. */
 static int prepare(Daemon *daemon, Guard **guard, uint64_t *budget, uid_t *owner, Error *error) {
     Setup *setup = daemon->setup;
@@ -249,6 +298,8 @@ static int prepare(Daemon *daemon, Guard **guard, uint64_t *budget, uid_t *owner
     r = descriptors_budget(setup, &daemon->shares, budget, error);
     if (r >= 0)
         r = listeners_open(&daemon->listeners, setup->config.socket, &setup->config.listen, error);
+    if (r >= 0)
+        r = open_history_dir(daemon, error);
     return r < 0 ? r : privileges_drop(owner, error);
 }
 
@@ -279,8 +330,14 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
 
     daemon->exporter = (Exporter){
         .sampler = daemon->sampler, .store = &daemon->store, .incidents = &daemon->incidents, .info = &daemon->info};
-    const Service service = {daemon->sampler, &daemon->store, &daemon->incidents, &daemon->info, request_reload,
-                             request_replan,  daemon};
+    const Service service = {.sampler = daemon->sampler,
+                             .store = &daemon->store,
+                             .archive = archive_of(daemon),
+                             .incidents = &daemon->incidents,
+                             .info = &daemon->info,
+                             .reload = request_reload,
+                             .replan = request_replan,
+                             .userdata = daemon};
     r = control_server_new(daemon->loop, daemon->listeners.control, &service, owner, daemon->shares.control_clients,
                            &daemon->control);
     if (r >= 0)
@@ -299,7 +356,7 @@ static int start(Daemon *daemon, const sigset_t *signals, Error *error) {
                                                .userdata = daemon};
     r = http_server_stage(daemon->http, TAKE(guard), error);
     http_server_settle(daemon->http, r >= 0);
-    return r;
+    return r < 0 ? r : start_archiver(daemon, error);
 }
 
 int daemon_run(const Options *options, Setup *setup, Error *error) {
@@ -330,6 +387,8 @@ int daemon_run(const Options *options, Setup *setup, Error *error) {
     sd_notify(false, "READY=1");
     r = sd_event_loop(daemon.loop);
     sd_notify(false, "STOPPING=1");
+    if (daemon.archiver)
+        sampler_end_row(daemon.sampler);
     if (r > 0)
         return error_set(error, EPIPE, "the opener process has ended, and no counter can be opened without it");
     return r < 0 ? error_set(error, r, "the event loop failed: %m") : 0;

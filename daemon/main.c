@@ -3,6 +3,7 @@
 
 #include "common/base/standard-streams.h"
 #include "daemon/check.h"
+#include "daemon/control/saved-file.h"
 #include "daemon/daemon.h"
 #include "daemon/http/guard.h"
 #include "daemon/plan/descriptors.h"
@@ -56,6 +57,8 @@ static int act(int argc, char *argv[], Error *error) {
             puts("pmud " PMUD_VERSION);
         return 0;
     }
+    if (options.action == ACTION_SERVE_FILE)
+        return saved_file_serve(options.file, STDIN_FILENO, error);
 
     r = setup_load(&options, &access_direct, &setup, error);
     if (r < 0)

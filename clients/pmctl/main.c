@@ -1,6 +1,7 @@
 #include <locale.h>
 
 #include "clients/pmctl/cli/commands.h"
+#include "clients/pmctl/client/connection.h"
 #include "clients/pmctl/text/output.h"
 #include "common/base/standard-streams.h"
 #include "common/base/suggest.h"
@@ -9,19 +10,21 @@
 
 /* In the order of the help. */
 static const Command *const COMMANDS[] = {
-    &command_top,      &command_why,      &command_status, &command_stat,    &command_history,       &command_diff,
-    &command_report,   &command_hotspots, &command_list,   &command_explain, &command_import_events, &command_doctor,
-    &command_selftest, &command_add,      &command_drop,   &command_pause,   &command_resume,        &command_reload,
+    &command_top,     &command_why,           &command_status, &command_stat,     &command_history,
+    &command_diff,    &command_report,        &command_save,   &command_hotspots, &command_list,
+    &command_explain, &command_import_events, &command_doctor, &command_selftest, &command_add,
+    &command_drop,    &command_pause,         &command_resume, &command_reload,
 };
 
 static void print_overview(FILE *stream) {
-    fputs("Usage: pmctl [--socket PATH] COMMAND [OPTION]...\n\n"
+    fputs("Usage: pmctl [--socket PATH | --file FILE] COMMAND [OPTION]...\n\n"
           "Shows the CPU performance counters that pmud collects, now and in the past.\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < ELEMENTS(COMMANDS); i++)
         fprintf(stream, "  %-13s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\nOptions:\n"
           "      --socket PATH  the daemon's socket (or PMUD_SOCKET; " PMUD_DEFAULT_SOCKET ")\n"
+          "      --file FILE    read a saved file or a history_dir, not the daemon\n"
           "  -h, --help         show this help; after a command, that command's help\n"
           "  -V, --version      show the version\n\n"
           "Commands that print data take --json. Exit status: 0 fine, 1 failed, 2 usage.\n",
@@ -38,6 +41,7 @@ static int find_command(const char *name, const Command **ret, Error *error) {
         suggestion_offer(&suggestion, COMMANDS[i]->name);
     }
     suggestion_offer(&suggestion, "--socket");
+    suggestion_offer(&suggestion, "--file");
     suggestion_offer(&suggestion, "--version");
     return usage_error(error, "there is no %s '%s'%s", name[0] == '-' ? "option" : "command", name,
                        suggestion_phrase(&suggestion));
@@ -46,9 +50,15 @@ static int find_command(const char *name, const Command **ret, Error *error) {
 /* The index of the first word that is not an option for the command. */
 static size_t skip_leading_options(char **words) {
     size_t at = 0;
-    while (words[at] &&
-           (text_equal(words[at], "--socket") || text_after(words[at], "--socket=") || text_equal(words[at], "--json")))
-        at += text_equal(words[at], "--socket") && words[at + 1] ? 2 : 1;
+    while (words[at]) {
+        if (text_equal(words[at], "--socket") || text_equal(words[at], "--file"))
+            at += words[at + 1] ? 2 : 1;
+        else if (text_after(words[at], "--socket=") || text_after(words[at], "--file=") ||
+                 text_equal(words[at], "--json"))
+            at++;
+        else
+            break;
+    }
     return at;
 }
 
@@ -64,9 +74,17 @@ static int print_help(const char *topic, Error *error) {
     return 0;
 }
 
-static const char *choose_socket(const Invocation *call) {
-    const char *given = option_text(call, "socket"), *inherited = getenv("PMUD_SOCKET");
-    return given ? given : inherited && inherited[0] ? inherited : PMUD_DEFAULT_SOCKET;
+static int choose_socket(Invocation *call, Error *error) {
+    const char *given = option_text(call, "socket"), *inherited = getenv("PMUD_SOCKET"),
+               *file = option_text(call, "file");
+    if (file && given)
+        return usage_error(error, "--file does not go with --socket");
+    call->socket = inherited && inherited[0] ? inherited : PMUD_DEFAULT_SOCKET;
+    if (given)
+        call->socket = given;
+    if (file)
+        call->socket = arena_printf(call->arena, FILE_ADDRESS_PREFIX "%s", file);
+    return call->socket ? 0 : error_no_memory(error);
 }
 
 static int run(Invocation *call, char **words, Error *error) {
@@ -93,8 +111,8 @@ static int run(Invocation *call, char **words, Error *error) {
         return r;
     if (option_given(call, "help"))
         return print_help(name, error);
-    call->socket = choose_socket(call);
-    return call->command->run(call, error);
+    r = choose_socket(call, error);
+    return r < 0 ? r : call->command->run(call, error);
 }
 
 static int report_failure(const Command *command, int code, const Error *error) {

@@ -39,7 +39,7 @@ _pmctl() {
             _command_offset $((i + 1))
             return
             ;;
-        --socket) ((i++)) ;;
+        --socket | --file) ((i++)) ;;
         -*) ;;
         *) command=${command:-${words[i]}} ;;
         esac
@@ -47,7 +47,7 @@ _pmctl() {
     help=$("${words[0]}" ${command:+"$command"} --help 2>/dev/null | sed -n '/^Options:/,/^$/p')
 
     case $prev in
-    --socket | --output | -o) _filedir ;;
+    --socket | --file | --output | -o) _filedir ;;
     --tables) _filedir -d ;;
     --by) _pmctl_offer 'cpu core l3 socket node machine cgroup pod process' ;;
     --view) _pmctl_offer 'cpus heatmap services findings machine' ;;

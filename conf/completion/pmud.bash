@@ -7,7 +7,7 @@ _pmud() {
     _init_completion -s -n : || return
 
     case $prev in
-    --config | -c | --socket)
+    --config | -c | --socket | --history-dir | --serve-file)
         _filedir
         return
         ;;

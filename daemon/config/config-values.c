@@ -111,6 +111,35 @@ int config_memory(const IniValue *value, void *field) {
     return parse_size(value->text, field, value->error);
 }
 
+int config_history_dir(const IniValue *value, void *field) {
+    const char **directory = field, *of_systemd = getenv("STATE_DIRECTORY");
+    bool is_auto = text_equal(value->text, "auto");
+    *directory = NULL;
+    if (text_equal(value->text, "none") || (is_auto && (!of_systemd || !of_systemd[0])))
+        return 0;
+    if (!is_auto)
+        return ini_string(value, field);
+    /* A unit with several gets them with colons between. */
+    *directory = arena_strndup(value->arena, of_systemd, strcspn(of_systemd, ":"));
+    return *directory ? 0 : error_no_memory(value->error);
+}
+
+int config_history_days(const IniValue *value, void *field) {
+    return parse_count(value->text, 1, 3660, field, value->error);
+}
+
+int config_history_disk(const IniValue *value, void *field) {
+    uint64_t bytes;
+    int r = parse_size(value->text, &bytes, value->error);
+    if (r < 0)
+        return r;
+    if (bytes < 1 << 20)
+        return error_set(value->error, ERANGE, "%s is less than 1M; 'history_dir = none' keeps nothing on disk",
+                         value->text);
+    *(uint64_t *)field = MIN(bytes, INT64_MAX);
+    return 0;
+}
+
 int config_secret_path(const IniValue *value, void *field) {
     const char *credential = text_after(value->text, "credential:"), *directory = getenv("CREDENTIALS_DIRECTORY");
     if (!credential) {

@@ -13,6 +13,9 @@ int config_cpus(const IniValue *value, void *field);             /* CpuSelection
 int config_names(const IniValue *value, void *field);            /* NameList */
 int config_memory(const IniValue *value, void *field);           /* uint64_t */
 int config_retention(const IniValue *value, void *field);        /* uint64_t */
+int config_history_dir(const IniValue *value, void *field);      /* const char * */
+int config_history_days(const IniValue *value, void *field);     /* uint64_t */
+int config_history_disk(const IniValue *value, void *field);     /* uint64_t */
 int config_secret_path(const IniValue *value, void *field);      /* const char * */
 int config_aggregate(const IniValue *value, void *field);        /* Aggregate */
 int config_cgroup_globs(const IniValue *value, void *field);     /* StringList */

@@ -86,6 +86,9 @@ static const IniKey DAEMON_KEYS[] = {
     {"history_samples", config_retention, offsetof(Config, history_ns[TIER_SAMPLES]), false},
     {"history_seconds", config_retention, offsetof(Config, history_ns[TIER_SECONDS]), false},
     {"history_minutes", config_retention, offsetof(Config, history_ns[TIER_MINUTES]), false},
+    {"history_dir", config_history_dir, offsetof(Config, history_dir), false},
+    {"history_days", config_history_days, offsetof(Config, history_days), false},
+    {"history_disk", config_history_disk, offsetof(Config, history_disk), false},
     {0},
 };
 
@@ -159,6 +162,9 @@ static const char DEFAULTS[] = "[daemon]\n"
                                "history_samples = 1m\n"
                                "history_seconds = 15m\n"
                                "history_minutes = 24h\n"
+                               "history_dir = auto\n"
+                               "history_days = 14\n"
+                               "history_disk = 512M\n"
                                "[export]\n"
                                "aggregate = cpu\n"
                                "raw = yes\n"
@@ -249,6 +255,7 @@ static int apply_flags(Arena *arena, const Options *options, Config *config, Err
     const Flag flags[] = {
         {"--listen", "listen", options->listen.items, options->listen.count},
         {"--socket", "socket", &options->socket, options->socket ? 1 : 0},
+        {"--history-dir", "history_dir", &options->history_dir, options->history_dir ? 1 : 0},
         {"--interval", "interval", &options->interval, options->interval ? 1 : 0},
         {"--cpus", "cpus", &options->cpus, options->cpus ? 1 : 0},
         {"-e", "events", options->events.items, options->events.count},

@@ -102,6 +102,9 @@ typedef struct Config {
     EventList events;
     uint64_t history_memory;
     uint64_t history_ns[TIER_COUNT];
+    const char *history_dir; /* NULL for none. */
+    uint64_t history_days;
+    uint64_t history_disk;
 
     HttpConfig http;
     ExportConfig export;

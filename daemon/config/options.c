@@ -10,6 +10,8 @@
 enum {
     OPTION_LISTEN = 256,
     OPTION_SOCKET,
+    OPTION_HISTORY_DIR,
+    OPTION_SERVE_FILE,
     OPTION_INTERVAL,
     OPTION_CPUS,
     OPTION_WATCH_CONFIG,
@@ -23,6 +25,8 @@ static const struct option LONG_OPTIONS[] = {
     {"events", required_argument, NULL, 'e'},
     {"listen", required_argument, NULL, OPTION_LISTEN},
     {"socket", required_argument, NULL, OPTION_SOCKET},
+    {"history-dir", required_argument, NULL, OPTION_HISTORY_DIR},
+    {"serve-file", required_argument, NULL, OPTION_SERVE_FILE},
     {"interval", required_argument, NULL, OPTION_INTERVAL},
     {"cpus", required_argument, NULL, OPTION_CPUS},
     {"watch-config", no_argument, NULL, OPTION_WATCH_CONFIG},
@@ -42,12 +46,14 @@ void options_print_help(void) {
          "  -e, --events EVENTS     count these, not the profiles: a,b or {a,b} as in perf stat; may repeat\n"
          "      --listen HOST:PORT  serve HTTP here, or none (default " DEFAULT_LISTEN "); may repeat\n"
          "      --socket PATH       serve pmctl here (default " PMUD_DEFAULT_SOCKET ")\n"
+         "      --history-dir DIR   keep history on disk here, or none (default $STATE_DIRECTORY, else none)\n"
          "      --interval DUR      sample every DUR, 10ms to 60s, or auto (default)\n"
          "      --cpus LIST         count on these CPUs, as in 0-3,8 (default all)\n"
          "      --watch-config      reload when the configuration's files change\n"
          "      --check             check the configuration, print the plan and exit\n"
          "      --print-config      print the settings in force, each with its origin, and exit\n"
          "      --print-rules       print Prometheus recording rules for the derived metrics and exit\n"
+         "      --serve-file FILE   answer calls about a history file on standard input, as pmctl --file has it do\n"
          "  -h, --help              print this help\n"
          "  -V, --version           print the version\n"
          "\n"
@@ -85,6 +91,13 @@ int options_parse(Arena *arena, int argc, char *argv[], Options *ret, Error *err
         }
         case OPTION_SOCKET:
             options.socket = optarg;
+            break;
+        case OPTION_HISTORY_DIR:
+            options.history_dir = optarg;
+            break;
+        case OPTION_SERVE_FILE:
+            options.action = ACTION_SERVE_FILE;
+            options.file = optarg;
             break;
         case OPTION_INTERVAL:
             options.interval = optarg;

@@ -8,6 +8,7 @@ typedef enum Action {
     ACTION_CHECK,
     ACTION_PRINT_CONFIG,
     ACTION_PRINT_RULES,
+    ACTION_SERVE_FILE,
     ACTION_HELP,
     ACTION_VERSION,
 } Action;
@@ -18,6 +19,8 @@ typedef struct Options {
     const char *config_path; /* NULL: the default, which need not exist. */
     StringList listen;
     const char *socket;
+    const char *history_dir;
+    const char *file; /* To serve. */
     const char *interval;
     const char *cpus;
     StringList events;

@@ -27,6 +27,9 @@ static bool has_attributed(const Store *store) {
 
 /* What was attributed before a reload can still be asked for. */
 static int check_attributed(Call *call, const Store *store, const Setup *setup, Rollup rollup) {
+    if (!setup)
+        return has_attributed(store) ? 0
+                                     : call_fail(call, BAD_REQUEST, "no cgroups were counted where this file was made");
     if (setup->attribution.mode == ATTRIBUTION_OFF && !has_attributed(store))
         return call_fail(call, BAD_REQUEST, "no cgroups are counted: %s; see [attribution] and [cgroups] in %s",
                          setup->attribution.reason, setup->config.path);
@@ -149,7 +152,8 @@ static int parse_range(Call *call, const Timeline *timeline, const Status *statu
 
     query->range = (Span){0, timeline->end_ns};
     if (has_since)
-        query->range.start_ns = os_now_ns() - since_ns;
+        query->range.start_ns =
+            status->setup ? os_now_ns() - since_ns : timeline->end_ns - MIN(since_ns, timeline->end_ns);
     if (has_start)
         query->range.start_ns = timeline_time_of(timeline, start_ns);
     if (has_end)

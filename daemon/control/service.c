@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/linux/os.h"
 #include "daemon/control/additions.h"
+#include "daemon/control/export.h"
 #include "daemon/control/incidents-call.h"
 #include "daemon/control/status.h"
 #include "daemon/control/totals.h"
@@ -14,6 +15,11 @@ EMBED_TEXT(service_interface, "common/protocol/org.varlink.service.varlink");
 #define LONGEST_PAUSE_NS (24 * NS_PER_HOUR)
 #define HISTORY_DIGITS 7
 #define ALL_DIGITS 17
+
+const Status *service_status(const Service *service) {
+    static const Status of_file;
+    return service->sampler ? sampler_status(service->sampler) : &of_file;
+}
 
 static void get_info(UNUSED Session *session, UNUSED const Service *service, Call *call) {
     call->reply = json_pack("{ss ss ss ss s[ss]}", "vendor", "pmud", "product", "pmud", "version", PMUD_VERSION, "url",
@@ -32,15 +38,18 @@ static void describe_interface(UNUSED Session *session, UNUSED const Service *se
 }
 
 static void status(UNUSED Session *session, const Service *service, Call *call) {
-    call->reply = status_json(service->store, sampler_describe(service->sampler), service->info);
+    if (service->sampler)
+        call->reply = status_json(service->store, service->archive, sampler_describe(service->sampler), service->info);
+    else
+        call->reply = json_incref(service->saved_status);
 }
 
 static void history(Session *session, const Service *service, Call *call) {
-    stream_new(call, service->store, sampler_status(service->sampler), false, &session->stream);
+    stream_new(call, service->store, service->archive, service_status(service), false, &session->stream);
 }
 
 static void watch(Session *session, const Service *service, Call *call) {
-    stream_new(call, service->store, sampler_status(service->sampler), true, &session->stream);
+    stream_new(call, service->store, service->archive, service_status(service), true, &session->stream);
 }
 
 static void incidents(UNUSED Session *session, const Service *service, Call *call) {
@@ -119,7 +128,7 @@ typedef struct Method {
     void (*run)(Session *session, const Service *service, Call *call);
     bool controls;
     bool checks_names; /* Itself. */
-    const char *parameters[3];
+    const char *parameters[5];
 } Method;
 
 static const Method METHODS[] = {
@@ -130,6 +139,7 @@ static const Method METHODS[] = {
     {"io.pmud.Watch", watch, false, true, {NULL}},
     {"io.pmud.Incidents", incidents, false, true, {NULL}},
     {"io.pmud.AttachHotspots", attach, true, false, {"id", "hotspots"}},
+    {"io.pmud.Export", export_begin, false, false, {"tier", "start_us", "end_us", "next"}},
     {"io.pmud.Totals", totals, false, false, {"cpus", "fresh"}},
     {"io.pmud.Pause", pause_counting, true, false, {"duration_us", "hold"}},
     {"io.pmud.Resume", resume, true, false, {NULL}},
@@ -137,6 +147,10 @@ static const Method METHODS[] = {
     {"io.pmud.Drop", additions_drop, true, false, {"events"}},
     {"io.pmud.Reload", reload, true, false, {NULL}},
 };
+
+static bool needs_counters(const Method *method) {
+    return method->controls || method->run == watch || method->run == totals;
+}
 
 static void dispatch(Session *session, const Service *service, const char *name, Call *call) {
     const Method *method = METHODS;
@@ -150,6 +164,8 @@ static void dispatch(Session *session, const Service *service, const char *name,
             call_fail_about(call, "org.varlink.service.MethodNotFound", "method", name);
         else
             call_fail_about(call, "org.varlink.service.InterfaceNotFound", "interface", interface);
+    } else if (!service->sampler && needs_counters(method)) {
+        call_fail(call, "io.pmud.BadRequest", "that needs a running pmud, and this is a history file");
     } else if (method->controls && !session->may_control) {
         call_fail(call, "io.pmud.PermissionDenied", "only root and the daemon's own user may do that; try sudo");
     } else if (method->checks_names || call_check_names(call, method->parameters) >= 0) {
@@ -197,12 +213,15 @@ static void answer(Session *session, const Service *service) {
                        "a call has a string as its method, and an object as its parameters");
         return;
     }
-    sampler_follow_wall_clock(service->sampler);
+    if (service->sampler)
+        sampler_follow_wall_clock(service->sampler);
     dispatch(session, service, method, &call);
     if (json_is_true(json_object_get(request, "oneway"))) {
         json_decref(call.reply);
         stream_free(TAKE(session->stream));
         session->finish = NULL;
+        if (session->read)
+            archive_abandon_read(TAKE(session->read));
     } else if (session->finish) {
         session->parameters = json_incref(call.parameters);
     } else if (!session->stream) {
@@ -222,7 +241,7 @@ static void finish_call(Session *session, const Service *service) {
 
 static void continue_stream(Session *session, const Service *service) {
     Call call = {0};
-    StreamState state = stream_advance(session->stream, service->store, sampler_status(service->sampler), &call);
+    StreamState state = stream_advance(session->stream, service->store, service_status(service), &call);
     if (call.reply || state == STREAM_ENDED)
         send_reply(session, &call, state != STREAM_ENDED, HISTORY_DIGITS);
     session->is_waiting = state == STREAM_WAITING;
@@ -249,7 +268,10 @@ void session_work(Session *session, const Service *service) {
 }
 
 void session_done(Session *session, const Service *service) {
-    sampler_release(service->sampler, &session->lease);
+    if (service->sampler)
+        sampler_release(service->sampler, &session->lease);
+    if (session->read)
+        archive_abandon_read(session->read);
     stream_free(session->stream);
     json_decref(session->parameters);
     buffer_done(&session->input);

@@ -12,8 +12,10 @@ enum {
 };
 
 typedef struct Service {
-    Sampler *sampler;
+    Sampler *sampler;     /* NULL when a history file is served. */
+    json_t *saved_status; /* Of that file. */
     const Store *store;
+    Archive *archive; /* NULL without history on disk. */
     Incidents *incidents;
     RunInfo *info;
     /* Asks for a reload, and gives what `info->reloads` will be when it has ended. */
@@ -23,6 +25,9 @@ typedef struct Service {
     bool (*replan)(void *userdata, const Amendments *amendments);
     void *userdata;
 } Service;
+
+/* For a file it is all zero, with no setup. */
+const Status *service_status(const Service *service);
 
 typedef struct Session Session;
 
@@ -38,10 +43,11 @@ struct Session {
     Stream *stream;
     bool (*finish)(Session *session, const Service *service, Call *call); /* False while it must wait. */
     json_t *parameters;                                                   /* Of the call to finish. */
+    ArchiveRead *read;                                                    /* Owned. What Export waits for. */
     uint64_t awaited;           /* A time, or the number of a reload or replan. */
     uint64_t addition_until_ns; /* These two are for the answer to Add. */
     double coverage_before;
-    bool is_waiting; /* Until the server clears it, after a tick or a reload. */
+    bool is_waiting; /* Until the server clears it, after a tick, a reload or a read of the disk. */
 };
 
 static inline bool session_is_in_call(const Session *session) {

@@ -5,6 +5,7 @@
 
 #include "common/linux/os.h"
 #include "daemon/control/call.h"
+#include "daemon/control/history-info.h"
 #include "daemon/status/health.h"
 #include "daemon/status/warnings.h"
 
@@ -111,7 +112,7 @@ static json_t *push_groups(json_t *groups, const Status *status, const Layout *l
     return groups;
 }
 
-static json_t *notices_json(const Store *store, const Status *status) {
+static json_t *notices_json(const Store *store, const Archive *archive, const Status *status) {
     json_t *notices = json_array();
     Message message;
     for (Warning warning = 0; warning < WARNING_COUNT; warning++) {
@@ -121,7 +122,7 @@ static json_t *notices_json(const Store *store, const Status *status) {
         if (warning_describe(status, store, warning, &message))
             notices = json_push(notices, json_text(message.text));
     }
-    return notices;
+    return archive && archive->problem.text[0] ? json_push(notices, json_text(archive->problem.text)) : notices;
 }
 
 static json_t *cgroups_json(const Status *status) {
@@ -153,33 +154,6 @@ static json_t *attribution_json(const Status *status) {
     return json_object_of(fields, ELEMENTS(fields));
 }
 
-static json_t *past_json(const Store *store) {
-    json_t *past = json_array();
-    LIST_EACH(measure, store->measures.list)
-        if (measure.until_ns > 0 && !measure_is_counted(&measure))
-            past = json_push(past, json_pack("{so ss so so sb so}", "name", json_text(measure.name), "scope",
-                                             scope_name(measure.scope), "unit", json_text(measure.unit), "formula",
-                                             json_text(measure.formula), "snapshot", measure.is_gauge, "until_us",
-                                             wall_time_or_null(store, true, measure.until_ns)));
-    return past;
-}
-
-static json_t *history_json(const Store *store, const Status *status) {
-    const Config *config = &status->setup->config;
-    const Timeline *timeline = &store->timeline;
-    json_t *tiers = json_array();
-    for (Tier tier = 0; tier < TIER_COUNT; tier++)
-        tiers = json_push(tiers,
-                          json_pack("{sI sI sI}", "step_us", microseconds(MAX(tier_step_ns(tier), status->interval_ns)),
-                                    "retention_us", microseconds(status_reach_ns(status, store, tier)), "wanted_us",
-                                    microseconds(config->history_ns[tier])));
-    uint64_t oldest_ns = timeline_oldest(timeline), settled_ns = timeline->end_ns - settling_ns(status->interval_ns);
-    return json_pack("{so so so sI sI so}", "tiers", tiers, "oldest_us",
-                     wall_time_or_null(store, oldest_ns < timeline->end_ns, oldest_ns), "settled_us",
-                     wall_time_or_null(store, true, settled_ns), "bytes", (json_int_t)store_bytes(store), "limit_bytes",
-                     (json_int_t)MIN(config->history_memory, INT64_MAX), "past", past_json(store));
-}
-
 static json_t *cost_json(const Status *status, RunInfo *info) {
     Usage usage =
         run_info_usage(info, status->counter_descriptors + status_cgroup_descriptors(status), status->read_ns);
@@ -198,7 +172,7 @@ static json_t *additions_json(const Store *store, const Amendments *amendments) 
     return additions;
 }
 
-json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
+json_t *status_json(const Store *store, const Archive *archive, const Status *status, RunInfo *info) {
     const Setup *setup = status->setup;
     const Layout *machine = &setup->whole_machine, *cgroups = &setup->per_cgroup;
     bool pause_has_end = status->paused && status->paused_until_ns != TIME_NEVER;
@@ -213,7 +187,7 @@ json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
         {"paused", json_boolean(status->paused)},
         {"paused_until_us", wall_time_or_null(store, pause_has_end, status->paused_until_ns)},
         {"reload_error", json_text(info->reload_failed ? info->reload_error.message : NULL)},
-        {"notices", notices_json(store, status)},
+        {"notices", notices_json(store, archive, status)},
         {"additions", additions_json(store, &setup->amendments)},
         {"cpus", cpus_json(store, &setup->machine)},
         {"events", push_events(push_events(json_array(), status, machine), status, cgroups)},
@@ -221,7 +195,7 @@ json_t *status_json(const Store *store, const Status *status, RunInfo *info) {
         {"groups", push_groups(push_groups(json_array(), status, machine), status, &setup->exported)},
         {"attribution", attribution_json(status)},
         {"cgroups", cgroups_json(status)},
-        {"history", history_json(store, status)},
+        {"history", history_info(store, archive, status)},
         {"cost", cost_json(status, info)},
     };
     return json_object_of(fields, ELEMENTS(fields));

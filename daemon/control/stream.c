@@ -9,6 +9,8 @@
 /* A piece is about a millisecond or two. One value costs as much as this many cells of history. */
 #define CELLS_PER_VALUE 128
 #define CELLS_PER_PIECE (1024 * CELLS_PER_VALUE)
+/* A slice of many days reads thousands of blocks, and a client takes a long silence for a hang. */
+#define PIECES_PER_SIGN_OF_LIFE 256
 
 struct Stream {
     HistoryRequest request;
@@ -23,11 +25,15 @@ struct Stream {
     json_t *slices;          /* Not sent yet. */
     uint64_t first_slice_ns;
     size_t values;
+
+    bool awaits_disk;
+    size_t silent_pieces; /* Since the last reply. */
+    Error error;
 };
 
 DEFINE_CLEANUP(Stream *, stream_free);
 
-int stream_new(Call *call, const Store *store, const Status *status, bool is_watch, Stream **ret) {
+int stream_new(Call *call, const Store *store, Archive *archive, const Status *status, bool is_watch, Stream **ret) {
     if (is_watch && !call->more)
         return call_fail_about(call, "org.varlink.service.ExpectedMore", NULL, NULL);
     CLEANUP(stream_free) Stream *stream = calloc(1, sizeof(*stream));
@@ -39,6 +45,7 @@ int stream_new(Call *call, const Store *store, const Status *status, bool is_wat
     stream->more = call->more;
     stream->clock.wall_offset_ns = store->timeline.wall_offset_ns;
     stream->query.request = stream->request.query;
+    stream->query.cursor.archive = archive;
     stream->query.request.keeps_columns = !call->more;
     *ret = TAKE(stream);
     return 0;
@@ -94,12 +101,15 @@ static int add_item(Stream *stream, size_t *work) {
     return json_array_append_new(stream->slices, slice) < 0 ? -ENOMEM : 0;
 }
 
-/* Returns a StreamState, for which running dry is STREAM_WAITING, or -ENOMEM. */
+/* Returns a StreamState, for which running dry is STREAM_WAITING, or a negative errno. */
 static int find_slice(Stream *stream, const Store *store, const Status *status, size_t *work) {
     Query *query = &stream->query;
-    int r = query_advance(query, store, horizon_of(stream, status), work);
+    int r = query_advance(query, store, horizon_of(stream, status), work, &stream->error);
     if (r < 0)
         return r;
+    stream->awaits_disk = r == QUERY_AWAITS_DISK;
+    if (stream->awaits_disk)
+        return STREAM_WAITING;
     if (r == QUERY_RAN_DRY)
         return stream->columns_serial == 0 && take_columns(stream) < 0 ? -ENOMEM : STREAM_WAITING;
     stream->has_slice = r == QUERY_HAS_SLICE && query->inputs.items.count > 0;
@@ -137,6 +147,8 @@ StreamState stream_advance(Stream *stream, const Store *store, const Status *sta
     if (!stream->slices)
         stream->slices = json_array();
     int r = stream->slices ? add_slices(stream, store, status) : -ENOMEM;
+    if (r < 0 && r != -ENOMEM)
+        call_fail(call, "io.pmud.HistoryUnreadable", "%s", stream->error.message);
     if (r < 0)
         return STREAM_ENDED;
     if (!stream->more && stream->values > STREAM_MAX_SINGLE_REPLY_VALUES) {
@@ -146,10 +158,13 @@ StreamState stream_advance(Stream *stream, const Store *store, const Status *sta
         return STREAM_ENDED;
     }
 
-    StreamState state = r == STREAM_WAITING && !is_watch ? STREAM_ENDED : (StreamState)r;
+    StreamState state = r == STREAM_WAITING && !is_watch && !stream->awaits_disk ? STREAM_ENDED : (StreamState)r;
     bool has_news = json_array_size(stream->slices) > 0 || stream->columns;
-    if (state != STREAM_ENDED && !(stream->more && has_news))
+    bool must_speak = has_news || ((state == STREAM_WORKING || stream->awaits_disk) &&
+                                   ++stream->silent_pieces >= PIECES_PER_SIGN_OF_LIFE && !is_watch);
+    if (state != STREAM_ENDED && !(stream->more && must_speak))
         return state;
+    stream->silent_pieces = 0;
     bool ends_step = !stream->has_slice || stream->next_item == 0;
     call->reply = json_pack("{so* so so*}", "columns", TAKE(stream->columns), "slices", TAKE(stream->slices),
                             "complete", is_watch ? json_boolean(ends_step) : NULL);

@@ -2,6 +2,7 @@
 
 /* The answer to History or Watch. It is made in small pieces, so that no query holds up a tick. */
 
+#include "daemon/archive/archive.h"
 #include "daemon/control/call.h"
 #include "daemon/status/status.h"
 
@@ -11,12 +12,12 @@ enum {
 
 typedef struct Stream Stream;
 
-int stream_new(Call *call, const Store *store, const Status *status, bool is_watch, Stream **ret);
+int stream_new(Call *call, const Store *store, Archive *archive, const Status *status, bool is_watch, Stream **ret);
 void stream_free(Stream *stream);
 
 typedef enum StreamState {
     STREAM_WORKING, /* Call again. */
-    STREAM_WAITING, /* Call again after a tick. */
+    STREAM_WAITING, /* Call again after a tick or a read of the disk. */
     STREAM_ENDED,
 } StreamState;
 

@@ -12,8 +12,6 @@ enum {
     INCIDENTS_PER_REPLY = 50
 };
 
-static const int64_t KEPT_US = INCIDENTS_KEPT_DAYS * 24 * (int64_t)(NS_PER_HOUR / NS_PER_US);
-
 void incidents_done(Incidents *incidents) {
     INCIDENTS_EACH(incident, incidents)
     incident_free(incident);
@@ -172,6 +170,7 @@ int incidents_restore(Incidents *incidents, const json_t *object, Error *error) 
         remove_one(incidents, earlier);
     if (insert(incidents, incident) < 0)
         return error_no_memory(error);
+    incidents->restored_until_id = MAX(incidents->restored_until_id, incident->id);
     incident = NULL;
     if (incidents->count > INCIDENTS_KEPT)
         push_one_out(incidents, false);
@@ -179,9 +178,10 @@ int incidents_restore(Incidents *incidents, const json_t *object, Error *error) 
 }
 
 void incidents_expire(Incidents *incidents, int64_t now_us) {
+    const uint64_t kept_ns = incidents->kept_ns > 0 ? incidents->kept_ns : 24 * NS_PER_HOUR * INCIDENTS_KEPT_DAYS;
     size_t kept = 0;
     INCIDENTS_EACH(incident, incidents) {
-        if (incident->ongoing || incident->end_us >= now_us - KEPT_US)
+        if (incident->ongoing || incident->end_us >= now_us - (int64_t)(kept_ns / NS_PER_US))
             incidents->items[kept++] = incident;
         else
             incident_free(incident);
@@ -191,6 +191,8 @@ void incidents_expire(Incidents *incidents, int64_t now_us) {
 
 void incidents_move(Incidents *incidents, int64_t by_us) {
     INCIDENTS_EACH(incident, incidents) {
+        if (incident->id <= incidents->restored_until_id)
+            continue;
         incident->start_us += by_us;
         incident->end_us += by_us;
     }

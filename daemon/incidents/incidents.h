@@ -45,6 +45,8 @@ typedef struct Incidents {
     Incident **items;
     size_t count, capacity;
     int64_t highest_id;
+    int64_t restored_until_id; /* Those up to this are of earlier runs. */
+    uint64_t kept_ns;          /* 0 for INCIDENTS_KEPT_DAYS. */
     int64_t examined_until_us; /* Up to where the finder has looked. 0 without a finder. */
     bool has_forgotten;
     int64_t forgotten_until_us; /* The latest end of one that was not routine, and found no room. */
@@ -64,9 +66,9 @@ void incidents_listen(Incidents *incidents, IncidentHook hook, void *userdata);
 /* Takes back what incident_to_json() made, in any order, in place of one with the same id. No listener hears of it, and
  * it is no longer ongoing. Fails with -EBADMSG or -ENOMEM, and then nothing has changed. */
 int incidents_restore(Incidents *incidents, const json_t *object, Error *error);
-/* Lets go of those that ended over INCIDENTS_KEPT_DAYS before. */
+/* Lets go of those that ended over `kept_ns` before. */
 void incidents_expire(Incidents *incidents, int64_t now_us);
-/* History moves with a step of the wall clock, and these with it. No listener hears of it. */
+/* History moves with a step of the wall clock, and this run's with it. No listener hears of it. */
 void incidents_move(Incidents *incidents, int64_t by_us);
 
 /* NULL when it is not kept. After a change to it, call incidents_tell(). */

@@ -54,12 +54,17 @@ int privileges_keep_for_opener(Error *error) {
     return narrow_capabilities(keep, error);
 }
 
+Account privileges_account(void) {
+    const struct passwd *entry = getpwnam(SERVICE_ACCOUNT);
+    return entry ? (Account){entry->pw_uid, entry->pw_gid} : (Account){NOBODY, NOBODY};
+}
+
 static int leave_root(uid_t *owner, Error *error) {
-    const struct passwd *account = getpwnam(SERVICE_ACCOUNT);
-    uid_t user = account ? account->pw_uid : NOBODY;
-    gid_t group = account ? account->pw_gid : NOBODY;
+    const Account account = privileges_account();
+    const uid_t user = account.user;
+    const gid_t group = account.group;
     if (setgroups(0, NULL) == 0 && setresgid(group, group, group) == 0 && setresuid(user, user, user) == 0) {
-        *owner = account ? user : 0;
+        *owner = user != NOBODY ? user : 0;
         return 0;
     }
     /* A container can lack CAP_SETUID, or any other user. */

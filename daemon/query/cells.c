@@ -140,7 +140,7 @@ static Cell uncore_metric_cell(const Operands *operands, const Formula *formula,
 }
 
 static Cell target_cell(const Operands *operands, const Formula *formula, const SliceTarget *target) {
-    Cell cell = {.value = NAN, .peak = NAN, .gap = GAP_ABSENT};
+    Cell cell = {.value = NAN, .peak = NAN, .gap = gap_worse(GAP_ABSENT, operands->slice->hole)};
     if (!target->inputs)
         return cell;
     /* Sums of seconds are a little off. */

@@ -16,6 +16,7 @@ typedef struct Cell {
 /* The rows that give one value for each item and column. */
 typedef struct Slice {
     Span span;
+    Gap hole; /* Why nothing is kept of a part of it. */
     LaneSums lanes;
     TargetSums targets;
 } Slice;

@@ -142,6 +142,16 @@ ssize_t lane_sums_add(LaneSums *sums, const Inputs *inputs, const Store *store, 
     return (ssize_t)(all_lanes(store) * inputs->list.count * (run.count + 1));
 }
 
+void lane_sums_note_hole(LaneSums *sums, Gap gap) {
+    bool has_rows = false;
+    for (size_t lane = 0; lane < sums->lane_count; lane++)
+        has_rows |= sums->lanes[lane].is_expected;
+    for (size_t lane = 0; !has_rows && lane < sums->lane_count; lane++)
+        sums->lanes[lane].is_expected = true;
+    for (size_t i = 0; i < sums->lane_count * sums->input_count; i++)
+        sums->tallies[i].gap = gap_worse(sums->tallies[i].gap, gap);
+}
+
 void lane_sums_done(LaneSums *sums) {
     free(sums->lanes);
     free(sums->tallies);

@@ -42,6 +42,8 @@ typedef struct LaneSums {
 int lane_sums_begin(LaneSums *sums, const Store *store, size_t input_count);
 /* `is_live` marks the store that lane_sums_begin() was given. Returns how many cells it went through, or -ENOMEM. */
 ssize_t lane_sums_add(LaneSums *sums, const Inputs *inputs, const Store *store, bool is_live, RowRun run);
+/* Nothing is kept of a part of the slice. */
+void lane_sums_note_hole(LaneSums *sums, Gap gap);
 void lane_sums_done(LaneSums *sums);
 
 static inline const Tally *lane_sums_tally(const LaneSums *sums, size_t lane, size_t input) {

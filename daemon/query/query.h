@@ -6,6 +6,7 @@
  * It works in small pieces, so that it holds up no tick. Between two calls the store may change in any way: a query
  * keeps no pointer into it, and a slice that has begun keeps its items. */
 
+#include "daemon/query/cursor.h"
 #include "daemon/query/shown.h"
 
 typedef struct QueryRequest {
@@ -26,9 +27,10 @@ typedef struct QueryRequest {
     bool keeps_columns; /* They only grow, even where they would be those of each slice. */
 } QueryRequest;
 
-/* Set `request`, whose lists it borrows, and leave the rest zero. */
+/* Set `request`, whose lists it borrows, and `cursor.archive`. Leave the rest zero. */
 typedef struct Query {
     QueryRequest request;
+    Cursor cursor;
 
     /* These are valid once a call has said QUERY_HAS_SLICE, and until the next call. */
     Inputs inputs;
@@ -49,6 +51,7 @@ typedef struct Query {
 typedef enum QueryProgress {
     QUERY_WORKING,
     QUERY_HAS_SLICE,
+    QUERY_AWAITS_DISK,
     QUERY_RAN_DRY, /* No row is left, so far. The items and columns are valid. */
 } QueryProgress;
 
@@ -61,8 +64,8 @@ typedef struct QueryHorizon {
 #define QUERY_NO_HORIZON ((QueryHorizon){TIME_NEVER, TIME_NEVER})
 
 /* Does a piece of work, and adds to `*work` how many cells of history it went through. Returns a QueryProgress or
- * -ENOMEM. */
-int query_advance(Query *query, const Store *store, QueryHorizon horizon, size_t *work);
+ * a negative errno. */
+int query_advance(Query *query, const Store *store, QueryHorizon horizon, size_t *work, Error *error);
 /* Goes back to `time_ns`, and keeps the columns that it has found. */
 void query_rewind(Query *query, uint64_t time_ns);
 void query_done(Query *query);

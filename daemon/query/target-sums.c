@@ -11,6 +11,8 @@ void target_sums_begin(TargetSums *sums, size_t input_count) {
     arena_done(&sums->arena);
     sums->input_count = input_count;
     sums->outages = NULL;
+    sums->early_hole_seconds = 0;
+    sums->early_hole = GAP_NONE;
     for (size_t i = 0; i < sums->count; i++)
         sums->items[i] = (SliceTarget){.name = sums->items[i].name};
 }
@@ -166,6 +168,31 @@ static void add_ranges(const Pairing *pairing, size_t input, RangeRows rows, Row
     }
 }
 
+/* Marks the targets that lived in this row. */
+static void mark_living(TargetSums *sums, const Pairing *pairing, Tier tier, uint64_t row) {
+    const Span span = timeline_run_span(&pairing->store->timeline, (RowRun){tier, row, 1});
+    for (size_t i = 0; i < sums->count; i++)
+        sums->items[i].lives_on = false;
+    TARGETS_EACH(target, &pairing->store->targets)
+        if (pairing->by_number[target->number])
+            pairing->by_number[target->number]->lives_on = spans_overlap_ns(&target->lives, span) > span_ns(span) / 2;
+}
+
+void target_sums_add_hole(TargetSums *sums, double seconds, Gap gap) {
+    if (!sums->outages) {
+        sums->early_hole_seconds += seconds;
+        sums->early_hole = gap_worse(sums->early_hole, gap);
+        return;
+    }
+    for (SliceTarget *target = sums->items; target < sums->items + sums->count; target++) {
+        if (!target->lives_on)
+            continue;
+        target->lived_seconds += seconds;
+        for (size_t input = 0; input < sums->input_count; input++)
+            target->inputs[input].charges.gap = gap_worse(target->inputs[input].charges.gap, gap);
+    }
+}
+
 ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *store, bool is_live, TargetKind kind,
                         RowRun run) {
     const Span span = timeline_run_span(&store->timeline, run);
@@ -176,6 +203,13 @@ ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *sto
     if (!by_number || !sums->outages || target_sums_list(sums, store, kind, span, is_live) < 0 ||
         pair_targets(sums, &pairing, kind, span) < 0)
         return -ENOMEM;
+
+    if (sums->early_hole != GAP_NONE) {
+        mark_living(sums, &pairing, run.tier, run.first);
+        target_sums_add_hole(sums, sums->early_hole_seconds, sums->early_hole);
+        sums->early_hole = GAP_NONE;
+    }
+    mark_living(sums, &pairing, run.tier, run.first + run.count - 1);
 
     /* A target costs about as much as this many charges. */
     size_t work = 4 * store->targets.count * (inputs->list.count + 2);

@@ -16,6 +16,7 @@ typedef struct SliceTarget {
     TargetName *name;
     double lived_seconds;
     TargetInputSum *inputs; /* NULL if it did not live in this slice. */
+    bool lives_on;          /* It lived in the last row that was added. */
     bool is_sum;            /* Of other targets, or their difference. It has no peak. */
 } SliceTarget;
 
@@ -27,6 +28,10 @@ typedef struct TargetSums {
     size_t input_count;
     Gap *outages; /* By input, the worst of this slice. NULL before its first row. */
     Arena arena;  /* For this slice. */
+
+    /* A hole before the slice's first row: */
+    double early_hole_seconds;
+    Gap early_hole;
 } TargetSums;
 
 void target_sums_begin(TargetSums *sums, size_t input_count);
@@ -36,6 +41,9 @@ int target_sums_list(TargetSums *sums, const Store *store, TargetKind kind, Span
 /* Lists them too. Returns how many cells it went through, or -ENOMEM. */
 ssize_t target_sums_add(TargetSums *sums, const Inputs *inputs, const Store *store, bool is_live, TargetKind kind,
                         RowRun run);
+/* Time of which nothing is kept. Those that lived right before it are taken to have lived through it unmeasured, as
+ * through a pause. At the start of a slice, those that live right after it are. */
+void target_sums_add_hole(TargetSums *sums, double seconds, Gap gap);
 /* Takes those off the list that did not live in this slice. */
 void target_sums_prune(TargetSums *sums);
 void target_sums_done(TargetSums *sums);

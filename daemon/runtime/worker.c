@@ -1,9 +1,12 @@
 #include "daemon/runtime/worker.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/eventfd.h>
+
+#include "common/linux/os.h"
 
 #define STACK_BYTES ((size_t)1 << 20)
 
@@ -107,6 +110,14 @@ void worker_submit(Worker *worker, Job *job) {
 void worker_drain(Worker *worker) {
     while (worker && worker->unfinished > 0)
         finish(worker, pop(worker, &worker->finished, true));
+}
+
+void worker_drain_within(Worker *worker, uint64_t patience_ns) {
+    struct pollfd finished = {.fd = worker->finished_fd, .events = POLLIN};
+    uint64_t until_ns = os_now_ns() + patience_ns;
+    for (uint64_t now_ns; worker->unfinished > 0 && (now_ns = os_now_ns()) < until_ns;)
+        if (poll(&finished, 1, (int)((until_ns - now_ns) / NS_PER_MS) + 1) > 0)
+            on_finished(NULL, worker->finished_fd, 0, worker);
 }
 
 void worker_free(Worker *worker) {

@@ -22,6 +22,8 @@ int worker_new(sd_event *loop, Worker **ret);
 void worker_submit(Worker *worker, Job *job);
 /* Waits until every job is done, also those that are submitted meanwhile. */
 void worker_drain(Worker *worker);
+/* The same, but it gives up after so long, and leaves the rest to the loop. */
+void worker_drain_within(Worker *worker, uint64_t patience_ns);
 /* Drains it first. */
 void worker_free(Worker *worker);
 DEFINE_CLEANUP(Worker *, worker_free);

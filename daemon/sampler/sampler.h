@@ -45,6 +45,8 @@ int sampler_switch(Sampler *sampler, const Setup *setup, uint64_t descriptor_bud
 
 /* Tells the store of a step of the wall clock. Each tick does so too. */
 void sampler_follow_wall_clock(Sampler *sampler);
+/* Ends the row under way now, as before a stop. */
+void sampler_end_row(Sampler *sampler);
 /* Brings the totals up to date, unless they are at most this old. */
 void sampler_freshen(Sampler *sampler, uint64_t max_age_ns);
 /* Brings them up to date, unless clients have had too many such reads of late. Returns whether it did. */

@@ -74,7 +74,7 @@ static int prepare_measures(const Store *store, const Setup *setup, Measures *me
     if (r >= 0)
         r = measures_add_layout(measures, &setup->per_cgroup, &setup->machine);
     if (r >= 0)
-        r = measures_keep_past(measures, &store->measures, timeline_oldest(&store->timeline), os_now_ns());
+        r = measures_keep_past(measures, &store->measures, store_oldest(store), os_now_ns());
     return r;
 }
 

@@ -63,6 +63,10 @@ void sampler_read(Sampler *sampler, bool ends_row) {
     status->sweeps_ns += os_now_ns() - now_ns;
 }
 
+void sampler_end_row(Sampler *sampler) {
+    sampler_read(sampler, true);
+}
+
 void sampler_freshen(Sampler *sampler, uint64_t max_age_ns) {
     if (sampler->has_unread_counters || os_now_ns() - sampler->status.read_ns > max_age_ns)
         sampler_read(sampler, false);

@@ -21,6 +21,7 @@ typedef struct Store {
     uint64_t row_end_ns; /* Where the row under way ends, once a tick has said so. TIME_NEVER until then. */
     uint64_t resumed_ns; /* The end of the last suspend. */
     uint64_t generation;
+    uint64_t archived_from_ns; /* Where history on disk begins, or 0 without any. */
 
     Measures measures;
     uint64_t measures_generation;
@@ -56,6 +57,12 @@ static inline void store_done_cleanup(Store *store) {
 
 static inline const Lanes *store_lanes(const Store *store, Scope scope) {
     return scope == SCOPE_UNCORE ? &store->uncore : &store->cpus;
+}
+
+/* Where history begins, in memory or on disk. */
+static inline uint64_t store_oldest(const Store *store) {
+    uint64_t in_memory_ns = timeline_oldest(&store->timeline);
+    return store->archived_from_ns > 0 ? MIN(store->archived_from_ns, in_memory_ns) : in_memory_ns;
 }
 
 /* NULL when there is none. */

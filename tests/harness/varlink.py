@@ -26,10 +26,12 @@ class Varlink:
     """One connection. A method without a dot in its name belongs to io.pmud. Errors, and the replies to call() and
     stream(), must keep to the interface files."""
 
-    def __init__(self, path):
-        self.socket = socket.socket(socket.AF_UNIX)
+    def __init__(self, path=None, connected=None):
+        self.socket = connected or socket.socket(socket.AF_UNIX)
         self.socket.settimeout(TIMEOUT)
         self.pending = bytearray()
+        if connected:
+            return
         try:
             self.socket.connect(str(path))
         except OSError:

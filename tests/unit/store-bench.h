@@ -71,7 +71,7 @@ static inline bool bench_next(const Bench *bench, Query *query) {
     size_t work = 0;
     int r = QUERY_WORKING;
     while (r == QUERY_WORKING)
-        r = query_advance(query, &bench->store, QUERY_NO_HORIZON, &work);
+        r = query_advance(query, &bench->store, QUERY_NO_HORIZON, &work, &(Error){0});
     assert_true(r >= 0);
     return r == QUERY_HAS_SLICE;
 }

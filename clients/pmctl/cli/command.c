@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 
 static const Option SHARED_OPTIONS[] = {
+    {.name = "file", .argument = "FILE", .help = "read a saved file or a history_dir, not the daemon"},
     {.name = "socket", .argument = "PATH", .help = "the daemon's socket (or PMUD_SOCKET)"},
     {.name = "help", .letter = 'h', .help = "show this help"},
 };
@@ -15,7 +16,9 @@ static const Option *next_option(const Command *command, const Option *option) {
     if (option == last)
         return NULL;
     option = option ? option + 1 : command->options;
-    return option && option->name ? option : SHARED_OPTIONS;
+    if (option && option->name)
+        return option;
+    return command->reads_files ? &SHARED_OPTIONS[0] : &SHARED_OPTIONS[1];
 }
 
 /* Finds the option that `word` names. `*ret_attached` is the value in "--name=VALUE" or "-nVALUE", or NULL. */
@@ -37,6 +40,9 @@ static const Option *find_option(const Command *command, const char *word, const
 static int refuse_option(const Command *command, const char *word, Error *error) {
     char typed[64], candidate[64];
     text_format(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+    if (text_equal(typed, "--file"))
+        return usage_error(error, "%s does not work on a file; top, why, history, diff, report, status and save do",
+                           command->name);
     Suggestion suggestion = {.typed = typed};
     for (const Option *option = NULL; (option = next_option(command, option));) {
         text_format(candidate, sizeof(candidate), "--%s", option->name);

@@ -29,6 +29,7 @@ typedef struct Command {
     const Option *options;   /* Ends with {0}, or is NULL. Every command has --help and --socket besides. */
     size_t min_operands, max_operands;
     bool runs_program; /* Whether it takes "-- CMD". */
+    bool reads_files;  /* Whether it takes --file. */
     /* Returns the exit status, or a negative errno with `error`, which main() prints. */
     int (*run)(const Invocation *call, Error *error);
 } Command;
@@ -40,7 +41,7 @@ typedef struct GivenOption {
 
 struct Invocation {
     const Command *command;
-    const char *socket;
+    const char *socket; /* For connection_open(), so with --file it stands for that. */
     StringList operands;
     char **program; /* What follows "--", ending with NULL; or NULL. */
     LIST(GivenOption) given;

@@ -9,6 +9,7 @@ extern const Command command_history;
 extern const Command command_why;
 extern const Command command_diff;
 extern const Command command_report;
+extern const Command command_save;
 extern const Command command_hotspots;
 extern const Command command_add;
 extern const Command command_drop;

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "clients/pmctl/client/file-server.h"
 #include "clients/pmctl/text/exit-codes.h"
 #include "common/base/quantity.h"
 #include "common/base/text.h"
@@ -15,12 +16,17 @@ enum {
 };
 
 static int explain_silence(const char *path, int timeout_ms, Error *error) {
+    if (text_after(path, FILE_ADDRESS_PREFIX))
+        return error_set(error, ETIMEDOUT, "cannot read %s: it takes too long", text_after(path, FILE_ADDRESS_PREFIX));
     return error_set(error, ETIMEDOUT,
                      "pmud at %s has not answered for %s. It may be stopped or hung: see 'systemctl status pmud'", path,
                      format_duration((uint64_t)timeout_ms * NS_PER_MS).text);
 }
 
 static int explain_loss(const char *path, Error *error) {
+    if (text_after(path, FILE_ADDRESS_PREFIX))
+        return error_set(error, EIO, "cannot read %s: 'pmud --serve-file' has ended",
+                         text_after(path, FILE_ADDRESS_PREFIX));
     return error_set(error, ECONNRESET, "pmud at %s closed the connection. See 'journalctl -u pmud' for why", path);
 }
 
@@ -52,7 +58,18 @@ static int explain_failed_connect(const char *path, int errnum, Error *error) {
     }
 }
 
+static int open_file(Connection *connection, const char *address, Error *error) {
+    pid_t pid = 0;
+    int fd = file_server_start(text_after(address, FILE_ADDRESS_PREFIX), &pid, error);
+    if (fd < 0)
+        return fd;
+    *connection = (Connection){.fd = fd, .cancel_fd = -1, .path = address, .file_server = pid};
+    return 0;
+}
+
 int connection_open(Connection *connection, const char *path, Error *error) {
+    if (text_after(path, FILE_ADDRESS_PREFIX))
+        return open_file(connection, path, error);
     struct sockaddr_un address;
     int r = varlink_address(path, &address, error);
     if (r < 0)
@@ -70,6 +87,8 @@ int connection_open(Connection *connection, const char *path, Error *error) {
 
 void connection_close(Connection *connection) {
     close_cleanup(&connection->fd);
+    if (connection->file_server > 0)
+        file_server_stop(connection->file_server);
     buffer_done(&connection->input);
     *connection = CONNECTION_CLOSED;
 }

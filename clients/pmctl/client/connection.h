@@ -11,9 +11,13 @@ enum {
     CONNECTION_TIMEOUT_MS = 10000
 };
 
+/* In place of a socket, this and the path of a history file. */
+#define FILE_ADDRESS_PREFIX "file:"
+
 typedef struct Connection {
     int fd; /* Owned. -1 when closed. */
     const char *path;
+    pid_t file_server; /* 0 for a daemon. */
     Buffer input;
     /* Borrowed, or -1; set it after opening. Once a reply is slow, input here ends the wait with -ECANCELED, which
      * spoils the connection. */

@@ -166,5 +166,6 @@ const Command command_history = {
             OPTION_JSON,
             {0},
         },
+    .reads_files = true,
     .run = run_history,
 };

@@ -31,8 +31,12 @@ static void print_daemon(const DaemonStatus *status) {
     const json_t *reply = status->reply, *machine = json_object_get(reply, "machine");
     CLEANUP(buffer_done) Buffer topology = {0};
     describe_topology(status, &topology);
-    print_field(stdout, LABEL_WIDTH, "Daemon", "pmud %s, pid %jd, up %s", field_text(reply, "version"),
-                (intmax_t)status->pid, format_span(status->now_us - status->started_us).text);
+    if (status->file)
+        print_field(stdout, LABEL_WIDTH, "File", "of pmud %s, up to %s", field_text(reply, "version"),
+                    format_moment(status->now_us).text);
+    else
+        print_field(stdout, LABEL_WIDTH, "Daemon", "pmud %s, pid %jd, up %s", field_text(reply, "version"),
+                    (intmax_t)status->pid, format_span(status->now_us - status->started_us).text);
     print_field(stdout, LABEL_WIDTH, "Machine", "%s, Linux %s, %s", status->hostname, field_text(machine, "kernel"),
                 buffer_text(&topology));
     const char *model = field_text(machine, "cpu_model");
@@ -72,6 +76,24 @@ static bool is_outdone(const json_t *history, const json_t *tier) {
         is_later |= other == tier;
     }
     return false;
+}
+
+static void print_disk(const DaemonStatus *status) {
+    const json_t *disk = json_object_get(json_object_get(status->reply, "history"), "disk");
+    if (json_is_null(disk))
+        print_field(stdout, LABEL_WIDTH, "On disk", "nothing, so a restart loses history; set history_dir to keep it");
+    if (!json_is_object(disk))
+        return;
+    Message size = message_printf("%s", format_size((uint64_t)field_integer(disk, "bytes")).text);
+    if (!status->file)
+        size = message_printf("%s of %s, for up to %lld days", size.text,
+                              format_size((uint64_t)field_integer(disk, "limit_bytes")).text,
+                              field_integer(disk, "retention_us") / (24 * US_PER_HOUR));
+    print_field(stdout, LABEL_WIDTH, "On disk", "%s: %s", field_text(disk, "path"), size.text);
+    if (json_is_integer(json_object_get(disk, "oldest_us")))
+        print_field(stdout, LABEL_WIDTH, "", "from %s on, with seconds from %s on",
+                    format_moment(field_integer(disk, "oldest_us")).text,
+                    format_moment(field_integer(disk, "seconds_from_us")).text);
 }
 
 static void print_history(const DaemonStatus *status) {
@@ -114,7 +136,9 @@ static void print_cgroups(const json_t *cgroups) {
 static void print_summary(const DaemonStatus *status) {
     print_daemon(status);
     print_cost(json_object_get(status->reply, "cost"));
-    print_history(status);
+    if (!status->file)
+        print_history(status);
+    print_disk(status);
     print_attribution(json_object_get(status->reply, "attribution"));
     print_cgroups(json_object_get(status->reply, "cgroups"));
     const char *reload_error = field_text_or_null(status->reply, "reload_error");
@@ -231,5 +255,6 @@ const Command command_status = {
     .description = "Shows each group and event with its state, coverage and encoding, the reason for\n"
                    "whatever does not count, how far back the history reaches, and what pmud costs.",
     .options = (const Option[]){OPTION_JSON, {0}},
+    .reads_files = true,
     .run = run_status,
 };

@@ -1,6 +1,7 @@
 #include "clients/pmctl/model/daemon-status.h"
 
 #include "clients/pmctl/model/fields.h"
+#include "clients/pmctl/text/timestamp.h"
 #include "common/base/text.h"
 #include "common/events/formula.h"
 
@@ -82,6 +83,7 @@ static int parse_status(DaemonStatus *status, json_t *reply, Error *error) {
         .reply = json_incref(reply),
         .hostname = field_text(machine, "hostname"),
         .cpu_name = field_text(machine, field_text(machine, "cpu_name")[0] ? "cpu_name" : "cpu_model"),
+        .file = field_text_or_null(reply, "file"),
         .pid = field_integer(reply, "pid"),
         .now_us = now_us,
         .started_us = field_integer(reply, "started_us"),
@@ -139,6 +141,16 @@ int daemon_status_add_past(DaemonStatus *status, bool as_available) {
     return 0;
 }
 
+static int64_t step_on_disk_at(const DaemonStatus *status, int64_t time_us) {
+    const json_t *disk = json_object_get(json_object_get(status->reply, "history"), "disk");
+    FIELD_EACH(stretch, disk, "samples")
+        if (time_us >= field_integer(stretch, "start_us") && time_us <= field_integer(stretch, "end_us"))
+            return status->interval_us;
+    bool has_seconds = json_is_integer(json_object_get(disk, "seconds_from_us")) &&
+                       MAX(time_us, status->oldest_us) >= field_integer(disk, "seconds_from_us");
+    return has_seconds ? MAX(status->interval_us, US_PER_SECOND) : INT64_MAX;
+}
+
 int64_t kept_step_at(const DaemonStatus *status, int64_t time_us) {
     int64_t step_us = status->interval_us;
     FIELD_EACH(tier, json_object_get(status->reply, "history"), "tiers") {
@@ -146,7 +158,7 @@ int64_t kept_step_at(const DaemonStatus *status, int64_t time_us) {
         if (status->now_us - MAX(time_us, status->oldest_us) <= field_integer(tier, "retention_us"))
             break;
     }
-    return step_us;
+    return MIN(step_us, step_on_disk_at(status, time_us));
 }
 
 void daemon_status_done(DaemonStatus *status) {

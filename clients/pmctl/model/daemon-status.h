@@ -37,6 +37,7 @@ typedef struct DaemonStatus {
     Arena arena;
     const char *hostname;
     const char *cpu_name;
+    const char *file; /* The history file that answers, or NULL for a daemon. */
     int64_t pid;
     int64_t now_us, started_us, oldest_us, interval_us;
     int64_t settled_us; /* History before this will not change. */

@@ -81,7 +81,7 @@ static int save(const char *path, const void *bytes, size_t size) {
     return is_irreplaceable ? write_in_place(path, bytes, size) : r;
 }
 
-static int check_writable(const char *path, Error *error) {
+int file_check_writable(const char *path, Error *error) {
     struct stat status;
     char copy[PATH_MAX];
     text_format(copy, sizeof(copy), "%s", path);
@@ -93,8 +93,13 @@ static int check_writable(const char *path, Error *error) {
     return 0;
 }
 
+int file_save_whole(const char *path, const void *bytes, size_t size, Error *error) {
+    int r = save(path, bytes, size);
+    return r < 0 ? error_set(error, r, "cannot write %s: %m", path) : 0;
+}
+
 int pending_file_open(PendingFile *file, const char *path, Error *error) {
-    int r = check_writable(path, error);
+    int r = file_check_writable(path, error);
     if (r < 0)
         return r;
     file->path = path;
@@ -105,8 +110,7 @@ int pending_file_open(PendingFile *file, const char *path, Error *error) {
 int pending_file_save(PendingFile *file, Error *error) {
     if (fflush(file->stream) != 0 || ferror(file->stream))
         return error_no_memory(error);
-    int r = save(file->path, file->bytes, file->size);
-    return r < 0 ? error_set(error, r, "cannot write %s: %m", file->path) : 0;
+    return file_save_whole(file->path, file->bytes, file->size, error);
 }
 
 void pending_file_done(PendingFile *file) {

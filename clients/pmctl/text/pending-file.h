@@ -19,6 +19,10 @@ int pending_file_open(PendingFile *file, const char *path, Error *error);
 int pending_file_save(PendingFile *file, Error *error);
 void pending_file_done(PendingFile *file);
 
+/* The same two steps, for output that is gathered elsewhere. */
+int file_check_writable(const char *path, Error *error);
+int file_save_whole(const char *path, const void *bytes, size_t size, Error *error);
+
 static inline void pending_file_done_cleanup(PendingFile *file) {
     pending_file_done(file);
 }

@@ -8,6 +8,7 @@
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/cpus.h"
 #include "tests/sim/kernel/descriptors.h"
+#include "tests/sim/kernel/disk.h"
 #include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"
 #include "tests/sim/kernel/perf.h"
@@ -179,6 +180,11 @@ static json_t *run_command(const json_t *command) {
     if (strcmp(name, "bpf_use") == 0)
         return json_pack("{si sI sI}", "hooks", (int)bpf_use.hooks, "filled_slots", (json_int_t)bpf_use.filled_slots,
                          "flushes", (json_int_t)bpf_use.flushes);
+    if (strcmp(name, "disk") == 0) {
+        disk_trouble = (DiskTrouble){(int)number(command, 1), number(command, 2), number(command, 3)};
+        return json_pack("{sI sI}", "operations", (json_int_t)disk_use.operations, "written_bytes",
+                         (json_int_t)disk_use.written_bytes);
+    }
     if (strcmp(name, "fault_report") == 0)
         return fault_report();
     REQUIRE(change_machine(name, command) || change_clock(name, command) || cause_trouble(name, command),

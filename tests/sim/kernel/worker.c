@@ -51,6 +51,10 @@ void worker_drain(Worker *worker) {
         run_next(worker);
 }
 
+void worker_drain_within(Worker *worker, UNUSED uint64_t patience_ns) {
+    worker_drain(worker);
+}
+
 void worker_free(Worker *worker) {
     if (!worker)
         return;

@@ -165,5 +165,6 @@ const Command command_diff = {
             OPTION_JSON,
             {0},
         },
+    .reads_files = true,
     .run = run_diff,
 };

@@ -79,5 +79,6 @@ const Command command_report = {
             {.name = "json", .help = "write the page's data as JSON instead"},
             {0},
         },
+    .reads_files = true,
     .run = run_report,
 };

@@ -16,6 +16,8 @@ static void draw_title(const Scene *scene) {
     age_us = floor_to(age_us, age_us < US_PER_MINUTE ? US_PER_SECOND : US_PER_MINUTE);
     if (feed->lost)
         text_format(state, sizeof(state), " NO DAEMON since %s ", format_local(feed->status.now_us, "%T %Z").text);
+    else if (feed->status.file)
+        text_format(state, sizeof(state), " FILE to %s ", format_local(feed->status.now_us, "%F %T %Z").text);
     else if (frozen)
         text_format(state, sizeof(state), " FROZEN %s ago ", format_span(MAX(age_us, US_PER_SECOND)).text);
     else
@@ -29,7 +31,7 @@ static void draw_title(const Scene *scene) {
     pen_field(&pen, MIN(display_width(feed->status.hostname), scene->layout.width / 2), ALIGN_LEFT, STYLE_STRONG,
               feed->status.hostname);
     pen_field(&pen, pen_room(&pen) - display_width(state), ALIGN_LEFT, STYLE_FAINT, buffer_text(&machine));
-    Style style = frozen ? STYLE_FROZEN : STYLE_LIVE;
+    Style style = frozen || feed->status.file ? STYLE_FROZEN : STYLE_LIVE;
     pen_text(&pen, feed->lost ? STYLE_ALERT : style, state);
 }
 

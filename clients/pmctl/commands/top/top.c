@@ -212,5 +212,6 @@ const Command command_top = {
             {.name = "ascii", .help = "draw with ASCII only"},
             {0},
         },
+    .reads_files = true,
     .run = run_top,
 };

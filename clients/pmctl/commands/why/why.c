@@ -226,5 +226,6 @@ const Command command_why = {
                    "largest first, over the last hour unless told otherwise. It also says what the\n"
                    "daemon could not see, and which command to run next.",
     .options = (const Option[]){OPTION_AT, OPTION_SINCE, OPTION_UNTIL, OPTION_JSON, {0}},
+    .reads_files = true,
     .run = run_why,
 };

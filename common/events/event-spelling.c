@@ -124,7 +124,8 @@ static int read_terms(const char *at, Spelling *spelling, Error *error) {
     for (at += strspn(at, ", "); *at; at += strspn(at, ", ")) {
         const char *label = text_after(at, "name");
         if (label && label[strspn(label, " ")] == '=') {
-            at = take_label(label + strspn(label, " ="), spelling);
+            const char *value = strchr(label, '=') + 1;
+            at = take_label(value + strspn(value, " "), spelling);
             continue;
         }
         char term[EVENT_MAX_SPELLING + 1] = "";

@@ -136,7 +136,6 @@ def test_work_that_hotplug_hides_is_no_plain_low_rate(sim, events, seconds):
 
 
 def test_a_reload_keeps_cgroup_totals_and_history(daemon):
-    """With BPF, one that no longer matches is still counted."""
     dropped = [DB, 'group="cgroup-software"', *(f'{WEB}",event="{event}"' for event in
                                                 ("cycles", "l3-misses", "dtlb-walks", "page-faults"))]
     never_falls = NeverFalls(daemon, may_vanish=dropped)
@@ -149,9 +148,9 @@ def test_a_reload_keeps_cgroup_totals_and_history(daemon):
     never_falls()
     daemon.advance(2)
     totals = counted(daemon, "instructions")
-    if daemon.status()["attribution"]["mode"] == "bpf":
-        true_of_db = daemon.truth("instructions", cgroup=DB)
-    assert totals == pytest.approx({WEB: daemon.truth("instructions", cgroup=WEB), DB: true_of_db}, rel=1e-6)
+    # What no longer matches leaves /metrics at once with BPF, and else lingers as one that has gone.
+    lingering = {} if daemon.status()["attribution"]["mode"] == "bpf" else {DB: true_of_db}
+    assert totals == pytest.approx({WEB: daemon.truth("instructions", cgroup=WEB), **lingering}, rel=1e-6)
     rates = recent(daemon, "instructions", "cgroup", seconds=60)
     assert (rates[WEB], rates[DB]) == pytest.approx((5e8, rate_of_db), rel=1e-3)
 

@@ -120,8 +120,8 @@ def test_a_storm_keeps_its_name_after_the_culprit_has_restarted(daemon, top, cgr
 def test_bursts_are_picked_by_a_cgroups_names(daemon):
     storm(daemon, API.cgroup("app"), "leak:99", "page-faults")
     for pattern, count in (("payments/api-7d9f", 1), ("app", 1), ("/kubepods.slice", 1), ("proxy", 0), (WEB, 0)):
-        bursts = json.loads(daemon.pmctl("history", "--bursts", "--json", "-e", "page-faults", "--cgroup", pattern).stdout)
-        assert len(bursts) == count, pattern
+        bursts = daemon.pmctl("history", "--bursts", "--json", "-e", "page-faults", "--cgroup", pattern).stdout
+        assert len(json.loads(bursts)) == count, pattern
 
 
 def test_top_goes_from_services_and_pods_to_their_processes_and_back(daemon, top):

@@ -142,7 +142,7 @@ def test_a_short_lived_cgroup_has_the_share_of_what_it_did(sim):
 
 
 def test_hostile_names_stay_text(sim):
-    daemon = sim(machines.skylake(), "-e", f"cpu/event=0xc0,name='{HOSTILE_EVENT}'/", config="[cgroups]\nmatch = /*",
+    daemon = sim(machines.skylake(), "-e", f"cpu/event=0xc0,name={HOSTILE_EVENT}/", config="[cgroups]\nmatch = /*",
                  cgroups={HOSTILE_CGROUP: {"cpus": [0], "share": 1}})
     daemon.advance(3)
     assert "'" + HOSTILE_EVENT in {row["event"] for row in csv_rows(daemon.pmctl("history", "--csv").stdout)}

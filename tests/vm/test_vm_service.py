@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from harness.attribution import counts_in_json
+
 BILLION = 10**9
 EVENT = "instructions:u"
 # Not `auto`, for the reason given in Guest.start_daemon().
@@ -12,7 +14,7 @@ CONFIG = f"[daemon]\nprofiles = none\nevents = {EVENT}\ninterval = 100ms\n"
 CONFIG_PATH = "/etc/pmud/pmud.conf"
 DROP_INS = "/run/systemd/system/pmud.service.d"
 SOMEBODY = "setpriv --reuid 1234 --regid 1234"
-CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON = 1 << 2, 1 << 21, 1 << 38
+CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 1 << 2, 1 << 21, 1 << 38, 1 << 39
 
 
 class Service:
@@ -95,7 +97,7 @@ def test_only_the_opener_has_capabilities(guest, service):
     main, opener = service.processes()
     assert main == service.show("MainPID")
     assert service.capabilities(main) == {"Prm": 0, "Eff": 0, "Amb": 0}
-    assert service.capabilities(opener)["Eff"] == CAP_SYS_ADMIN | CAP_PERFMON | CAP_DAC_READ_SEARCH
+    assert service.capabilities(opener)["Eff"] == CAP_SYS_ADMIN | CAP_PERFMON | CAP_BPF | CAP_DAC_READ_SEARCH
     assert guest.run(f"stat -c %U /proc/{main} /proc/{opener}").stdout == "pmud\npmud\n"
 
 
@@ -209,7 +211,8 @@ def test_perfmon_drop_in_needs_paranoid_2(guest, service):
 
     guest.run("systemctl reset-failed; echo 2 >/proc/sys/kernel/perf_event_paranoid")
     service.start()
-    assert service.capabilities(service.processes()[1])["Prm"] == CAP_PERFMON
+    assert service.capabilities(service.processes()[1])["Prm"] == CAP_PERFMON | CAP_BPF
+    assert guest.status()["attribution"]["mode"] == "bpf"
     guest.run("cd /sys/devices/system/cpu/cpu1; echo 0 >online; echo 1 >online; sleep 2; systemctl reload pmud")
     service.check_counts(cpu=1)
 
@@ -236,9 +239,36 @@ def test_journal_entries_are_structured_and_few(guest, service):
     assert service.journal() == entries
 
 
-def test_instructions_of_two_services_by_cgroup(guest, service):
+@pytest.mark.parametrize("rivals, tolerance", [(0, 0.01), (2, 0.05)], ids=["alone", "multiplexed"])
+def test_with_no_cgroups_section_instructions_go_to_their_service_and_process(guest, service, rivals, tolerance):
+    work = {"work-a": 2 * BILLION, "work-b": 4 * BILLION}
+    service.start()
+    for name, instructions in work.items():
+        guest.write(f"/run/systemd/system/{name}.service",
+                    f"[Service]\nType=oneshot\nExecStart=/usr/bin/loop 0 {instructions}\n")
+    # Both share CPU 0 with each other and with work outside, and are gone when they are asked for.
+    guest.run(f"""
+        systemctl daemon-reload
+        rival 0 flexible {rivals} 6 sh -c 'loop 0 {BILLION} & systemctl start work-a work-b; wait'
+        sleep 1
+    """)
+    attribution = guest.status()["attribution"]
+    assert (attribution["mode"], attribution["back_offs"]) == ("bpf", 0)
+    steps = {by: json.loads(guest.run(f"pmctl history --json --step 1s --by {by} --cgroup 'work-*'").stdout)
+             for by in ("cgroup", "process")}
+    services = counts_in_json(steps["cgroup"])
+    assert {name: services[f"/system.slice/{name}.service"] for name in work} == pytest.approx(work, rel=tolerance)
+    loops = [count for name, count in counts_in_json(steps["process"]).items() if name.startswith("loop:")]
+    assert sorted(loops) == pytest.approx(list(work.values()), rel=tolerance)
+    coverages = [row["values"][EVENT]["coverage"] for step in steps["cgroup"] for row in step["rows"][:-1]]
+    assert min(coverages) < 0.5 if rivals else min(coverages) == 1
+
+
+@pytest.mark.parametrize("mode", ["bpf", "perf"])
+def test_instructions_of_two_services_by_cgroup(guest, service, mode):
     work = {"work-a": 2 * BILLION, "work-b": 5 * BILLION}
-    service.start(CONFIG + f"[cgroups]\nmatch = /system.slice/work-*.service\nevents = {EVENT}\n")
+    service.start(CONFIG + f"[cgroups]\nmatch = /system.slice/work-*.service\nevents = {EVENT}\n"
+                           f"[attribution]\nmode = {mode}\n")
     for name, instructions in work.items():
         # Both share CPU 0 with each other and with work outside. They wait to be noticed, and stay to be read.
         guest.write(f"/run/systemd/system/{name}.service", f"""
@@ -260,10 +290,11 @@ def test_instructions_of_two_services_by_cgroup(guest, service):
     assert metrics.value("pmu_events_total", cpu=0, event=EVENT) > 10 * BILLION
 
 
-def test_cgroup_counting_resumes_after_hotplug(guest, service):
+@pytest.mark.parametrize("mode", ["bpf", "perf"])
+def test_cgroup_counting_resumes_after_hotplug(guest, service, mode):
     # An idle cgroup's times stand still, as those of an unplugged CPU do, so this loss is the hardest to notice.
     guest.run("mkdir /sys/fs/cgroup/mine")
-    service.start(CONFIG + f"[cgroups]\nmatch = /mine\nevents = {EVENT}\n")
+    service.start(CONFIG + f"[cgroups]\nmatch = /mine\nevents = {EVENT}\n[attribution]\nmode = {mode}\n")
     guest.run(f"""
         work() {{ sleep 2; sh -c "echo 0 >/sys/fs/cgroup/mine/cgroup.procs; exec loop 1 $1"; sleep 0.3; }}
         work {BILLION}

@@ -44,12 +44,17 @@ typedef struct CgroupSource {
     for (CgroupGroup *group = (cgroup)->groups.items; \
          (group) && (group) < (cgroup)->groups.items + (cgroup)->groups.count; (group)++)
 
+static uint64_t last_sign_ns(const CountedCgroup *cgroup) {
+    uint64_t sign_ns = cgroup->listed_ns;
+    EACH_GROUP(own, cgroup)
+        sign_ns = MAX(sign_ns, own->ran_ns);
+    return sign_ns;
+}
+
 /* Its life ends with its last sign. A dead cgroup reads as idle, while a new one at its path may be at work.
  * An open counter would keep the dead one in the kernel. */
 static void cgroup_done(CountedCgroup *cgroup) {
-    uint64_t end_ns = cgroup->listed_ns;
-    EACH_GROUP(own, cgroup)
-        end_ns = MAX(end_ns, own->ran_ns);
+    uint64_t end_ns = last_sign_ns(cgroup);
     cgroup_groups_done(&cgroup->groups);
     if (cgroup->target)
         store_end_target(cgroup->target, end_ns);
@@ -218,6 +223,7 @@ static void settle(Source *source, bool commits) {
         source->context->status->cgroups = (CgroupStatus){0};
     }
     CGROUPS_EACH(cgroup, own) {
+        cgroup->listed_ns = last_sign_ns(cgroup);
         if (commits)
             cgroup_groups_take_over(&cgroup->prepared, &cgroup->groups);
         cgroup_groups_done(commits ? &cgroup->groups : &cgroup->prepared);

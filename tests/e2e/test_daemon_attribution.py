@@ -35,6 +35,10 @@ os._exit(0)
 STORM = """
 import os, sys
 os.nice(-20)
+if os.path.exists("/proc/self/autogroup"):  # Then a process's nice value counts only within its session.
+    os.setsid()
+    with open("/proc/self/autogroup", "w") as group:
+        group.write("-20")
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 there, back = os.pipe(), os.pipe()
 is_parent = os.fork() != 0
@@ -109,6 +113,8 @@ def test_with_no_configuration_a_short_job_is_charged_to_its_cgroup_and_process(
 def test_a_storm_of_context_switches_is_named_then_turns_it_off_and_it_returns(pmud, parent):
     cpus = len(os.sched_getaffinity(0))
     daemon = start(pmud, f"[attribution]\nmax_overhead = {3 / cpus}%\n")
+    if (parent / "cpu.weight").exists():
+        (parent / "cpu.weight").write_text("10000")
     for name in "ab":
         (parent / name).mkdir()
     command = [sys.executable, "-S", "-c", STORM, parent / "a/cgroup.procs", parent / "b/cgroup.procs"]

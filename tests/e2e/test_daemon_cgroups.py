@@ -1,4 +1,4 @@
-"""Counting per cgroup on this kernel, in cgroups that the tests make."""
+"""Counting per cgroup with counters of its own on this kernel, in cgroups that the tests make."""
 
 import os
 import re
@@ -36,7 +36,10 @@ def parent():
 
 
 def start(pmud, parent, glob="*", limit=64):
+    """test_daemon_attribution.py has BPF."""
     return pmud("-e", "page-faults", config=f"""
+        [attribution]
+        mode = perf
         [cgroups]
         match = /{parent.name}/{glob}
         events = page-faults, context-switches

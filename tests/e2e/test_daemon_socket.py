@@ -75,7 +75,8 @@ def test_a_bad_call_is_refused_and_the_connection_goes_on(daemon):
             ("History", {"events": [1]}, "InvalidParameter.*events"),
             ("History", {"events": ["page-fault"]}, "NoSuchEvent.*did you mean 'page-faults'"),
             ("History", {"cpus": "8000"}, "BadRequest.*none of those CPUs"),
-            ("History", {"by": "cgroup"}, r"BadRequest.*\[cgroups\]"),
+            ("History", {"top": 3}, "BadRequest.*only with by = cgroup"),
+            ("History", {"by": "process", "top": 0}, "InvalidParameter.*top"),
             ("Watch", {}, "ExpectedMore"),
             ("Pause", {"duration_us": 2 ** 62}, "BadRequest.*24h"),
         ]:

@@ -26,6 +26,10 @@ def stopped_opener(daemon):
             os.kill(opener, signal.SIGCONT)
 
 
+def count_events(daemon):
+    return sum(event["scope"] != "cgroup" for event in daemon.status()["events"])
+
+
 def wait_for_ticks(daemon, count):
     since_us = daemon.status()["now_us"]
     wait_for(lambda: len(daemon.history(events=["page-faults"], start_us=since_us)[1]) >= count, f"{count} ticks")
@@ -42,8 +46,8 @@ def test_a_reload_waits_for_a_stopped_opener_and_nothing_else_does(pmud):
     with stopped_opener(daemon):
         reload = start_reload(daemon)
         wait_for_ticks(daemon, 20)
-        assert reload.poll() is None and len(daemon.status()["events"]) == 1
-    assert (reload.communicate()[0], reload.returncode) == ("Reloaded.\n", 0) and len(daemon.status()["events"]) == 2
+        assert reload.poll() is None and count_events(daemon) == 1
+    assert (reload.communicate()[0], reload.returncode) == ("Reloaded.\n", 0) and count_events(daemon) == 2
 
 
 def test_counters_that_a_stopped_opener_cannot_open_are_a_gap_until_it_runs_again(pmud):
@@ -80,8 +84,8 @@ def test_ticks_go_on_while_tracepoints_are_planned_and_closed(pmud):
     with start_reload(daemon) as reload:
         answers_meanwhile = 0
         while reload.poll() is None:
-            answers_meanwhile += len(daemon.status()["events"]) == 1
-    assert reload.returncode == 0 and len(daemon.status()["events"]) == 21 and answers_meanwhile > 20
+            answers_meanwhile += count_events(daemon) == 1
+    assert reload.returncode == 0 and count_events(daemon) == 21 and answers_meanwhile > 20
     daemon.reload(BASE)
     wait_for(lambda: sum("perf_event" in os.path.realpath(link) for link in Path(f"/proc/{daemon.pid}/fd").iterdir()) ==
              daemon.status()["cost"]["counter_descriptors"], "the worker to close them")

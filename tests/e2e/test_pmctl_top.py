@@ -39,7 +39,7 @@ def test_each_view_finds_the_cpu_that_takes_page_faults(pmud, top, cleanup):
     screen.press("Left")
     screen.expect("FROZEN", "▲")
     screen.press("3")
-    screen.expect("counting per cgroup is off")
+    screen.expect(r"\[3 Services\]", r"^\(other\) |counting per cgroup is off|nothing is counted per cgroup")
     screen.press("4")
     screen.expect("^TIME +EVENT", absent=["Searching"])
     screen.press("F10")

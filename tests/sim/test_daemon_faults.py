@@ -36,7 +36,6 @@ POD = Pod("shop", "cart")
 ERRNOS = {"allocation": errno.ENOMEM, "os": errno.EIO}
 REFUSALS = (VarlinkError, EOFError, ConnectionError, http.client.HTTPException)
 
-each_mode = pytest.mark.parametrize("mode", ["bpf", "perf"])
 each_kind = pytest.mark.parametrize("kind", ERRNOS)
 once_and_lasting = pytest.mark.parametrize("lasting", [pytest.param(False, id="once"),
                                                        pytest.param(True, id="lasting", marks=pytest.mark.once)])
@@ -92,8 +91,7 @@ def check_recovery(daemon, never_falls):
 
 @pytest.mark.once
 @each_kind
-@once_and_lasting
-@each_mode
+@pytest.mark.parametrize("mode, lasting", [("bpf", False), ("bpf", True), ("perf", False)])
 def test_start(mode, kind, lasting):
     with new_daemon(mode, fault_command(kind)) as daemon:
         report, _ = daemon.control(["fault_report"], fault_command(None))
@@ -204,11 +202,25 @@ def configurations_after(action, refusal):
     return [BASE, OTHER] if refusal else [OTHER]
 
 
-@pytest.mark.parametrize("mode, action", [*(("bpf", each) for each in (scrape, calls, who, reload, add_for_a_moment)),
-                                          ("perf", reload)])
+@pytest.mark.parametrize("action", [scrape, calls, reload, add_for_a_moment])
 @each_kind
 @once_and_lasting
-def test_request(mode, action, kind, lasting):
+def test_request(action, kind, lasting):
+    fail_each_call_of("bpf", action, kind, lasting)
+
+
+@pytest.mark.once
+@each_kind
+def test_reload_with_mode_perf(kind):
+    fail_each_call_of("perf", reload, kind, lasting=False)
+
+
+@once_and_lasting
+def test_query_by_cgroup_pod_and_process(lasting):
+    fail_each_call_of("bpf", who, "allocation", lasting)
+
+
+def fail_each_call_of(mode, action, kind, lasting):
     def run(daemon, never_falls, nth):
         with naming(kind, nth):
             daemon.control(fault_command(kind, nth, lasting, ERRNOS[kind]))

@@ -1,7 +1,7 @@
 """Random hotplug, rivals, reloads, pauses, stalls, clock steps and cgroups, on counters that start near 2^64.
 
 SOAK_SEED and SOAK_DAYS choose another run than the short ones that are always made. An even seed attributes by BPF,
-and an odd one by counters for each cgroup."""
+with short jobs and storms of context switches too, and an odd one by counters for each cgroup."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import random
 import pytest
 
 from harness import machines
-from harness.attribution import OTHER
+from harness.attribution import OTHER, counts, place_of, run_process, set_switches
 from harness.truth import NeverFalls, assert_counts_from_now, by_cpu, cgroup_rows, column, fresh
 from harness.workload import VARIED
 
@@ -72,7 +72,7 @@ class Soak:
         self.cpus = daemon.machine.ids
         self.rivals = []
         self.services = []
-        self.shares_compared = self.rows_compared = 0
+        self.shares_compared = self.rows_compared = self.jobs_compared = 0
         self.now = 0
         self.blind_until = dict.fromkeys(self.cpus, RECOVERY_SECONDS)
         self.excused = {(event, cpu): 0 for event in STEADY + CHANGING for cpu in self.cpus}
@@ -226,10 +226,41 @@ class Soak:
     def short_stall(self):
         self.pass_time(3, self.daemon.stall)
 
+    def job(self):
+        """A short process is never charged too much, and on a CPU that is left in peace it is charged in full."""
+        daemon, cpu = self.daemon, self.random.choice(sorted(self.daemon.workload.online))
+        name, is_seen = f"job:{self.random.randrange(10, 10**6)}", self.blind_until[cpu] < self.now
+        run_process(daemon, "/", name, [cpu], 0.1)
+        self.pass_time(10 ** self.random.uniform(-2, 0), daemon.advance)
+        run_process(daemon, "/", name)
+        self.pass_time(3, daemon.advance)
+        truth = daemon.truth("page-faults", cgroup=place_of("/", name))
+        count = counts(daemon, "page-faults", "process", since_us=6 * 10**6).get(name, 0)
+        assert (0.99 * truth if is_seen else 0) <= count <= 1.01 * truth, name
+        self.jobs_compared += is_seen
+
+    def storm(self):
+        """It costs the cgroups their counts until attribution is back, and the machine nothing."""
+        def go_on(seconds):
+            for service in self.services:
+                self.disturb_service(service, seconds)
+            self.pass_time(seconds, self.daemon.advance)
+
+        set_switches(self.daemon, 10**6)
+        go_on(self.random.uniform(0.1, 20))
+        set_switches(self.daemon, 0)
+        since = self.now
+        go_on(2)
+        while self.daemon.status()["attribution"]["detail"] != "processes":
+            assert self.now - since < 2000, "it has not come back"
+            go_on(10)
+        self.disturb(self.cpus)
+
     def step(self):
+        of_bpf = [self.job, self.job, self.storm] if self.mode == "bpf" else []
         self.random.choice([self.hotplug, self.rival_comes, self.rival_goes, self.rival_goes, self.reload, self.pause,
                             self.stall, self.slow_sweeps, self.step_clock, self.change_load, self.service_comes,
-                            self.service_comes, self.service_goes, self.compare_shares])()
+                            self.service_comes, self.service_goes, self.compare_shares, *of_bpf])()
         self.pass_time(10 ** self.random.uniform(-3, 3), self.daemon.advance)
         if self.random.random() < 0.5:
             self.check()
@@ -335,6 +366,7 @@ def test_totals_stay_true_and_resources_flat(sim, seed):
         soak.service_comes()
         soak.compare_shares()
     last = soak.calm()
+    assert mode != "bpf" or (soak.jobs_compared > 0 and daemon.status()["attribution"]["back_offs"] > 0)
 
     metrics = fresh(daemon)
     shares = {event: round(metrics.sum("pmu_events_total", event=event) / daemon.truth(event), 4)

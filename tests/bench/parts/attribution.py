@@ -105,5 +105,5 @@ def rows_for(count: int, modes: list[str]) -> list[list]:
 
 def run() -> None:
     table(["Attribution", "Cgroups", f"Named of the {BUSY} busy", "The daemon, of one CPU", "In switches, of one CPU",
-           "Perf descriptors", "History", "Private memory"],
+           "Perf descriptors", "Set aside for history", "Private memory"],
           rows_for(BUSY, ["bpf"]) + rows_for(ALL, ["off", "bpf", "perf"]))

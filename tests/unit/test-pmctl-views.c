@@ -15,7 +15,7 @@ static const int64_t NOW_US = 1748865600 * US_PER_SECOND + 345678;
 static SeriesInfo misses = {.name = "l3-misses", .unit = ""};
 
 static FrameCell measured(double value) {
-    return (FrameCell){.value = value, .peak = value, .coverage = 1};
+    return (FrameCell){.value = value, .peak = value, .coverage = 1, .lifetime = 1};
 }
 
 static void nested_cgroups_are_in_one_share_only(UNUSED void **state) {

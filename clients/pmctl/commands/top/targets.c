@@ -22,7 +22,7 @@ bool can_open_target(const Scene *scene) {
 
 void open_target(Choices *choices, const Scene *scene) {
     const FrameColumn *target = selected_target(scene);
-    if (scene->by == ROLLUP_PROCESS)
+    if (!target || scene->by == ROLLUP_PROCESS)
         return;
     if (column_is_other(target)) {
         error_format(&choices->complaint, 0, "(other) is no one service; b goes on to all processes");

@@ -1,5 +1,6 @@
 /* Times the daemon's own work on a simulated machine, and prints it as JSON. It takes pmud's flags.
- * Once the groups are open, a read makes up its values in a few instructions, so that no simulation is timed. */
+ * Once the groups are open, a read makes up its values in a few instructions, so that no simulation is timed.
+ * It loads no BPF program, as a flush cannot be timed apart from the simulation. */
 
 #include <time.h>
 
@@ -60,7 +61,8 @@ static int measure(Sampler *sampler) {
     static char packed[8 << 20];
     RunInfo info;
     run_info_init(&info, 0);
-    Exporter exporter = {.sampler = sampler, .store = sampler->store, .info = &info};
+    static Incidents incidents;
+    Exporter exporter = {.sampler = sampler, .store = sampler->store, .incidents = &incidents, .info = &info};
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
     size_t scrapes = 0;
     double all_ticks = 0;

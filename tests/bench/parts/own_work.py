@@ -1,24 +1,41 @@
 """pmud's own code on simulated machines, without the reads themselves, beside the last release's."""
 
-import contextlib
 import json
 import statistics
+import sys
+import tempfile
+from pathlib import Path
 
 import contenders
 import harness
 import release
 from figures import number, ratio, spread, table
-from harness import BUILD, machines
-from harness.simulator import SimulatedDaemon
+from harness import BUILD, ROOT
 
 SIXTEEN_EVENTS = ("cycles,instructions,l3-misses,l3-accesses,dtlb-walks,dtlb-store-walks,itlb-walks,branches,"
                   "branch-misses,remote-dram-accesses,ref-cycles," + contenders.EVENTS)
 SIZES = (128, 256, 512)
 ROUNDS = 11
+# Each build's simulator takes the description that its own harness writes.
+DESCRIBE = """
+import contextlib, sys
+from harness import machines, simulator
+simulator.SimulatedDaemon.PROGRAM = "bench/own-work"
+with contextlib.closing(simulator.SimulatedDaemon(machines.sparse_512(int(sys.argv[1])))) as daemon:
+    print(daemon.machine_path.read_text())
+"""
 
 
-def measure(program: object, machine: SimulatedDaemon) -> dict[str, float]:
-    figures = json.loads(harness.run(program, "-c", machine.config, "-e", SIXTEEN_EVENTS, env=machine.env).stdout)
+def describe_machine(tree: Path, program: Path, cpus: int, folder: Path) -> Path:
+    path = folder / f"{tree.name}-{cpus}.json"
+    path.write_text(harness.run(sys.executable, "-Bc", DESCRIBE, cpus,
+                                env={"PYTHONPATH": tree / "tests", "BUILD": program.parents[1]}).stdout)
+    return path
+
+
+def measure(program: Path, machine: Path) -> dict[str, float]:
+    figures = json.loads(harness.run(program, "-c", "/dev/null", "-e", SIXTEEN_EVENTS,
+                                     env={"PMUD_SIM_MACHINE": machine}).stdout)
     if figures["series"] < 16:
         raise RuntimeError(f"the simulated machine counts only {figures['series']} events")
     return figures
@@ -29,15 +46,13 @@ def column(rounds: list[dict[str, float]], key: str) -> list[float]:
 
 
 def run() -> None:
-    programs = BUILD / "bench/own-work", release.program("bench/own-work")
-    ours, released = ({count: [] for count in SIZES} for _ in programs)
-    with contextlib.ExitStack() as stack:
-        simulated = {count: stack.enter_context(contextlib.closing(SimulatedDaemon(machines.sparse_512(count))))
-                     for count in SIZES}
-        for _ in range(ROUNDS):
-            for count, machine in simulated.items():
-                for results, program in zip((ours, released), programs):
-                    results[count].append(measure(program, machine))
+    builds = (ROOT, BUILD / "bench/own-work"), (release.sources(), release.program("bench/own-work"))
+    ours, released = ({count: [] for count in SIZES} for _ in builds)
+    with tempfile.TemporaryDirectory() as folder:
+        turns = [(results[count], program, describe_machine(tree, program, count, Path(folder)))
+                 for count in SIZES for results, (tree, program) in zip((ours, released), builds)]
+        for rounds, program, machine in turns * ROUNDS:
+            rounds.append(measure(program, machine))
 
     rows = []
     for count in SIZES:

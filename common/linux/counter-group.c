@@ -84,7 +84,7 @@ void counter_group_close(const int *fds, size_t count) {
 }
 
 int counter_group_read(int leader_fd, size_t count, GroupReading *reading) {
-    size_t size = offsetof(GroupReading, values) + count * sizeof(reading->values[0]);
+    size_t size = group_reading_size(count);
     ssize_t length = os_perf_read(leader_fd, reading, size);
     /* An inherited group cannot be read while a descendant's copy of it is half built or half gone. That passes. */
     for (int retries = 0; length == -ECHILD && retries < MOST_RETRIES; retries++) {

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -67,6 +68,11 @@ typedef struct GroupReading {
     uint64_t running_ns;
     uint64_t values[GROUP_MAX_EVENTS];
 } GroupReading;
+
+/* The part of one that a group of so many events fills. */
+static inline size_t group_reading_size(size_t count) {
+    return offsetof(GroupReading, values) + count * sizeof(uint64_t);
+}
 
 /* All or nothing. The caller owns `fds`, leader first, and must keep each open: closing one shrinks the group.
  * On failure `*ret_failed` is the index of the event that was refused. */

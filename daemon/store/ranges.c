@@ -6,41 +6,6 @@
  * event. Most cgroups do next to nothing, and their ranges would be noise that takes the room of others' history. */
 #define LEAST_SHARE 0.01F
 
-static void add_sample_row(Range *ranges, size_t lane_count, const Formula *formula, const Sample *const *rows) {
-    size_t count = formula->inputs.count;
-    double rates[FORMULA_MAX_INPUTS], sums[FORMULA_MAX_INPUTS] = {0};
-    for (size_t cell = 1; cell <= lane_count; cell++) {
-        bool is_measured = true;
-        for (size_t i = 0; i < count; i++) {
-            rates[i] = rows[i][cell].rate;
-            is_measured &= (rows[i][cell].packed & SAMPLE_SECONDS_MASK) != 0;
-        }
-        if (!is_measured)
-            continue;
-        double value = formula_evaluate(formula, rates);
-        range_add(&ranges[cell], value, value);
-        for (size_t i = 0; i < count; i++)
-            sums[i] += rates[i];
-    }
-    double value = formula_evaluate(formula, sums);
-    range_add(&ranges[0], value, value);
-}
-
-void ranges_add_samples(Range *ranges, size_t lane_count, const Formula *formula, const Series *const *inputs,
-                        RowRun run) {
-    for (uint64_t number = run.first; number < run.first + run.count; number++) {
-        const Sample *rows[FORMULA_MAX_INPUTS];
-        bool has_all = true;
-        for (size_t i = 0; i < formula->inputs.count; i++) {
-            rows[i] = ring_row(&inputs[i]->machine.rows[TIER_SAMPLES], number);
-            has_all &= rows[i] != NULL;
-            lane_count = MIN(lane_count, inputs[i]->machine.lane_count);
-        }
-        if (has_all)
-            add_sample_row(ranges, lane_count, formula, rows);
-    }
-}
-
 void ranges_add_merged(Range *ranges, size_t lane_count, const Series *range, RowRun run) {
     size_t width = row_width(MIN(lane_count, range->machine.lane_count));
     for (uint64_t number = run.first; number < run.first + run.count; number++) {

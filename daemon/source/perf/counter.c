@@ -242,16 +242,24 @@ static inline int read_machine_group(const Group *group, size_t lane, const Swee
     return r;
 }
 
-/* Reads the group, and says when. The kernel tells how long the machine's counter has counted, so the sweep's start
- * will do, unless we were stopped on the way. A cgroup's rate goes by our clock, so there the instant matters. */
+/* The kernel tells how long the machine's counter has counted, so the sweep's start will do as the time of a read,
+ * unless we were stopped on the way. */
+static inline bool was_stopped(const Counter *counter, const GroupReading *reading, const Sweep *sweep) {
+    uint64_t expected_ns = span_ns((Span){counter->read_ns, sweep->now_ns});
+    return reading->enabled_ns - counter->scaler.enabled_ns > expected_ns + NS_PER_SECOND;
+}
+
+static uint64_t time_of_read(const Counter *counter, int result, const GroupReading *reading, const Sweep *sweep) {
+    return result >= 0 && was_stopped(counter, reading, sweep) ? sweep_clock(sweep) : sweep->now_ns;
+}
+
+/* Reads the group, and says when. A cgroup's rate goes by our clock, so there the instant matters. */
 static inline int read_group(const Group *group, size_t lane, const Sweep *sweep, GroupReading *reading,
                              uint64_t *ret_ns) {
     const Counter *counter = counter_of(group, lane);
     if (!group_counts_cgroup(group)) {
         int r = read_machine_group(group, lane, sweep, reading);
-        uint64_t expected_ns = span_ns((Span){counter->read_ns, sweep->now_ns});
-        bool was_stopped = r >= 0 && reading->enabled_ns - counter->scaler.enabled_ns > expected_ns + NS_PER_SECOND;
-        *ret_ns = was_stopped ? sweep_clock(sweep) : sweep->now_ns;
+        *ret_ns = time_of_read(counter, r, reading, sweep);
         return r;
     }
 
@@ -326,18 +334,15 @@ static void follow_failed_read(Group *group, size_t lane, int error, uint64_t re
     }
 }
 
-static inline void sweep_open(Group *group, size_t lane, Sweep *sweep) {
+static void follow_read(Group *group, size_t lane, int result, GroupReading *reading, uint64_t read_ns, Sweep *sweep) {
     Counter *counter = counter_of(group, lane);
-    GroupReading reading;
-    uint64_t read_ns;
-    int r = read_group(group, lane, sweep, &reading, &read_ns);
-    if (r < 0) {
-        follow_failed_read(group, lane, r, read_ns, sweep);
+    if (result < 0) {
+        follow_failed_read(group, lane, result, read_ns, sweep);
         return;
     }
 
     uint64_t since_ns = MAX(counter->read_ns, group->context->store->resumed_ns);
-    Verdict verdict = account(group, lane, &reading, read_ns);
+    Verdict verdict = account(group, lane, reading, read_ns);
     counter->phase = PHASE_COUNTING;
     if (verdict == VERDICT_MEASURED && group->plan->has_hardware && !group->plan->pinned)
         group_lane(group, lane)->hardware_ran_ns = sweep->now_ns;
@@ -362,14 +367,9 @@ static void commit_carry(Group *group, size_t lane, Sweep *sweep) {
         sweep->pending_rows = MAX(sweep->pending_rows, pending->rows);
 }
 
-void counter_sweep(Group *group, size_t index, Sweep *sweep) {
+static void finish_sweep(Group *group, size_t index, Sweep *sweep) {
     Counter *counter = counter_of(group, index);
     const Lane *lane = group_lane(group, index);
-    if (counter->phase == PHASE_RESTING)
-        sweep_resting(group, index, sweep);
-    else if (counter->phase != PHASE_CLOSED)
-        sweep_open(group, index, sweep);
-
     if (counter->hotplugs != lane->hotplugs || !lane->online || !lane->wanted)
         counter_close(group, index, lane->wanted ? GAP_OFFLINE : GAP_ABSENT);
     if (counter->phase == PHASE_CLOSED) {
@@ -380,6 +380,52 @@ void counter_sweep(Group *group, size_t index, Sweep *sweep) {
     } else if (nears_its_limit(group, index)) {
         sweep->left_closed = true;
     }
+}
+
+void counter_sweep(Group *group, size_t lane, Sweep *sweep) {
+    const Counter *counter = counter_of(group, lane);
+    if (counter->phase == PHASE_RESTING) {
+        sweep_resting(group, lane, sweep);
+    } else if (counter->phase != PHASE_CLOSED) {
+        GroupReading reading;
+        uint64_t read_ns;
+        int r = read_group(group, lane, sweep, &reading, &read_ns);
+        follow_read(group, lane, r, &reading, read_ns, sweep);
+    }
+    finish_sweep(group, lane, sweep);
+}
+
+/* Not inline: it would give the plain way its large frame. */
+__attribute__((noinline)) static void follow_odd_read(Group *group, size_t lane, int result, const GroupReading *found,
+                                                      Sweep *sweep) {
+    GroupReading reading;
+    memcpy(&reading, found, group_reading_size(group->plan->slots.count));
+    follow_read(group, lane, result, &reading, time_of_read(counter_of(group, lane), result, found, sweep), sweep);
+    finish_sweep(group, lane, sweep);
+}
+
+bool counter_sweep_unless_plain(Group *group, size_t index, Sweep *sweep, GroupReading *reading) {
+    const Counter *counter = counter_of(group, index);
+    Lane *lane = &group->context->store->cpus.items[index];
+    bool is_there = counter->hotplugs == lane->hotplugs && lane->online && lane->wanted;
+    if (counter->phase != PHASE_COUNTING || !is_there || !scaler_is_settled(&counter->scaler)) {
+        counter_sweep(group, index, sweep);
+        return false;
+    }
+    int r = read_machine_group(group, index, sweep, reading);
+    if (r < 0 || !scaler_has_run(&counter->scaler, reading) || was_stopped(counter, reading, sweep)) {
+        follow_odd_read(group, index, r, reading, sweep);
+        return false;
+    }
+    if (group->plan->has_hardware && !group->plan->pinned)
+        lane->hardware_ran_ns = sweep->now_ns;
+    return true;
+}
+
+void counter_account(Group *group, size_t lane, const GroupReading *reading, const Sweep *sweep) {
+    GroupReading whole;
+    memcpy(&whole, reading, group_reading_size(group->plan->slots.count));
+    account(group, lane, &whole, sweep->now_ns);
 }
 
 void counter_follow_hotplug(Group *group, size_t lane, const Sweep *sweep) {

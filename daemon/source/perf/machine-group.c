@@ -36,16 +36,11 @@ static void add_gauges_and_late_counts(Group *group, size_t lane, const GroupRea
     }
 }
 
-/* The daemon's innermost loop. It uses locals, as the compiler must assume that a store to a lane changes the rest. */
-static inline void add_counts(const MachineGroup *own, size_t lane, const GroupReading *deltas,
-                              const Estimate *estimate) {
-    const float covered_ns = (float)(int64_t)estimate->covered_ns, running_ns = (float)(int64_t)estimate->running_ns;
-    const double factor = estimate->factor;
-    const PlannedGroup *plan = own->group.plan;
-    Series *const *series = own->series;
-    for (const Feed *feed = plan->feeds.items, *end = feed + plan->feeds.count; feed != end; feed++)
-        lane_add(&series[feed->series]->machine.lanes[lane],
-                 (double)(int64_t)deltas->values[feed->slot] * (feed->scale * factor), covered_ns, running_ns);
+static void add_counts(const Group *group, size_t lane, const GroupReading *deltas, const Estimate *estimate) {
+    LIST_EACH(feed, group->plan->feeds)
+        lane_add(&counts_of(group, &feed)->lanes[lane],
+                 (double)(int64_t)deltas->values[feed.slot] * (feed.scale * estimate->factor),
+                 (float)estimate->covered_ns, (float)estimate->running_ns);
 }
 
 static void record(Group *group, size_t lane, const GroupReading *deltas, const Estimate *estimate, UNUSED Span when) {
@@ -60,7 +55,7 @@ static void record(Group *group, size_t lane, const GroupReading *deltas, const 
         if (group->plan->gauges || group->counters.items[lane].pending.enabled_ns > 0)
             add_gauges_and_late_counts(group, lane, deltas, estimate);
         else
-            add_counts(own, lane, deltas, estimate);
+            add_counts(group, lane, deltas, estimate);
     }
     if (estimate_gap(estimate) != GAP_NONE)
         mark_gap(group, lane, estimate_gap(estimate), estimate->lost_ns);
@@ -95,6 +90,9 @@ int machine_group_fit(MachineGroup *own) {
     size_t from = group->lane_count, to = store_lanes(group->context->store, group->plan->scope)->count;
     size_t slots = group->plan->slots.count;
     if (slots > 0 && (!ARRAY_GROW(own->lanes, from, to) || !ARRAY_GROW(own->raw, from * slots, to * slots)))
+        return -ENOMEM;
+    bool can_be_plain = slots > 0 && group->plan->scope == SCOPE_CPU && !group->plan->gauges;
+    if (can_be_plain && !own->plain.readings && !(own->plain.readings = calloc(PLAIN_LANES, group_reading_size(slots))))
         return -ENOMEM;
     return group_fit(group);
 }
@@ -138,4 +136,5 @@ void machine_group_done(MachineGroup *own) {
     group_done(&own->group);
     free(own->lanes);
     free(own->raw);
+    free(own->plain.readings);
 }

@@ -1,8 +1,7 @@
 #include "daemon/source/perf/machine-source.h"
 
 #include "common/base/array.h"
-#include "daemon/source/perf/counter.h"
-#include "daemon/source/perf/machine-group.h"
+#include "daemon/source/perf/plain-reads.h"
 #include "daemon/source/series-keys.h"
 
 /* One layout at work. Zero is an empty one. */
@@ -94,12 +93,16 @@ static void read_counters(Source *source, Sweep *sweep) {
      */
     if (reader->interrupt && sweep->ends_row && sweep->suspended_ns == 0)
         sweep->lane_reader = reader;
-    for (size_t lane = 0, lanes = MAX(store->cpus.count, store->uncore.count); lane < lanes; lane++) {
-        if (sweep->lane_reader)
-            reader->interrupt(reader->userdata, lane);
+    for (size_t first = 0, lanes = MAX(store->cpus.count, store->uncore.count); first < lanes; first += PLAIN_LANES) {
+        for (size_t lane = first; lane < MIN(first + PLAIN_LANES, lanes); lane++) {
+            if (sweep->lane_reader)
+                reader->interrupt(reader->userdata, lane);
+            EACH_GROUP(own, groups)
+                if (group_has_lane(&own->group, lane))
+                    plain_reads_sweep(own, lane, sweep);
+        }
         EACH_GROUP(own, groups)
-            if (group_has_lane(&own->group, lane))
-                counter_sweep(&own->group, lane, sweep);
+            plain_reads_account(own, first, sweep);
     }
     sweep->lane_reader = NULL;
     if (sweep->saw_hotplug)

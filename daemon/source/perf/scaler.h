@@ -51,6 +51,21 @@ static inline double most_events_per_ns(PmuKind kind) {
     return kind == PMU_SOFTWARE ? 1e8 : 1e6;
 }
 
+static inline bool is_possible_count(uint64_t count, uint64_t running_ns, double events_per_ns) {
+    return (double)count <= events_per_ns * (double)(int64_t)(running_ns + SCALER_SLACK_NS);
+}
+
+/* Nothing of the past bears on its next estimate. */
+static inline bool scaler_is_settled(const Scaler *scaler) {
+    return scaler->carried_ns == 0 && !scaler->starved && !scaler->doubts_baseline;
+}
+
+/* For some time, and no longer than it was enabled. */
+static inline bool scaler_has_run(const Scaler *scaler, const GroupReading *reading) {
+    uint64_t running_ns = reading->running_ns - scaler->running_ns;
+    return running_ns > 0 && running_ns <= reading->enabled_ns - scaler->enabled_ns;
+}
+
 /* Unsigned subtraction also covers a counter that wraps at 2^64. Returns whether each delta is possible. */
 static inline bool take_deltas(uint64_t *last_values, GroupReading *reading, uint64_t running_ns,
                                const ScalerLimits *limits) {
@@ -64,7 +79,7 @@ static inline bool take_deltas(uint64_t *last_values, GroupReading *reading, uin
         reading->values[i] = delta;
         largest = MAX(largest, delta);
     }
-    return (double)largest <= limits->events_per_ns * (double)(int64_t)(running_ns + SCALER_SLACK_NS);
+    return is_possible_count(largest, running_ns, limits->events_per_ns);
 }
 
 /* Updates the baseline in `last_values`. When it was measured, leaves the deltas in `reading->values`.

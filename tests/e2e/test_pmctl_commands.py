@@ -13,6 +13,7 @@ import pytest
 
 from harness import environment, program, wait_for
 from harness.readings import csv_rows, number, row_of
+from harness.report import embedded_data
 
 FAULTS = 50_000
 TAKE_FAULTS = f"""import mmap
@@ -39,7 +40,7 @@ def test_status_stat_history_and_report_show_this_machine(pmud, tmp_path):
     assert sum(float(row["rate"] or 0) for row in rows) > 0
 
     assert daemon.pmctl("report", "-o", tmp_path / "a.html").stdout.startswith(f"Wrote {tmp_path}/a.html")
-    assert os.uname().nodename in (tmp_path / "a.html").read_text()
+    assert embedded_data((tmp_path / "a.html").read_text())["machine"]["hostname"] == os.uname().nodename
 
 
 def test_stat_counts_a_commands_page_faults(pmud):
@@ -141,7 +142,7 @@ def test_with_no_daemon_each_command_says_how_to_start_it(pmctl, tmp_path, argum
     (["pause", "5"], "'5'"),
     (["pause", "25h"], "from 1ms to 24h"),
     (["report"], "-o incident.html"),
-    (["report", "-o", "-", "--by", "cgroup"], "always shown"),
+    (["report", "-o", "-", "--by", "machine"], "always shown"),
     (["top", "-I", "1ms"], "from 100ms to 1m"),
 ])
 def test_usage_errors_exit_2_and_need_no_daemon(pmctl, tmp_path, arguments, message):

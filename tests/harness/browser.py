@@ -15,7 +15,9 @@ from .wait import TIMEOUT, wait_for
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--remote-debugging-pipe",
-         "--host-resolver-rules=MAP * ~NOTFOUND"]
+         "--disable-lcd-text", "--host-resolver-rules=MAP * ~NOTFOUND"]
+MODIFIERS = {"Control": 2, "Shift": 8}
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "ArrowLeft": 37, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -78,13 +80,25 @@ class Browser:
         assert "exceptionDetails" not in result, result
         return result["result"].get("value")
 
-    def open(self, path):
+    def open(self, path, fragment=""):
+        self.call("Page.navigate", url="about:blank")
+        wait_for(lambda: self.evaluate("location.href") == "about:blank")
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        wait_for(lambda: self.evaluate("[location.href, document.readyState]") == [path.as_uri(), "complete"])
+        self.call("Page.navigate", url=path.as_uri() + fragment)
+        wait_for(lambda: self.evaluate("[location.protocol, document.readyState]") == ["file:", "complete"])
 
-    def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+    def resize(self, width, height, phone=False):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=phone)
+        self.call("Emulation.setTouchEmulationEnabled", enabled=phone, maxTouchPoints=2)
+
+    def emulate(self, media="", scheme="light", zone="UTC"):
+        self.call("Emulation.setEmulatedMedia", media=media,
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.call("Emulation.setTimezoneOverride", timezoneId=zone)
+
+    def settle(self):
+        """Waits until what an input has changed is drawn."""
+        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def _events(self, *methods):
         self.evaluate("0")
@@ -107,16 +121,52 @@ class Browser:
         return self.evaluate(f"""{{ const node = document.querySelector({json.dumps(selector)});
             node.scrollIntoView({{block: "center"}}); node.getBoundingClientRect().toJSON(); }}""")
 
+    def _mouse(self, kind, x, y, keys=(), **more):
+        self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, modifiers=sum(map(MODIFIERS.get, keys)), **more)
+
     def hover(self, x, y):
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+        self._mouse("mouseMoved", x, y)
+        self.settle()
+
+    def drag(self, start, end, keys=()):
+        self._mouse("mousePressed", *start, keys, button="left", clickCount=1)
+        if end != start:
+            self._mouse("mouseMoved", *end, keys, button="left", buttons=1)
+        self._mouse("mouseReleased", *end, keys, button="left", clickCount=1)
+        self.settle()
 
     def click_at(self, x, y):
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+        self.drag((x, y), (x, y))
+
+    def middle(self, selector):
+        box = self.box(selector)
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     def click(self, selector):
-        box = self.box(selector)
-        self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        self.click_at(*self.middle(selector))
+
+    def wheel(self, x, y, down, keys=()):
+        self._mouse("mouseWheel", x, y, keys, deltaX=0, deltaY=down)
+        self.settle()
+
+    def touch(self, *strokes):
+        """A finger for each stroke, which is a list of the points (x, y) that it passes."""
+        for index, points in enumerate(zip(*strokes)):
+            self.call("Input.dispatchTouchEvent", type="touchMove" if index else "touchStart",
+                      touchPoints=[{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(points)])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
+            for kind in ("keyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text * (kind == "keyDown"),
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+        self.settle()
 
     def screenshot(self, path):
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+    def print_a4(self):
+        return base64.b64decode(self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"])

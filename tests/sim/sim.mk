@@ -16,3 +16,7 @@ $(BUILD)/pmctl-sim: $(call objects,$(CLIENT_SOURCES) $(SIM_KERNEL_SOURCES)) $(BU
 $(BUILD)/obj/tests/sim/kernel/allocator.o: ALL_CFLAGS += -fno-builtin
 
 test-programs: $(BUILD)/pmud-sim $(BUILD)/pmctl-sim
+
+.PHONY: report-picture
+report-picture: all test-programs
+	PYTHONPATH=tests $(PYTHON) tests/sim/report-picture.py docs/report.png

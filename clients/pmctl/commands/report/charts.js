@@ -1,252 +1,248 @@
-// Time series and heatmaps. All have the same columns, so that a moment lines up down the page.
+// A chart is one series in bands: the machine as a line, then its CPUs and its busiest services as heatmaps.
 
-const GUTTER = 58;
-const CHART_HEIGHT = 50;
-const HEAT = [[253, 246, 222], [253, 222, 150], [250, 170, 80], [236, 100, 45], [185, 28, 48], [84, 0, 52]];
-const COLOURS = {
-    mean: "#1d5fb8",
-    area: "#c9ddf5",
-    peak: "#f0a24a",
-    estimate: "#8a3fa8",
-    faint: "#5d6878",
-    rule: "#dde2e9"
-};
+const LINE_HEIGHT = 64;
+const MOST_LANES = 48;
+const PLACES_HEIGHT = 96;
+const WORKER_HEIGHT = 10;
+const WORKERS_SHOWN = 3;
+const TICK_SPACING_PX = 96;
+const TICK_STEPS = [
+    ...[20e3, 50e3, 100e3, 200e3, 500e3], ...[1, 2, 5, 10, 15, 30].map(count => count * SECOND),
+    ...[1, 2, 5, 10, 15, 30].map(count => count * MINUTE), ...[1, 2, 3, 6, 12].map(count => count * HOUR)
+];
 
-// A canvas has no size until it is in the page, so each plot is painted later, and again after a resize.
-let painters = [];
+const charts = new Map();
+const openCharts = () => [...charts.values()].filter(chart => view.opened.has(chart.info.name));
 
-function heatColour(share) {
-    const at = Math.min(Math.max(share, 0), 1) * (HEAT.length - 1), low = Math.min(Math.floor(at), HEAT.length - 2);
-    return `rgb(${HEAT[low].map((part, i) => Math.round(part + (HEAT[low + 1][i] - part) * (at - low)))})`;
+function makeChart(name) {
+    const info = infoOf(name), overlay = kind => element("div", {className: `overlay ${kind}`, hidden: true});
+    const chart = {info, bands: [], cursor: overlay("cursor"), chosen: overlay("chosen"), brush: overlay("brush")};
+    chart.readout = element("div", {className: "readout"});
+    chart.content = element("div", {});
+    chart.plot = element("div", {className: "plot", tabIndex: 0, role: "application", ariaLabel: `Chart of ${name}`},
+                         chart.content, chart.chosen, chart.cursor, chart.brush);
+    chart.plot.setAttribute("aria-describedby", "help");
+    const summary =
+        element("summary", {}, element("b", {}, nameElement(name)), " ",
+                element("span", {className: "faint"}, info.summary, info.worseWhenLow && ". Lower is slower"));
+    summary.onclick = event => {
+        event.preventDefault();
+        if (!view.opened.delete(name))
+            view.opened.add(name);
+        update({});
+    };
+    chart.node = element("details", {className: "chart", dataset: {series: name}}, summary, chart.readout, chart.plot);
+    listenToChart(chart);
+    charts.set(name, chart);
 }
 
-function texture(context, kind) {
-    const tile = element("canvas", {width: 6, height: 6}), pen = tile.getContext("2d");
-    pen.fillStyle = kind === "gap" ? "#e4e6ea" : "rgba(0, 0, 0, 0)";
-    pen.fillRect(0, 0, 6, 6);
-    pen.fillStyle = kind === "gap" ? "#8d95a1" : COLOURS.estimate;
-    for (const [x, y] of kind === "gap" ? [0, 1, 2, 3, 4, 5].map(i => [i, 5 - i]) : [[1, 1], [4, 4]])
-        pen.fillRect(x, y, 1, 1);
-    return context.createPattern(tile, "repeat");
+function describeSteps(sheet) {
+    const lengths = framesIn(sheet, view).map(lengthOf);
+    if (lengths.length === 0)
+        return "no samples here";
+    const shortest = formatSpan(Math.min(...lengths)), longest = formatSpan(Math.max(...lengths));
+    return `steps of ${shortest === longest ? longest : `${shortest} to ${longest}`}`;
 }
 
-function swatch(kind) {
-    const canvas = element("canvas", {width: 24, height: 12}), context = canvas.getContext("2d");
-    context.fillStyle = COLOURS[kind === "estimate" ? "area" : kind] ?? texture(context, kind);
-    context.fillRect(0, 0, 24, 12);
-    if (kind === "estimate") {
-        context.fillStyle = texture(context, kind);
-        context.fillRect(0, 0, 24, 12);
-    }
+// `levels` are the labels beside it, as [text, pixels from the top].
+function addBand(chart, sheet, {height, caption, levels = [], lanes = null}) {
+    const canvas = element("canvas", {className: lanes ? "heat" : "", style: {height: `${height}px`}});
+    const labels = levels.map(([text, y]) => element("span", {className: "level", style: {top: `${y - 6}px`}}, text));
+    chart.content.append(caption, element("div", {className: "band", dataset: {by: sheet.by}}, canvas, labels));
+    chart.bands.push({sheet, canvas, lanes});
     return canvas;
 }
 
-// Steady values stay at 1/headroom of the scale, so that calm looks calm. It ends at a round number.
-function scaleOf(series, headroom) {
-    let highest = 0, sum = 0, count = 0;
-    series.values.forEach((bins, row) => bins.forEach((value, bin) => {
-        if (value === null)
-            return;
-        const height = view.peaks ? series.peaks?.[row][bin] ?? value : value;
-        highest = Math.max(highest, height);
-        sum += height;
-        count++;
-    }));
-    const top = Math.max(highest, count && headroom * sum / count), power = 10 ** Math.floor(Math.log10(top));
-    return top > 0 ? power * [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].find(round => round * power >= top * 0.999) : 0;
+function captionOf(title, aside) {
+    return element("div", {className: "caption"}, element("span", {}, title), aside && element("span", {}, aside));
 }
 
-function placeRule(rule, grid, bin) {
-    rule.hidden = bin === null;
-    rule.style.left = `calc(${GUTTER}px + (100% - ${GUTTER}px) * ${bin / grid.bins})`;
-    rule.style.width = `calc((100% - ${GUTTER}px) / ${grid.bins})`;
+function legendOf(info, top) {
+    const background = `linear-gradient(to ${info.worseWhenLow ? "left" : "right"}, ${rampOf(info)})`;
+    return ["0", element("i", {className: "ramp", style: {background}}), formatValue(top, info)];
 }
 
-function showTip(event, lines) {
-    const tip = document.getElementById("tip");
-    tip.replaceChildren(...lines.map((line, index) => element(index ? "div" : "b", {}, line)));
-    tip.hidden = false;
-    const left =
-        event.clientX + 16 + tip.offsetWidth < innerWidth ? event.clientX + 16 : event.clientX - 16 - tip.offsetWidth;
-    tip.style.left = `${Math.max(left, 0)}px`;
-    tip.style.top = `${Math.min(event.clientY + 12, innerHeight - tip.offsetHeight - 4)}px`;
+function addMachineBand(chart, sheet, width) {
+    const info = chart.info, top = scaleOf(sheet, info, 1.25);
+    const caption = captionOf(ROLLUPS.machine.many, describeSteps(sheet));
+    const levels = [[formatBare(top, info), 0], ["0", LINE_HEIGHT - 2]];
+    paintLine(addBand(chart, sheet, {height: LINE_HEIGHT, caption, levels}), width, LINE_HEIGHT, sheet, info, top);
 }
 
-function hover(grid, bin) {
-    document.querySelectorAll(".rule.hover").forEach(rule => placeRule(rule, grid, bin));
-    document.getElementById("tip").hidden ||= bin === null;
+const heatHeadroom = info => info.worseWhenLow ? 1 : 2.5;
+
+function addPlaceBand(chart, sheet, width) {
+    const info = chart.info, top = scaleOf(sheet, info, heatHeadroom(info)),
+          {compare} = new Intl.Collator("en", {numeric: true});
+    const order = [...sheet.columns.keys()].sort((a, b) => compare(sheet.columns[a].id, sheet.columns[b].id));
+    const perLane = 2 ** Math.ceil(Math.log2(Math.max(order.length / MOST_LANES, 1)));
+    const laneCount = Math.ceil(order.length / perLane),
+          laneHeight = clamp(Math.floor(PLACES_HEIGHT / laneCount), 2, 12);
+    const lanes =
+        {laneCount, laneHeight, laneOf: new Map(order.map((column, at) => [column, Math.floor(at / perLane)]))};
+    const labelEvery = perLane * (laneHeight >= 12 ? 1 : 2 ** Math.ceil(Math.log2(18 / laneHeight)));
+    const levels = order.map((column, at) => [sheet.columns[column].id, (at / perLane + 0.5) * laneHeight])
+                       .filter((_, at) => at % labelEvery === 0);
+    const title = joined([ROLLUPS[sheet.by].many, perLane > 1 && `the worst of each ${perLane}`], ", ");
+    const caption = captionOf(title, legendOf(info, top));
+    paintHeat(addBand(chart, sheet, {height: laneCount * laneHeight, caption, levels, lanes}), width, sheet, info, top,
+              lanes);
 }
 
-// paint(context, x) draws, where x(bin) is a column's left edge. describe(bin, y) gives the lines of the tooltip.
-function plot(grid, height, paint, describe) {
-    const canvas = element("canvas", {}), picked = element("div", {className: "rule picked"});
-    canvas.style.height = `${height}px`;
-    painters.push(() => {
-        const width = canvas.clientWidth, context = canvas.getContext("2d");
-        Object.assign(canvas, {width: width * devicePixelRatio, height: height * devicePixelRatio});
-        context.scale(devicePixelRatio, devicePixelRatio);
-        Object.assign(context, {font: "11px system-ui, sans-serif", textBaseline: "middle", textAlign: "right"});
-        if (width > GUTTER)
-            paint(context, bin => Math.round(GUTTER + (width - GUTTER) * bin / grid.bins));
-    });
-    if (!describe)
-        return element("div", {className: "plot"}, canvas);
-
-    const binAt = event => {
-        const box = canvas.getBoundingClientRect();
-        const bin = Math.floor((event.clientX - box.left - GUTTER) / (box.width - GUTTER) * grid.bins);
-        return bin >= 0 && bin < grid.bins ? bin : null;
-    };
-    canvas.onpointermove = event => {
-        const bin = binAt(event);
-        hover(grid, bin);
-        if (bin !== null)
-            showTip(event,
-                    [...describe(bin, event.clientY - canvas.getBoundingClientRect().top), formatStep(grid, bin)]);
-    };
-    canvas.onpointerleave = () => hover(grid, null);
-    canvas.onclick = event => update({bin: binAt(event)});
-    placeRule(picked, grid, view.bin);
-    return element("div", {className: "plot"}, canvas, picked, element("div", {className: "rule hover", hidden: true}));
+// Those that a finding in view names, and then the busiest. Their number stays, so that nothing moves under the
+// pointer.
+function workersToShow(sheet, info) {
+    const findings = view.finding ? [view.finding] : data.findings.filter(each => !each.routine && overlap(each, view));
+    const named = findings.filter(finding => isAbout(finding, info.name)).flatMap(finding => namedBy(finding, info));
+    const work = info.rate ? info : measureOfWork(sheet) ?? info;
+    const sums = sumFrames(sheet, work, framesIn(sheet, view)).sort((a, b) => b.count - a.count);
+    const highest = sums.reduce((best, sum) => sum.high > best.high ? sum : best, sums[0]);
+    const all = [
+        ...named.map(id => sheet.columns.findIndex(column => column.id === id)),
+        ...(info.rate && highest ? [highest.index] : []), ...sums.map(sum => sum.index), ...sheet.columns.keys()
+    ];
+    return [...new Set(all)].filter(index => index >= 0 && sheet.columns[index].id !== OTHER).slice(0, WORKERS_SHOWN);
 }
 
-function strip(grid, series, caption, content) {
-    const info = infoOf(series.name);
-    const node = element("div", {className: "strip"},
-                         element("div", {className: "caption", title: info.summary}, nameElement(series.name), caption),
-                         content);
-    Object.assign(node.dataset, {by: grid.by, series: series.name});
-    content.querySelector("canvas").setAttribute("aria-label", `${series.name} by ${grid.by} over time`);
-    return node;
-}
-
-function timeAxis(grid) {
-    const steps =
-        [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map(s => s * 1e6);
-    const paint = (context, x) => {
-        const span = grid.bins * grid.step_us, offset = zoneOffsetUs(grid.start_us);
-        const every =
-            steps.find(step => step / span * (x(grid.bins) - GUTTER) >= 90) ?? Math.ceil(span / 864e8 / 4) * 864e8;
-        Object.assign(context, {fillStyle: COLOURS.faint, textAlign: "center"});
-        for (let time = Math.ceil((grid.start_us + offset) / every) * every - offset; time < grid.start_us + span;
-             time += every) {
-            const at = x((time - grid.start_us) / grid.step_us);
-            context.fillRect(at, 0, 1, 4);
-            if (at < x(grid.bins) - 30)
-                context.fillText(formatTime(time, every >= 72e8 ? 5 : 11, every < 6e7 ? 19 : 16), at, 12);
-        }
-    };
-    return element("div", {className: "strip axis"}, element("div", {}), plot(grid, 20, paint));
-}
-
-function paintSeries(context, x, grid, series, top) {
-    const y = value => CHART_HEIGHT - 1 - Math.max(value, 0) / (top || 1) * (CHART_HEIGHT - 7);
-    const gap = texture(context, "gap"), dots = texture(context, "estimate");
-    context.fillStyle = COLOURS.rule;
-    for (const value of [0, top])
-        context.fillRect(GUTTER, Math.round(y(value)), x(grid.bins), 1);
-    for (let bin = 0; bin < grid.bins; bin++) {
-        const cell = cellOf(series, 0, bin);
-        const fill = (style, from, to) => {
-            context.fillStyle = style;
-            context.fillRect(x(bin), from, Math.max(x(bin + 1) - x(bin), 1), to - from);
-        };
-        if (cell.value === null) {
-            if (cell.gap)
-                fill(gap, y(top), y(0));
-            continue;
-        }
-        fill(COLOURS.peak, y(cell.height), y(cell.value));
-        fill(COLOURS.area, y(cell.value), y(0));
-        if (cell.estimated)
-            fill(dots, y(cell.value), y(0));
-        fill(cell.estimated ? COLOURS.estimate : COLOURS.mean, y(cell.value) - 0.75, y(cell.value) + 0.75);
-    }
-    context.fillStyle = COLOURS.faint;
-    context.fillText(formatValue(top, infoOf(series.name), false), GUTTER - 6, 7);
-    context.fillText("0", GUTTER - 6, CHART_HEIGHT - 6);
-}
-
-function timeSeries(part, index) {
-    const grid = part.steps, series = grid.series[index], info = infoOf(series.name), top = scaleOf(series, 1.5);
-    const whole = cellOf(part.whole.series[index], 0, 0);
-    const caption =
-        describeCell(whole, info).slice(0, whole.peak === null ? 1 : 2).map(line => element("div", {}, line));
-    return strip(grid, series, caption,
-                 plot(grid, CHART_HEIGHT, (context, x) => paintSeries(context, x, grid, series, top),
-                      bin => [series.name, ...describeCell(cellOf(series, 0, bin), info)]));
-}
-
-// Rows can be one pixel high, so a ring shows where a burst was.
-function ringBursts(context, x, grid, series, rowHeight) {
-    for (const burst of grid.by === "cpu" && rowHeight < 6 ? view.range.bursts : []) {
-        const row = grid.columns.findIndex(column => column.id === burst.cpu);
-        if (burst.event !== series.name || row < 0)
-            continue;
-        const bin = binOfBurst(grid, burst);
-        context.strokeStyle = "#1c2430";
-        context.strokeRect(x(bin) - 3.5, row * rowHeight - 4.5, x(bin + 1) - x(bin) + 7, rowHeight + 9);
+function addWorkerBands(chart, sheet, width) {
+    const info = chart.info, shown = workersToShow(sheet, info);
+    const top = scaleOf(sheet, info, heatHeadroom(info), column => shown.includes(column));
+    for (const column of shown) {
+        const lanes = {laneCount: 1, laneHeight: WORKER_HEIGHT, laneOf: new Map([[column, 0]])};
+        const caption =
+            captionOf(element("bdi", {}, sheet.columns[column].title), column === shown[0] && legendOf(info, top));
+        paintHeat(addBand(chart, sheet, {height: WORKER_HEIGHT, caption, lanes}), width, sheet, info, top, lanes);
     }
 }
 
-function binOfBurst(grid, burst) {
-    const bin = Math.floor(((burst.start_us + burst.end_us) / 2 - grid.start_us) / grid.step_us);
-    return Math.min(Math.max(bin, 0), grid.bins - 1);
+function timeAxis(width) {
+    const changesZone = zoneOffset(view.start_us) !== zoneOffset(view.end_us), offset = zoneOffset(view.start_us);
+    const least = lengthOf(view) * (changesZone ? 1.4 : 1) * TICK_SPACING_PX / Math.max(width, 3 * TICK_SPACING_PX);
+    const step = TICK_STEPS.find(each => each >= least) ?? Math.ceil(least / DAY) * DAY;
+    const precision = step < SECOND ? TO.millisecond : step < MINUTE ? TO.second : TO.minute, ticks = [];
+    for (let us = Math.ceil((view.start_us + offset) / step) * step - offset; us < view.end_us; us += step) {
+        const isMidnight = (us + zoneOffset(us)) % DAY === 0 && step >= MINUTE;
+        const text =
+            isMidnight || step >= DAY ? formatTime(us, FROM.month, TO.day) : formatTime(us, FROM.hour, precision);
+        const label = changesZone ? `${text} ${formatZone(us)}` : text;
+        if ((1 - shareAt(us)) * width > 3.5 * label.length)
+            ticks.push(element("span", {style: {left: percent(shareAt(us))}}, label));
+    }
+    return element("div", {className: "axis"}, ticks);
 }
 
-function paintHeat(context, x, grid, series, top, rowHeight) {
-    const gap = texture(context, "gap"), dots = texture(context, "estimate");
-    const labelEvery = 2 ** Math.ceil(Math.log2(Math.max(rowHeight < 4 ? 32 / rowHeight : 13 / rowHeight, 1)));
-    grid.columns.forEach((column, row) => {
-        for (let bin = 0; bin < grid.bins; bin++) {
-            const cell = cellOf(series, row, bin);
-            const styles = cell.value === null ? [cell.gap && gap]
-                                               : [heatColour(cell.height / (top || 1)), cell.estimated && dots];
-            for (context.fillStyle of styles.filter(Boolean))
-                context.fillRect(x(bin), row * rowHeight, Math.max(x(bin + 1) - x(bin), 1),
-                                 rowHeight - (rowHeight > 8));
-        }
-        context.fillStyle = COLOURS.faint;
-        if (row % labelEvery === 0 && grid.by !== "cgroup")
-            context.fillText(column.id, GUTTER - 6, Math.max((row + 0.5) * rowHeight, 6));
-    });
-    ringBursts(context, x, grid, series, rowHeight);
+function placeOverlay(overlay, span) {
+    overlay.hidden = !span;
+    if (!span)
+        return;
+    const left = clamp(shareAt(span.start_us), 0, 1), right = clamp(shareAt(span.end_us), 0, 1);
+    Object.assign(overlay.style, {left: percent(left), width: percent(right - left)});
 }
 
-// Of rows too thin to point at, the highest one near the pointer.
-function rowAt(series, bin, y, rowHeight) {
-    const reach = rowHeight < 4 ? 3 : 0, last = series.values.length - 1;
-    const clamp = at => Math.min(Math.max(Math.floor(at / rowHeight), 0), last);
-    let best = clamp(y);
-    for (let row = clamp(y - reach); row <= clamp(y + reach); row++)
-        if (cellOf(series, row, bin).height > cellOf(series, best, bin).height)
-            best = row;
-    return best;
+function renderChart(chart) {
+    const name = chart.info.name;
+    chart.node.open = view.opened.has(name);
+    const width = chart.node.open ? chart.plot.clientWidth : 0;
+    chart.bands = [];
+    if (width < NARROWEST_PX)
+        return;
+    fill(chart.content);
+    const parts = [
+        [sheetOf(data.sheets, "machine", name), addMachineBand], [placesOf(name), addPlaceBand],
+        [workersOf(name), addWorkerBands]
+    ];
+    for (const [sheet, add] of parts.filter(([sheet]) => sheet))
+        add(chart, sheet, width);
+    chart.content.append(timeAxis(width));
+    placeOverlay(chart.chosen, view.picked ?? (view.finding && keptSpanOf(view.finding)));
+    chart.cursor.hidden = true;
+    chart.standing = describeChosen(chart.info);
+    fill(chart.readout, chart.standing);
 }
 
-function placeName(grid, column) {
-    return grid.by === "cgroup" ? column.id : `${PLACES[grid.by]} ${column.id}`;
-}
-
-function heatmap(grid, series) {
-    const info = infoOf(series.name), top = scaleOf(series, 4), rows = grid.columns.length;
-    const rowHeight = grid.by === "cgroup" ? 16 : Math.min(Math.max(Math.floor(256 / rows), 1), 18);
-    const ramp = element("div", {className: "ramp"});
-    ramp.style.background = `linear-gradient(to right, ${HEAT.map(colour => `rgb(${colour})`)})`;
-    const caption = [ramp, `0 to ${formatValue(top, info)}, ${view.peaks && series.peaks ? "peaks" : "means"}`];
-    const content =
-        plot(grid, rows * rowHeight, (context, x) => paintHeat(context, x, grid, series, top, rowHeight), (bin, y) => {
-            const row = rowAt(series, bin, y, rowHeight);
-            return [series.name, placeName(grid, grid.columns[row]), ...describeCell(cellOf(series, row, bin), info)];
+// The worst cell of a band in that span and those lanes, as {band, frame, column, cell}, or null.
+function worstPoint(band, info, span, firstLane = 0, lastLane = Infinity) {
+    const index = band.sheet.series.indexOf(info.name);
+    let worst = null;
+    for (const frame of framesIn(band.sheet, span)) {
+        frame.rows.forEach((column, row) => {
+            const lane = band.lanes ? band.lanes.laneOf.get(column) : firstLane,
+                  cell = cellOf(frame.series[index], row);
+            const isInLanes = lane >= firstLane && lane <= lastLane;
+            if (isInLanes && (!worst || severityOf(cell, info) > severityOf(worst.cell, info)))
+                worst = {band, frame, column: band.sheet.columns[column], cell};
         });
-    if (grid.by !== "cgroup")
-        return strip(grid, series, caption, content);
+    }
+    return worst;
+}
 
-    // Services have names, which take the caption's place beside the rows.
-    const names = element("div", {className: "rows"},
-                          grid.columns.map(column => element("div", {title: column.id}, column.title)));
-    const node = strip(grid, series, caption, content);
-    node.classList.add("named");
-    node.insertBefore(names, content);
-    return node;
+const instantAt = us => ({start_us: us - SLACK, end_us: us + SLACK + 1});
+
+// What the pointer is on, or else something clearly worse within `reach` pixels of it.
+function pointAt(chart, event, reach) {
+    const band =
+        chart.bands.find(each => event.clientY < each.canvas.getBoundingClientRect().bottom + 2) ?? chart.bands[0];
+    if (!band)
+        return null;
+    const box = band.canvas.getBoundingClientRect(), info = chart.info;
+    const time = slip => timeAt(clamp((event.clientX + slip - box.left) / box.width, 0, 1));
+    const lane = slip => band.lanes ? clamp(Math.floor((event.clientY + slip - box.top) / band.lanes.laneHeight), 0,
+                                            band.lanes.laneCount - 1)
+                                    : 0;
+    const under = worstPoint(band, info, instantAt(time(0)), lane(0), lane(0));
+    const near =
+        worstPoint(band, info, {start_us: time(-reach), end_us: time(reach)}, lane(-reach / 2), lane(reach / 2));
+    if (!under || !near)
+        return under ?? near;
+    const severity = severityOf(under.cell, info);
+    return severityOf(near.cell, info) > severity + 0.1 * Math.abs(severity) ? near : under;
+}
+
+function describeCell(name, cell, info) {
+    return [
+        nameElement(name), " ", element("b", {}, formatMean(cell, info)),
+        cellRemarks(cell, info).filter(Boolean).map(remark => `, ${remark}`)
+    ];
+}
+
+function readoutOf(frame, ...lines) {
+    return [
+        element("div", {}, joined([formatStretch(frame), lines[0]], ": ")),
+        element("div", {}, joined(lines.slice(1), " · "))
+    ];
+}
+
+// The machine in the chosen time, and who leads the rankings: on a phone these are far below.
+function describeChosen(info) {
+    const machine = rankingOf("machine", info),
+          isChosen = view.picked ? info.name === view.event : view.finding && isAbout(view.finding, info.name);
+    const leaders = [workersOf(info.name), placesOf(info.name)].filter(sheet => sheet && isChosen).map(sheet => {
+        const ranking = rankingOf(sheet.by, info), first = ranking?.rows[0];
+        if (!first || first.high === null)
+            return null;
+        const value =
+            ranking.isByExtreme ? formatValue(extremeOf(first, info), info, first.estimated) : formatMean(first, info);
+        const which = ranking.isByExtreme && !view.means ? (info.worseWhenLow ? "low " : "peak ") : "";
+        return [nameElement(columnName(sheet, first.column)), ` ${which}`, element("b", {}, value)];
+    });
+    const sum = machine?.rows[0];
+    return readoutOf(machine?.span ?? chosenSpan(), sum && describeCell("machine", sum, info), ...leaders);
+}
+
+// The chart under the pointer tells of the point, and the others of the machine at that time.
+function showHover(pointed, point) {
+    const us = point && clamp(middleOf(point.frame), view.start_us, view.end_us);
+    for (const chart of openCharts()) {
+        const own = point && chart !== pointed && chart.bands[0] ? worstPoint(chart.bands[0], chart.info, instantAt(us))
+                                                                 : point;
+        placeOverlay(chart.cursor, point && instantAt(us));
+        fill(chart.readout,
+             own ? readoutOf(own.frame, describeCell(columnName(own.band.sheet, own.column), own.cell, chart.info))
+                 : chart.standing);
+    }
+}
+
+function showBrush(span) {
+    for (const chart of openCharts())
+        placeOverlay(chart.brush, span);
 }

@@ -1,38 +1,34 @@
-// The data, and how it reads. Numbers read as in the terminal. Text enters the page only through element().
+// How numbers and times read. Numbers read as in the terminal. Text enters the page only through element() and fill().
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const view = {
-    range: data.ranges[0],
-    peaks: true,
-    utc: true,
-    bin: null,
-    sort: null,
-    lowest: false,
-    open: new Set()
-};
-const PLACES = {
-    cpu: "CPU",
-    core: "core",
-    l3: "L3",
-    socket: "socket",
-    node: "node",
-    cgroup: "service",
-    machine: ""
-};
+const SECOND = 1e6;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
 
-// Children that are strings become text nodes, so no name is ever parsed as markup.
-function element(tag, properties, ...children) {
-    const node = Object.assign(document.createElement(tag), properties);
-    node.append(...children.flat().filter(child => child !== null && child !== undefined && child !== false));
+const byId = id => document.getElementById(id);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const percent = share => `${share * 100}%`;
+
+// Children that are strings become text nodes, so no name is ever parsed as markup. Empty ones are left out.
+function fill(node, ...children) {
+    node.replaceChildren(...children.flat(Infinity).filter(Boolean));
     return node;
 }
 
-function nameElement(text) {
-    return element("span", {className: "name"}, text);
+function element(tag, {style, dataset, ...properties}, ...children) {
+    const node = Object.assign(document.createElement(tag), properties);
+    Object.assign(node.style, style);
+    Object.assign(node.dataset, dataset);
+    return fill(node, children);
 }
 
-function infoOf(name) {
-    return data.series.find(series => series.name === name);
+// A name may be written from right to left, and a path breaks best after a slash.
+function nameElement(text, tooltip = "") {
+    return element("bdi", {title: tooltip}, text.split(/(?<=\/)/).map(part => [part, element("wbr", {})]));
+}
+
+function joined(parts, separator) {
+    return parts.filter(Boolean).flatMap(part => [separator, part]).slice(1);
 }
 
 function formatNumber(value) {
@@ -47,78 +43,76 @@ function formatNumber(value) {
 }
 
 function formatShare(share) {
-    const percent = share * 100;
-    return percent > 0 && percent < 0.005
-               ? "<.01%"
-               : `${percent > 0 && percent < 1 ? percent.toFixed(2) : formatNumber(percent)}%`;
+    const hundredths = share * 100;
+    if (hundredths > 0 && hundredths < 0.005)
+        return "<.01%";
+    return `${hundredths > 0 && hundredths < 1 ? hundredths.toFixed(2) : formatNumber(hundredths)}%`;
 }
 
-function formatValue(value, info, withUnit = true) {
+function formatBare(value, info) {
     if (info.rate && info.unit === "ns")
-        return formatShare(value / 1e9) + (withUnit ? info.suffix : "");
-    return info.unit === "%" ? formatShare(value) : formatNumber(value) + (withUnit ? info.suffix : "");
+        return formatShare(value / 1e9);
+    return info.unit === "%" ? formatShare(value) : formatNumber(value);
 }
 
+function formatValue(value, info, estimated = false) {
+    return (estimated ? "~" : "") + formatBare(value, info) + info.suffix;
+}
+
+// 100ms, 1.5s, 6m30s, 2h
 function formatSpan(us) {
-    const [size, unit] =
-        [[36e8, "h"], [6e7, "min"], [1e6, "s"], [1e3, "ms"]].find(([size]) => us >= size) ?? [1e3, "ms"];
-    return `${Number((us / size).toPrecision(2))} ${unit}`;
+    if (us < 59.5 * SECOND)
+        return us < 0.995 * SECOND ? `${Math.round(us / 1e3)}ms` : `${Number((us / SECOND).toPrecision(2))}s`;
+    const units = [[DAY, "d"], [HOUR, "h"], [MINUTE, "m"], [SECOND, "s"]];
+    const [[large, largeUnit], [small, smallUnit]] = units.filter(([size]) => us >= 0.99 * size);
+    const count = Math.round(us / small), rest = count % (large / small), whole = Math.floor(count * small / large);
+    return (whole ? whole + largeUnit : "") + (rest ? rest + smallUnit : "");
 }
 
-function zoneOffsetUs(us) {
-    return view.utc ? 0 : -new Date(us / 1000).getTimezoneOffset() * 6e7;
-}
-
-// 2026-01-31 14:05:09.250, from character `from` up to `to`.
-function formatTime(us, from, to) {
-    return new Date((us + zoneOffsetUs(us)) / 1000).toISOString().replace("T", " ").slice(from, to);
-}
-
-function zoneName() {
-    return view.utc ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+function zoneOffset(us) {
+    return view.local ? -new Date(us / 1000).getTimezoneOffset() * MINUTE : 0;
 }
 
 // The offset tells apart the two times that read the same when daylight saving ends.
-function formatZonedTime(us, to) {
-    const offset = zoneOffsetUs(us);
-    const digits = new Date(Math.abs(offset) / 1000).toISOString().slice(11, 16);
-    return `${formatTime(us, 0, to)} ${view.utc ? "UTC" : (offset < 0 ? "-" : "+") + digits}`;
+function formatZone(us) {
+    const offset = zoneOffset(us), digits = new Date(Math.abs(offset) / 1000).toISOString().slice(11, 16);
+    return view.local ? (offset < 0 ? "-" : "+") + digits : "UTC";
 }
 
-// For where the zone is named nearby: UTC need not be said again.
-function formatLocalTime(us, to) {
-    return view.utc ? formatTime(us, 0, to) : formatZonedTime(us, to);
+// Where the parts of 2026-01-31 14:05:09.250 begin and end.
+const FROM = {
+    year: 0,
+    month: 5,
+    hour: 11
+};
+const TO = {
+    day: 10,
+    minute: 16,
+    second: 19,
+    millisecond: 23
+};
+
+function formatTime(us, from, to) {
+    return new Date(Math.round((us + zoneOffset(us)) / 1000)).toISOString().replace("T", " ").slice(from, to);
 }
 
-function formatStep(grid, bin) {
-    const start = grid.start_us + bin * grid.step_us;
-    return `${formatSpan(grid.step_us)} from ${formatZonedTime(start, grid.step_us % 1e6 ? 23 : 19)}`;
+function precisionOf(span) {
+    return span.end_us - span.start_us < 10 * SECOND ? TO.millisecond : TO.second;
 }
 
-function cellOf(series, row, bin) {
-    const value = series.values[row][bin], gap = series.gaps?.[row][bin] ?? null;
-    const coverage = series.coverage?.[row][bin] ?? 1, peak = series.peaks?.[row][bin] ?? null;
-    return {
-        value,
-        peak,
-        coverage,
-        gap,
-        estimated: value !== null && (coverage < 1 || gap !== null),
-        height: view.peaks && peak !== null ? peak : value
-    };
+function formatStart(span, from = FROM.year) {
+    return `${formatTime(span.start_us, from, precisionOf(span))} ${formatZone(span.start_us)}`;
 }
 
-function formatCell(cell, info, value = cell.value, withUnit = true) {
-    return value === null ? cell.gap ?? "-" : (cell.estimated ? "~" : "") + formatValue(value, info, withUnit);
+// "100ms from 14:05:09.250 UTC", with the day if the report has several.
+function formatStretch(span) {
+    const hasOneDay = formatTime(data.start_us, FROM.year, TO.day) === formatTime(data.end_us, FROM.year, TO.day);
+    return `${formatSpan(span.end_us - span.start_us)} from ${formatStart(span, hasOneDay ? FROM.hour : FROM.year)}`;
 }
 
-function describeCell(cell, info) {
-    if (cell.value === null)
-        return [cell.gap ? `not measured: ${cell.gap}` : "no value"];
-    return [
-        `mean ${formatCell(cell, info)}`, cell.peak !== null && `peak ${formatCell(cell, info, cell.peak)}`,
-        cell.coverage < 1 &&
-            `estimated from ${Math.min(Math.max(Math.round(cell.coverage * 100), 1), 99)}% of the time`,
-        cell.gap && `a part is missing: ${cell.gap}`
-    ].filter(Boolean);
+function formatRange(span) {
+    const {start_us, end_us} = span, to = precisionOf(span);
+    const isOneDay = formatTime(start_us, FROM.year, TO.day) === formatTime(end_us, FROM.year, TO.day);
+    const start = formatZone(start_us) === formatZone(end_us) ? formatTime(start_us, FROM.year, to) : formatStart(span);
+    return `${start} to ${formatTime(end_us, isOneDay ? FROM.hour : FROM.year, to)} ${formatZone(end_us)}`;
 }

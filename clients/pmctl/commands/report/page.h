@@ -1,8 +1,6 @@
 #pragma once
 
-#include <jansson.h>
+#include "clients/pmctl/commands/report/subject.h"
 
-#include "common/base/buffer.h"
-
-/* Appends one HTML page that needs nothing else. Check `page->failed`. */
-void page_render(const json_t *document, Buffer *page);
+/* Fills an empty buffer with one HTML page that needs nothing else. */
+int page_render(const Subject *subject, Buffer *page, Error *error);

@@ -1,143 +1,174 @@
-// Puts the page together, anew after each choice.
+// Puts the page together. What can have the focus is made once, and only its text is written anew.
 
-const OPEN_HEATMAPS = 3;
-const CHARTS_PER_AXIS = 5;
+// As many as `pmctl why` tells.
+const FINDINGS_SHOWN = 5;
 
-function section(title, explanation, ...content) {
-    return element("section", {}, element("h2", {}, title), element("p", {}, explanation), ...content);
-}
+const findingLinks = new Map();
 
-function choice(options) {
-    return element("span", {}, options.map(([label, change]) => {
-        const button = element("button", {onclick: () => update(change)}, label);
-        const [key, value] = Object.entries(change)[0];
-        button.setAttribute("aria-pressed", view[key] === value);
-        return button;
-    }));
-}
-
-function header() {
-    const machine = data.machine, range = view.range;
-    return [
-        element("h1", {}, nameElement(machine.hostname), element("span", {className: "faint"}, " CPU counters")),
-        element("p", {}, `${formatLocalTime(range.start_us, 19)} to ${formatZonedTime(range.end_us, 19)}. `,
-                `Sampled every ${formatSpan(data.interval_us)} by pmud ${data.version}.`, element("br", {}),
-                nameElement(`${machine.cpu_name} (${machine.cpu_model}), ${data.topology}, Linux ${machine.kernel}`)),
-        ...data.notices.map(notice => element("p", {className: "notice"}, notice)),
-    ];
-}
-
-function controls() {
-    const ranges = data.ranges.map(range => [`Last ${formatSpan(range.end_us - range.start_us)}`, {range, bin: null}]);
-    return [
-        ranges.length > 1 && choice(ranges),
-        choice([["Peaks", {peaks: true}], ["Means", {peaks: false}]]),
-        choice([["UTC", {utc: true}], ["Local time", {utc: false}]]),
-        view.bin !== null && element("button", {id: "unpick", onclick: () => update({bin: null})},
-                                     `${formatStep(firstGrid(), view.bin)} ✕`),
-        element("span", {className: "key"}, swatch("mean"), "mean", swatch("peak"), "peak", swatch("estimate"),
-                "~ estimate", swatch("gap"), "not measured"),
+function renderHeader() {
+    const machine = data.machine;
+    const limits = [
+        data.events && `the events ${data.events}`, data.cpus && `the CPUs ${data.cpus}`,
+        data.cgroup && `the cgroups ${data.cgroup}`
     ].filter(Boolean);
+    fill(byId("header"),
+         element("h1", {}, nameElement(machine.hostname), element("span", {}, " CPU performance report")),
+         element("p", {}, formatRange(data), element("br", {}),
+                 nameElement(`${machine.cpu_name || machine.cpu_model}, ${data.topology}`)),
+         limits.length > 0 &&
+             element("p", {id: "limits"},
+                     `The charts have only ${limits.join(" and ")}. The findings are of all that pmud counts.`));
 }
 
-function firstGrid() {
-    return (view.range.machine ?? view.range.services).steps;
+// A chart that a finding or the address asks for comes first.
+function bringForward(name) {
+    const chart = charts.get(name);
+    if (!chart)
+        return;
+    view.opened.add(name);
+    if (byId("charts").firstChild !== chart.node)
+        byId("charts").prepend(chart.node);
 }
 
-function heatmaps(id, grid, shown) {
-    const maps = list => list.flatMap(series => [heatmap(grid, series), timeAxis(grid)]);
-    const isShown = (series, index) => shown(series, index) || series.name === view.sort;
-    const rest = grid.series.filter((series, index) => !isShown(series, index)), open = view.open.has(id);
-    const toggle = event => {
+function showFinding(finding) {
+    writeAddress();
+    Object.assign(view, viewOfFinding(finding));
+    finding.victims.forEach(victim => bringForward(victim.metric));
+    bringForward(view.event);
+    history.pushState(null, "", addressOf(view));
+    render();
+    byId("explorer").scrollIntoView();
+    charts.get(view.event)?.plot.focus({preventScroll: true});
+}
+
+function findingItem(finding) {
+    const [headline, ...rest] = finding.sentences, when = element("span", {className: "when"});
+    const link = element("a", {className: finding.routine ? "finding routine" : "finding"}, when,
+                         element("span", {className: "story"}, element("strong", {}, headline),
+                                 rest.map(sentence => element("span", {}, sentence))),
+                         element("span", {className: "go"}, "Zoom in →"));
+    link.onclick = event => {
+        if (event.ctrlKey || event.metaKey || event.shiftKey)
+            return;
         event.preventDefault();
-        view.open[open ? "delete" : "add"](id);
-        update({});
+        showFinding(finding);
     };
-    return [
-        ...maps(grid.series.filter(isShown)),
-        rest.length > 0 && element("details", {open},
-                                   element("summary", {onclick: toggle},
-                                           `More heatmaps: ${rest.map(series => series.name).join(", ")}`),
-                                   open ? maps(rest) : [])
-    ];
+    findingLinks.set(finding, {link, when});
+    return element("li", {}, link);
 }
 
-function rankedOver() {
-    return view.bin === null ? "The table is for the whole range: click a chart for one moment, or a heading to sort."
-                             : `The table is for ${formatStep(firstGrid(), view.bin)}.`;
+function makeFindings() {
+    const unusual = data.findings.filter(finding => !finding.routine).slice(0, FINDINGS_SHOWN);
+    const rest = data.findings.slice(unusual.length), hasTimes = data.unseen.some(sentence => /\d:\d\d/.test(sentence));
+    fill(byId("findings"), unusual.length === 0 && element("p", {id: "verdict"}, `${data.verdict} in this time.`),
+         element("ol", {}, unusual.map(findingItem)),
+         rest.length > 0 &&
+             element("details", {}, element("summary", {}, `${rest.length} smaller or routine`),
+                     element("ol", {}, rest.map(findingItem)),
+                     data.findings_left_out > 0 &&
+                         element("p", {className: "note"},
+                                 `${data.findings_left_out} more are left out. A report of a shorter range has them.`)),
+         element("p", {id: "unseen", className: "note"}, data.unseen.join(" "),
+                 hasTimes && ` These times are in ${data.unseen_zone}.`));
+    for (const finding of data.findings.filter(each => !each.routine)) {
+        const left = clamp(shareAt(finding.start_us, data), 0, 1), right = clamp(shareAt(finding.end_us, data), 0, 1);
+        const style = {left: `min(${percent(left)}, 100% - 4px)`, width: percent(right - left)};
+        byId("overview").append(element("div", {className: "marker", style}));
+    }
 }
 
-function hasRows(part) {
-    return part?.steps.columns.length > 0 && part.whole.columns.length > 0;
+function renderFindings() {
+    for (const [finding, {link, when}] of findingLinks) {
+        const length = finding.ongoing ? `${finding.length} so far`
+                       : finding.lasting ? `at least ${finding.length}`
+                                         : finding.length;
+        fill(when, element("span", {}, formatStart(finding)), " ", element("span", {}, `for ${length}`));
+        link.href = addressOf({...view, ...viewOfFinding(finding)});
+        link.ariaCurrent = finding === view.finding;
+    }
 }
 
-function findingSection() {
-    if (view.range.findings.length === 0)
-        return section("Findings", "pmud found nothing unusual in what it counted in this range.");
-    return section("Findings", "The largest first. Click a time to rank CPUs and services then.",
-                   element("ol", {id: "findings"}, view.range.findings.map(findingItem)));
+function makeCounted() {
+    const machine = data.machine,
+          once = data.series.filter((info, at) => data.series.findIndex(each => each.name === info.name) === at);
+    const entry =
+        info => [element("dt", {}, nameElement(info.name), " ", element("span", {className: "faint"}, info.state)),
+                 element("dd", {},
+                         joined(
+                             [
+                                 info.summary, info.formula ?? info.encoding,
+                                 info.fallback && "A generic event stands in on this CPU", info.reason
+                             ],
+                             " · "))];
+    byId("counted").append(
+        element("p", {},
+                `pmud ${data.version} read the counters every ${formatSpan(data.interval_us)}, on Linux ${
+                    machine.kernel} and CPU model ${machine.cpu_model}.`),
+        ...data.notices.map(notice => element("p", {className: "notice"}, notice)),
+        !data.no_processes
+            ? element("p", {}, "A process is counted only in the samples in which it was among the busiest.")
+            : "",
+        element("dl", {}, once.map(entry)));
 }
 
-function burstSection() {
-    const rule = `an event peaked on a CPU at over ${data.burst_factor} times its usual peak`;
-    if (view.range.bursts.length === 0)
-        return section("Bursts", `None was measured: there was no sample in which ${rule}.`);
-    return section("Bursts", `The highest moments in which ${rule}. Click one to rank CPUs and services at that time.`,
-                   burstTable());
+function makeCharts() {
+    const names = seriesNames(), leading = leadingNames(), nodeOf = name => charts.get(name).node;
+    names.forEach(makeChart);
+    fill(byId("charts"), leading.map(nodeOf),
+         names.length === 0 && element("p", {}, "There is no sample in this range."));
+    fill(byId("more-charts"), names.filter(name => !leading.includes(name)).map(nodeOf));
+    fill(byId("rank-by"), names.map(name => element("option", {value: name}, name)));
+    byId("more").hidden = names.length === leading.length;
+    byId("more").ontoggle = render;
+    for (const id of ["toolbar", "options", "who", "key"])
+        byId(id).hidden = names.length === 0;
 }
 
-function machineSection(part) {
-    const grid = part.steps, hasAxis = index => index % CHARTS_PER_AXIS === 0 || index === grid.series.length;
-    const charts = [...grid.series.keys()].flatMap(i => [timeSeries(part, i), hasAxis(i + 1) && timeAxis(grid)]);
-    return section("Whole machine",
-                   `Each column is ${formatSpan(grid.step_us)}. A peak is the highest rate of one sample in it.`,
-                   charts);
+function render() {
+    renderHeader();
+    renderFindings();
+    fill(byId("shown"), formatRange(view));
+    Object.assign(byId("window").style,
+                  {left: percent(shareAt(view.start_us, data)), width: percent(lengthOf(view) / lengthOf(data))});
+    byId("means").checked = view.means;
+    byId("local").checked = view.local;
+    charts.forEach(renderChart);
+    if (charts.size > 0)
+        renderRankings();
 }
 
-function placeSection(part) {
-    return section(`By ${PLACES[part.steps.by]}`, `${data.cpus ? `Only CPUs ${data.cpus}. ` : ""}${rankedOver()}`,
-                   heatmaps("places", part.steps, (series, index) => index < OPEN_HEATMAPS),
-                   rankingTable("places", part));
+function followAddress() {
+    clearTimeout(addressTimer);
+    readAddress();
+    if (view.finding || view.picked)
+        bringForward(view.event);
+    byId("more").open ||= openCharts().some(chart => byId("more").contains(chart.node));
+    render();
 }
 
-function uncoreSection(part) {
-    return section("Outside the cores, by socket", rankedOver(),
-                   heatmaps("uncore", part.steps, series => infoOf(series.name).formula), rankingTable("uncore", part));
+function setPrinting(isOn) {
+    isPrinting = isOn;
+    render();
 }
 
-function serviceSection(part) {
-    if (!hasRows(part))
-        return section("By service", `No data: ${data.no_services ?? "no cgroup was counted in this range"}.`);
-    const rates = part.steps.series.filter(series => infoOf(series.name).rate).slice(0, 2);
-    return section("By service",
-                   `${rankedOver()} A share is of the counted services, and leaves out the cgroups nested in one.`,
-                   rankingTable("services", part), heatmaps("services", part.steps, series => rates.includes(series)));
+async function start() {
+    await loadData();
+    readAddress();
+    document.title = `${data.machine.hostname}, ${formatRange(data)}: pmud report`;
+    makeFindings();
+    makeCharts();
+    makeCounted();
+    listenToToolbar();
+    byId("unready").hidden = true;
+    byId("page").hidden = false;
+    followAddress();
+    if (location.hash.length > 1)
+        byId("explorer").scrollIntoView();
+    addEventListener("popstate", followAddress);
+    addEventListener("resize", render);
+    addEventListener("beforeprint", () => setPrinting(true));
+    addEventListener("afterprint", () => setPrinting(false));
+    darkScheme.addEventListener("change", render);
 }
 
-function paintAll() {
-    painters.forEach(paint => paint());
-}
-
-function update(change) {
-    Object.assign(view, change);
-    const range = view.range, scrolled = scrollY;
-    painters = [];
-    document.getElementById("header").replaceChildren(...header());
-    document.getElementById("controls").replaceChildren(...controls());
-    document.getElementById("main").replaceChildren(
-        ...[findingSection(),
-            hasRows(range.places) && burstSection(),
-            hasRows(range.machine) ? machineSection(range.machine)
-                                   : section("Whole machine", "There is no sample in this range."),
-            hasRows(range.places) && placeSection(range.places),
-            serviceSection(range.services),
-            hasRows(range.uncore) && uncoreSection(range.uncore),
-            section("What was counted", `As of ${formatZonedTime(data.now_us, 19)}.`, seriesTable()),
-    ].filter(Boolean));
-    paintAll();
-    scrollTo(0, scrolled);
-}
-
-document.title = `${data.machine.hostname} ${formatTime(view.range.end_us, 0, 16)} UTC, pmud report`;
-addEventListener("resize", paintAll);
-update({});
+start();

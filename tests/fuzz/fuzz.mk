@@ -28,6 +28,10 @@ $(BUILD)/corpus/elf/library: tests/fuzz/seeds/elf-library.c
 	$(CC) -shared -nostdlib -Wl,--build-id,-z,noseparate-code,-z,norelro $< -o $@
 	objcopy --add-gnu-debuglink=$< $@
 
+fuzz-run-block fuzz-run-history-file: $(BUILD)/corpus/history-file/sample
+$(BUILD)/corpus/history-file/sample: tests/fuzz/history-seeds.py tests/released/history/format-1.sqlite
+	$(PYTHON) $^ $(BUILD)/corpus
+
 $(BUILD)/machine.json: tests/fuzz/machine.py $(wildcard tests/harness/*.py)
 	@mkdir -p $(@D)
 	PYTHONPATH=tests $(PYTHON) $< >$@.new && mv $@.new $@

@@ -4,6 +4,8 @@ set -euo pipefail
 folder=$1 target=$2 seconds=$3
 corpus=$folder/corpus/$target
 log=$folder/$target.log
+longest=4096
+[ "$target" != history-file ] || longest=65536
 
 # A seed is one line, with printf's escapes.
 mkdir -p "$corpus"
@@ -13,7 +15,7 @@ while IFS= read -r seed; do
     printf '%b' "$seed" >"$corpus/seed-$number"
 done <"$(dirname "$0")/seeds/$target.txt"
 
-if ! PMUD_SIM_MACHINE=$folder/machine.json "$folder/fuzz-$target" -max_total_time="$seconds" -max_len=4096 -timeout=60 \
+if ! PMUD_SIM_MACHINE=$folder/machine.json "$folder/fuzz-$target" -max_total_time="$seconds" -max_len=$longest -timeout=60 \
     -print_final_stats=1 -artifact_prefix="$folder/$target-" "$corpus" >"$log" 2>&1; then
     tail -n 80 "$log"
     exit 1

@@ -1,5 +1,6 @@
 #include "clients/pmctl/cli/commands.h"
 #include "clients/pmctl/model/bursts.h"
+#include "clients/pmctl/model/fields.h"
 #include "clients/pmctl/text/table.h"
 #include "clients/pmctl/text/timestamp.h"
 #include "clients/pmctl/view/finding-text.h"
@@ -102,6 +103,14 @@ static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
     return r;
 }
 
+/* The disk can have weeks. */
+static int64_t default_range_us(const DaemonStatus *status) {
+    int64_t range_us = 24 * US_PER_HOUR;
+    FIELD_EACH(tier, json_object_get(status->reply, "history"), "tiers")
+        range_us = MAX(range_us, field_integer(tier, "retention_us"));
+    return range_us + US_PER_MINUTE;
+}
+
 static int print_history(const Invocation *call, Error *error) {
     CLEANUP(request_done) Request request = REQUEST_EMPTY;
     request.looks_back = true;
@@ -120,6 +129,8 @@ static int print_history(const Invocation *call, Error *error) {
         r = request_range(&request, call, error);
     if (r < 0)
         return r;
+    if (!option_given(call, "since"))
+        query->start_us = MAX(query->start_us, query->end_us - default_range_us(&request.status));
 
     if (bursts && (query->by == ROLLUP_POD || query->by == ROLLUP_PROCESS))
         return usage_error(error, "bursts are found by cpu, machine and cgroup, not by %s: 'pmctl why' names the %s",
@@ -143,8 +154,8 @@ const Command command_history = {
     .summary = "Print past rates, or find bursts in them",
     .usage = "[-e LIST] [--since WHEN] [--step DUR] [--by WHAT] [--csv]\n"
              "--bursts [-e LIST] [--since WHEN] [--until WHEN]",
-    .description = "Prints the rates that the daemon has kept. Text shows the whole machine in about\n"
-                   "40 steps, unless told otherwise. CSV and JSON show each CPU, as finely as kept.\n"
+    .description = "Prints the rates of the last day, or of a range. Text shows the whole machine in\n"
+                   "about 40 steps. CSV and JSON show each CPU, as finely as kept.\n"
                    "CSV has the header time,cpu,event,rate,coverage; a gap has an empty rate.\n"
                    "\n"
                    "--bursts lists when and on which CPUs an event ran far above its usual rate.",

@@ -48,7 +48,7 @@ static int create_tables_if_new(sqlite3 *db, Error *error) {
         return r;
     char script[sizeof(SCHEMA) + 256];
     text_format(script, sizeof(script),
-                "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = %d;"
+                "PRAGMA page_size = 512; PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = %d;"
                 "PRAGMA user_version = %d;" SCHEMA "COMMIT",
                 APPLICATION_ID, HISTORY_FORMAT);
     return sql_script(db, script, error);
@@ -98,7 +98,8 @@ static int check_format(sqlite3 *db, Error *error) {
 int history_file_open(const char *path, FileUse use, sqlite3 **ret, Error *error) {
     static const char *const settings[] = {
         [FILE_USE_READ] = "",
-        [FILE_USE_WRITE] = "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 262144",
+        [FILE_USE_WRITE] = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
+                           "PRAGMA journal_size_limit = 262144; PRAGMA cache_spill = 2048",
         [FILE_USE_ONCE] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
         [FILE_USE_SALVAGE] = "PRAGMA writable_schema = ON",
     };

@@ -13,6 +13,7 @@ typedef enum Plane {
     PLANE_VALUES,
     PLANE_PEAKS,
     PLANE_STATES,
+    PLANE_CARRIES, /* The bytes after the first of each value and peak. The first is mostly noise, and these are not. */
     PLANE_COUNT,
 } Plane;
 

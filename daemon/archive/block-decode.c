@@ -53,14 +53,28 @@ static inline uint64_t take_count(Decoder *decoder, Plane plane, uint64_t most) 
     return 0;
 }
 
-/* Adds a difference to `base`. Both it and the result fit 32 bits. */
-static inline int32_t take_change(Decoder *decoder, Plane plane, int32_t base) {
-    uint64_t number = take_count(decoder, plane, UINT64_C(1) << 33);
+/* Adds a zigzag number to `base`. The result must fit 32 bits. */
+static inline int32_t add_change(Decoder *decoder, int32_t base, uint64_t number) {
     int64_t sum = base + (number % 2 ? -(int64_t)(number / 2) - 1 : (int64_t)(number / 2));
     if (sum >= INT32_MIN && sum <= INT32_MAX)
         return (int32_t)sum;
     refuse(decoder, "a number that is out of range");
     return 0;
+}
+
+static inline int32_t take_change(Decoder *decoder, Plane plane, int32_t base) {
+    return add_change(decoder, base, take_count(decoder, plane, UINT64_C(1) << 33));
+}
+
+static inline int32_t take_noisy_change(Decoder *decoder, Plane plane, int32_t base) {
+    if (bytes_left(decoder, plane) == 0) {
+        refuse(decoder, "too few values");
+        return 0;
+    }
+    uint64_t number = *decoder->planes[plane].at++;
+    if (number >= 0x80)
+        number = (number & 0x7f) | take_count(decoder, PLANE_CARRIES, UINT64_C(1) << 26) << 7;
+    return add_change(decoder, base, number);
 }
 
 /* Of things that each take a byte or more. */
@@ -144,7 +158,7 @@ static int take_lanes(Decoder *decoder, Scope scope, Lanes *lanes) {
 
 static inline float take_peak(Decoder *decoder, int32_t value_code) {
     int32_t coarse_value = value_code / (1 << (decoder->value_bits - decoder->peak_bits));
-    return code_to_float(take_change(decoder, PLANE_PEAKS, coarse_value), decoder->peak_bits);
+    return code_to_float(take_noisy_change(decoder, PLANE_PEAKS, coarse_value), decoder->peak_bits);
 }
 
 /* A Sample's `packed`. */
@@ -175,7 +189,7 @@ static int take_cells(Decoder *decoder, size_t lane_count, MachineCounts *counts
     for (size_t index = 0; index < decoder->row_count; index++) {
         void *row = ring_push(&counts->rows[tier]);
         for (size_t i = 0; i < width; i++) {
-            values[i] = take_change(decoder, PLANE_VALUES, index == 0 && i > 0 ? values[i - 1] : values[i]);
+            values[i] = take_noisy_change(decoder, PLANE_VALUES, index == 0 && i > 0 ? values[i - 1] : values[i]);
             int32_t own_seconds = take_change(decoder, PLANE_STATES, seconds);
             int32_t own_state = take_change(decoder, PLANE_STATES, state);
             if (own_seconds != seconds || own_state != state)
@@ -263,7 +277,7 @@ static Charge take_charge(Decoder *decoder, size_t key, int32_t *value) {
                      .blind = (uint16_t)(state >> GAP_CODE_BITS),
                      .gap = gap_of(decoder, state) & SAMPLE_GAP_MASK};
     charge.coverage = (uint8_t)(FULL_COVERAGE - take_count(decoder, PLANE_STATES, FULL_COVERAGE));
-    *value = take_change(decoder, PLANE_VALUES, *value);
+    *value = take_noisy_change(decoder, PLANE_VALUES, *value);
     charge.count = code_to_float(*value, decoder->value_bits);
     if (decoder->tier != TIER_SAMPLES)
         charge.peak = take_peak(decoder, *value);

@@ -6,9 +6,9 @@ enum {
     LONGEST_NUMBER_BYTES = 10
 };
 
-/* Bits of fraction. With 11 a number is within 0.025%, and with 7 within 0.4%. Seconds are most of what is written. */
-static const int VALUE_BITS[TIER_COUNT] = {11, 11, 13};
-static const int PEAK_BITS[TIER_COUNT] = {7, 7, 10};
+/* Bits of fraction. With 10 a number is within 0.05%, and with 6 within 0.8%. Seconds are most of what is written. */
+static const int VALUE_BITS[TIER_COUNT] = {11, 10, 13};
+static const int PEAK_BITS[TIER_COUNT] = {0, 6, 10};
 
 typedef struct Encoder {
     const Store *store;
@@ -38,13 +38,29 @@ static inline void put_count(Buffer *plane, uint64_t number) {
     plane->data[plane->length++] = (char)number;
 }
 
-static inline void put_signed(Buffer *plane, int64_t number) {
-    put_count(plane, number < 0 ? 2 * (uint64_t)-number - 1 : 2 * (uint64_t)number);
+static inline uint64_t zigzag(int64_t number) {
+    return number < 0 ? 2 * (uint64_t)-number - 1 : 2 * (uint64_t)number;
 }
 
 static inline void put_change(Buffer *plane, int64_t *last, int64_t number) {
-    put_signed(plane, number - *last);
+    put_count(plane, zigzag(number - *last));
     *last = number;
+}
+
+static inline void put_noisy_change(Encoder *encoder, Plane plane, int64_t change) {
+    Buffer *firsts = &encoder->planes[plane];
+    uint64_t number = zigzag(change);
+    if (firsts->capacity - firsts->length > 1 || buffer_reserve(firsts, 1))
+        firsts->data[firsts->length++] = (char)(number < 0x80 ? number : number | 0x80);
+    if (number >= 0x80)
+        put_count(&encoder->planes[PLANE_CARRIES], number >> 7);
+}
+
+/* Returns its code. */
+static inline int64_t put_value(Encoder *encoder, int64_t last_code, float value) {
+    int64_t code = float_to_code(value, encoder->value_bits);
+    put_noisy_change(encoder, PLANE_VALUES, code - last_code);
+    return code;
 }
 
 static void put_text(Buffer *plane, const char *text) {
@@ -101,7 +117,7 @@ static void put_lanes(Encoder *encoder, const Lanes *lanes) {
 
 static inline void put_peak(Encoder *encoder, int64_t value_code, float peak) {
     int64_t coarse_value = value_code / (1 << (encoder->value_bits - encoder->peak_bits));
-    put_signed(&encoder->planes[PLANE_PEAKS], float_to_code(peak, encoder->peak_bits) - coarse_value);
+    put_noisy_change(encoder, PLANE_PEAKS, float_to_code(peak, encoder->peak_bits) - coarse_value);
 }
 
 static int put_cells(Encoder *encoder, const MachineCounts *counts) {
@@ -119,7 +135,7 @@ static int put_cells(Encoder *encoder, const MachineCounts *counts) {
                 cell = tier == TIER_SAMPLES ? (Summary){((const Sample *)row)[i], 0} : ((const Summary *)row)[i];
             if (index == 0 && i > 0)
                 values[i] = values[i - 1];
-            put_change(&encoder->planes[PLANE_VALUES], &values[i], float_to_code(cell.mean.rate, encoder->value_bits));
+            values[i] = put_value(encoder, values[i], cell.mean.rate);
             if (tier != TIER_SAMPLES)
                 put_peak(encoder, values[i], cell.peak);
             uint32_t coverage = (cell.mean.packed & SAMPLE_COVERAGE_MASK) / SAMPLE_COVERAGE_UNIT;
@@ -213,11 +229,9 @@ static int put_charges(Encoder *encoder) {
             next_key = key + 1;
             put_count(states, (uint64_t)charge->blind << GAP_CODE_BITS | gap_code((Gap)charge->gap));
             put_count(states, FULL_COVERAGE - charge->coverage);
-            int64_t value = values[key];
-            put_change(&encoder->planes[PLANE_VALUES], &value, float_to_code(charge->count, encoder->value_bits));
-            values[key] = (int32_t)value;
+            values[key] = (int32_t)put_value(encoder, values[key], charge->count);
             if (tier != TIER_SAMPLES)
-                put_peak(encoder, value, charge->peak);
+                put_peak(encoder, values[key], charge->peak);
         }
     }
     return 0;

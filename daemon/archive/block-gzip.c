@@ -6,8 +6,8 @@
 #include "daemon/archive/block.h"
 
 enum {
-    /* The numbers are mostly noise, so a higher level gains next to nothing. */
-    COMPRESSION_LEVEL = 1
+    /* The lowest that gives each plane codes of its own. The numbers are mostly noise, so a higher gains nothing. */
+    COMPRESSION_LEVEL = 2
 };
 
 DEFINE_CLEANUP(struct libdeflate_compressor *, libdeflate_free_compressor);

@@ -74,7 +74,7 @@ def assert_alike(found, expected):
         for name, value in cell.items():
             if key[3] == OTHER and name == "values" and key[0] == "ipc":
                 continue
-            tolerance = {"abs": 1e-3 * scale} if key[3] == OTHER and name == "values" else {"rel": 5e-3, "abs": 1e-9}
+            tolerance = {"abs": 1e-3 * scale} if key[3] == OTHER and name == "values" else {"rel": 1e-2 if name in ("peaks", "highs") else 1.5e-3, "abs": 1e-9}
             assert found[key][name] == (pytest.approx(value, **tolerance) if isinstance(value, float) else value), \
                 (key, name)
 

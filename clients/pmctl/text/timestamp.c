@@ -1,6 +1,7 @@
 #include "clients/pmctl/text/timestamp.h"
 
 #include "common/base/text.h"
+#include <math.h>
 
 static const int64_t STEPS_MS[] = {
     10,    20,    50,     100,    250,    500,    1000,    2000,    5000,    10000,    15000,    20000,
@@ -83,7 +84,12 @@ Quantity format_clock_briefly(int64_t time_us, ClockStyle style) {
 }
 
 Quantity format_span(int64_t duration_us) {
-    return format_duration((uint64_t)MAX(duration_us, 0) * NS_PER_US);
+    const int64_t day_us = 24 * US_PER_HOUR;
+    Quantity days;
+    if (duration_us < 3 * day_us)
+        return format_duration((uint64_t)MAX(duration_us, 0) * NS_PER_US);
+    text_format(days.text, sizeof(days.text), "%.12gd", round((double)duration_us * 10 / (double)day_us) / 10);
+    return days;
 }
 
 int64_t round_step(int64_t duration_us) {

@@ -59,7 +59,7 @@ static int survey_frame(const Frame *frame, void *userdata, Error *error) {
     Stretch *last = survey->gaps.count > 0 ? &survey->gaps.items[survey->gaps.count - 1] : NULL;
     if (last && last->gap == stretch.gap && last->event == stretch.event && last->end_us == stretch.start_us) {
         last->end_us = stretch.end_us;
-        last->is_partial &= stretch.is_partial;
+        last->is_partial |= stretch.is_partial;
         return 0;
     }
     return LIST_APPEND(survey->arena, survey->gaps, stretch) ? 0 : error_no_memory(error);

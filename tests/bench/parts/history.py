@@ -76,7 +76,7 @@ def milliseconds(action: Callable[[], object]) -> float:
 def time_views(daemon: SimulatedDaemon, ago: str) -> dict[str, float]:
     def top() -> None:
         with open_top(daemon, "--at", ago, "--view", "services") as terminal:
-            terminal.expect("(other)")
+            terminal.expect(r"\.service .* 100%")
 
     return {"`pmctl why --at`": milliseconds(lambda: daemon.pmctl("why", "--at", ago)), "`pmctl top --at`": milliseconds(top)}
 
@@ -98,7 +98,7 @@ def run() -> None:
         full = stack.enter_context(contextlib.closing(SimulatedDaemon(machine, "--history-dir", folder / "history", cgroups=services)))
         rounds: dict[SimulatedDaemon, list[dict[str, float]]] = {full: [], plain: []}
         for _ in range(ROUNDS):
-            for daemon, ago in (full, "168h"), (plain, "2s"):
+            for daemon, ago in (full, "7d"), (plain, "2s"):
                 if daemon.process:
                     daemon.stop()
                 ready = milliseconds(lambda: start_again(daemon, end_us))

@@ -95,7 +95,7 @@ static unsigned gap_code(Gap gap) {
 }
 
 static Span span_of_row(const Encoder *encoder, size_t index) {
-    return *timeline_span(&encoder->store->timeline, encoder->run.tier, encoder->run.first + index);
+    return timeline_run_span(&encoder->store->timeline, (RowRun){encoder->run.tier, encoder->run.first + index, 1});
 }
 
 static void put_lanes(Encoder *encoder, const Lanes *lanes) {
@@ -189,7 +189,7 @@ static void put_targets(Encoder *encoder) {
     put_count(head, encoder->target_count);
     for (size_t number = 0; number < targets->capacity; number++) {
         const Target *target = targets->by_number[number];
-        if (encoder->places[number] == 0)
+        if (!target || encoder->places[number] == 0)
             continue;
         put_count(head, target->name->kind);
         put_text(head, target->name->id);

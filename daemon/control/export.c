@@ -152,13 +152,17 @@ static int parse_page(Call *call, const Timeline *timeline, Page *page) {
 }
 
 void export_begin(Session *session, const Service *service, Call *call) {
-    CLEANUP(free) Page *page = calloc(1, sizeof(*page));
-    if (!page || parse_page(call, &service->store->timeline, page) < 0 || !(page->blocks = json_array()))
+    Page parsed = {.read = {.run = read_disk, .free = free_page}};
+    if (parse_page(call, &service->store->timeline, &parsed) < 0)
         return;
-    page->read = (ArchiveRead){.run = read_disk, .free = free_page};
+    session->read = malloc(sizeof(Page));
+    if (!session->read)
+        return;
+    Page *page = (Page *)session->read;
+    *page = parsed;
+    page->blocks = json_array();
     if (service->archive && service->archive->holdings.oldest_ns != TIME_NEVER &&
         page->range.start_ns < page->memory_ns)
         archive_begin_read(service->archive, &page->read);
-    session->read = &TAKE(page)->read;
     session->finish = finish_export;
 }

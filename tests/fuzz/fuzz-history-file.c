@@ -10,8 +10,7 @@ enum {
 static const char *const CALLS[] = {
     "{\"method\":\"io.pmud.Status\"}",
     "{\"method\":\"io.pmud.Incidents\"}",
-    "{\"method\":\"io.pmud.History\",\"more\":true,\"parameters\":{\"by\":\"machine\",\"metrics\":true,\"peaks\":true}"
-    "}",
+    "{\"method\":\"io.pmud.History\",\"more\":true,\"parameters\":{\"metrics\":true,\"peaks\":true}}",
     "{\"method\":\"io.pmud.History\",\"parameters\":{\"by\":\"cgroup\",\"step_us\":60000000}}",
     "{\"method\":\"io.pmud.Export\",\"parameters\":{\"tier\":1,\"start_us\":0,\"end_us\":4000000000000000}}",
 };

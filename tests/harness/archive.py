@@ -78,7 +78,7 @@ class SavedFile:
 
 
 def cells(source, **query):
-    """The answer to History as {(event, start_us, end_us, column): {field: value}}, without columns that did not live."""
+    """The answer to History as {(event, start_us, end_us, column): {field: value}}, for the columns that lived."""
     found, columns = {}, []
     with source.connect() as connection:
         for reply in connection.stream("History", **query):

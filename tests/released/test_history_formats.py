@@ -37,16 +37,17 @@ def test_format_1(source):
         (BURST_US + 37_700, BURST_US + 137_700, pytest.approx(4.11e8, rel=2e-3))
 
     minute = {"start_us": STARTED_US, "end_us": STARTED_US - 12_300 + 60 * 10**6}
-    found = {key[0]: cell for key, cell in cells(source, events=["ipc", "package-watts", "msr/tsc/", "l3-misses"], by="machine",
-                                                 step_us=60 * 10**6, peaks=True, **minute).items()}
-    assert [found["ipc"]["values"], found["ipc"]["lows"], found["package-watts"]["values"], found["l3-misses"]["peaks"]] == \
-        pytest.approx([1.46, 1.46, 165, 11.5e6], rel=5e-3)
+    answer = cells(source, events=["ipc", "package-watts", "msr/tsc/", "l3-misses"], by="machine",
+                   step_us=60 * 10**6, peaks=True, **minute)
+    found = {key[0]: cell for key, cell in answer.items()}
+    assert [found["ipc"]["values"], found["ipc"]["lows"], found["package-watts"]["values"],
+            found["l3-misses"]["peaks"]] == pytest.approx([1.46, 1.46, 165, 11.5e6], rel=5e-3)
     assert found["msr/tsc/"]["values"] > 1e9 and len(whole(source, "cycles", "cpu", **minute)) == 4
 
     assert whole(source, "l3-misses", **minute)[WEB]["value"] == pytest.approx(4e6, rel=1e-3)
     assert whole(source, "l3-misses", "pod", **minute)["payments/api-7d9f"]["value"] == pytest.approx(2e6, rel=1e-3)
-    assert [counts(source, "l3-misses", end_us=STOPPED_US)[JOB], counts(source, "l3-misses", "process", end_us=STOPPED_US)["tar:4711"]] == \
-        pytest.approx([1.2e8, 1.2e8], rel=1e-3)
+    for by, name in ("cgroup", JOB), ("process", "tar:4711"):
+        assert counts(source, "l3-misses", by, end_us=STOPPED_US)[name] == pytest.approx(1.2e8, rel=1e-3)
 
     burst, = json.loads(source.pmctl("why", "--since", "2h", "--json").stdout)["findings"]
     assert (burst["causes"][0]["process"], burst["hotspots"]["functions"][0]["name"]) == ("tar:4711", "made_up")

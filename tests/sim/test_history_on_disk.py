@@ -74,7 +74,9 @@ def assert_alike(found, expected):
         for name, value in cell.items():
             if key[3] == OTHER and name == "values" and key[0] == "ipc":
                 continue
-            tolerance = {"abs": 1e-3 * scale} if key[3] == OTHER and name == "values" else {"rel": 1e-2 if name in ("peaks", "highs") else 1.5e-3, "abs": 1e-9}
+            tolerance = {"rel": 1e-2 if name in ("peaks", "highs") else 1.5e-3, "abs": 1e-9}
+            if key[3] == OTHER and name == "values":
+                tolerance = {"abs": 1e-3 * scale}
             assert found[key][name] == (pytest.approx(value, **tolerance) if isinstance(value, float) else value), \
                 (key, name)
 
@@ -86,7 +88,7 @@ def test_disk_and_saved_files_answer_as_memory_does(sim, start, tmp_path):
     first_us, last_us = twin.status()["started_us"] // SECOND * SECOND, twin.wall_us() // SECOND * SECOND - 10 * SECOND
     daemon.pmctl("save", "-o", tmp_path / "of-disk")
     twin.pmctl("save", "-o", tmp_path / "of-memory")
-    sources = [daemon, SavedFile(tmp_path / "of-disk"), SavedFile(tmp_path / "of-memory"), SavedFile(daemon.file.parent)]
+    sources = [daemon, *map(SavedFile, (tmp_path / "of-disk", tmp_path / "of-memory", daemon.file.parent))]
 
     dice = random.Random(2)
     queries = [{"by": by, "start_us": (burst_us // SECOND - 4) * SECOND, "end_us": (burst_us // SECOND + 5) * SECOND}
@@ -96,7 +98,8 @@ def test_disk_and_saved_files_answer_as_memory_does(sim, start, tmp_path):
             start_us = dice.randrange(first_us, first_us + 300 * SECOND, SECOND)
             queries.append({"by": by, "step_us": step * SECOND, "start_us": start_us,
                             "end_us": dice.randrange(start_us + 100 * SECOND, last_us, SECOND)})
-    queries.append({"by": "cgroup", "step_us": SECOND, "start_us": first_us + 190 * SECOND, "end_us": first_us + 320 * SECOND})
+    queries.append({"by": "cgroup", "step_us": SECOND, "start_us": first_us + 190 * SECOND,
+                    "end_us": first_us + 320 * SECOND})
     for query in queries:
         query.update(events=["l3-misses", "instructions", "ipc"], peaks=True)
         expected = cells(twin, **query)
@@ -115,7 +118,8 @@ def test_a_burst_keeps_its_culprit_and_its_samples(start, end):
     daemon.advance(70)
 
     finding, = json.loads(daemon.pmctl("why", "--since", "2h", "--json").stdout)["findings"]
-    assert (finding["kind"], finding["causes"][0]["cgroup"], finding["causes"][0]["process"]) == ("burst", JOB, "tar:4711")
+    assert (finding["kind"], finding["causes"][0]["cgroup"], finding["causes"][0]["process"]) == \
+        ("burst", JOB, "tar:4711")
     around = {"start_us": burst_us - 5 * SECOND, "end_us": burst_us + 5_300_000}
     assert {end - start for start, end, _, _ in timeline(daemon, "l3-misses", **around)} == {100_000}
     assert counts(daemon, "l3-misses", **around)[JOB] == pytest.approx(count, rel=1e-3)
@@ -154,7 +158,8 @@ def test_downtime_is_a_gap_and_dilutes_no_rate(start):
     # Also where the range begins or ends while pmud was down.
     for part in ({}, {"start_us": stopped_us + MINUTE}, {"end_us": started_us - MINUTE}):
         services = whole(daemon, "l3-misses", **part)
-        assert {name: cell["count"] / sum(each["count"] for each in services.values()) for name, cell in services.items()} == \
+        total = sum(cell["count"] for cell in services.values())
+        assert {name: cell["count"] / total for name, cell in services.items()} == \
             pytest.approx({WEB: 4e6 / rate, DB: 1e6 / rate, OTHER: 1 - 5e6 / rate}, rel=5e-3)
         assert (services[WEB]["value"], services[WEB]["gap"]) == (pytest.approx(4e6, rel=2e-3), "down")
     assert "could not see anything" in daemon.pmctl("why").stdout
@@ -170,8 +175,8 @@ def test_unlike_series_are_never_spliced(start):
     daemon.advance(70)
     before, after = {"end_us": stopped_us}, {"start_us": stopped_us + SECOND}
 
-    assert (whole(daemon, "mine", "machine", **before)["all"]["value"], whole(daemon, "mine", "machine", **before)["all"]["gap"]) == \
-        (None, "absent")
+    cell = whole(daemon, "mine", "machine", **before)["all"]
+    assert (cell["value"], cell["gap"]) == (None, "absent")
     assert whole(daemon, "mine", "machine", **after)["all"]["value"] > 0
     for part, cpus in ((before, 8), (after, 4)):
         cell = whole(daemon, "cycles", "machine", **part)["all"]

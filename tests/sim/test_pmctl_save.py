@@ -48,7 +48,8 @@ def test_a_range_grows_to_whole_minutes_and_can_be_saved_from_a_file(incident, t
         source.pmctl("save", "-o", tmp_path / name, "--since", "12:01:30", "--until", "12:01:40", env=UTC)
         part = SavedFile(tmp_path / name)
         pieces = timeline(part, "cycles")
-        assert [(start // 10**6 % 3600, end - start) for start, end, _, _ in pieces] == [(60 + each, 10**6) for each in range(60)]
+        assert [(start // 10**6 % 3600, end - start) for start, end, _, _ in pieces] == \
+            [(60 + each, 10**6) for each in range(60)]
         assert part.call("Incidents")["incidents"] == []
 
 

@@ -24,7 +24,7 @@ def test_a_burst_keeps_its_culprit_and_its_samples_through_systemctl_restart(gue
         """)
         findings = json.loads(guest.run("pmctl why --json").stdout)["findings"]
         disk = guest.status()["history"]["disk"]
-        steps = json.loads(guest.run("pmctl history --by cgroup --cgroup work-burst.service --step 100ms --json").stdout)
+        steps = json.loads(guest.run("pmctl history --cgroup work-burst.service --step 100ms --json").stdout)
         guest.run("systemctl stop pmud")
         assert "work-burst.service" in guest.run(f"{OF_THE_GROUP} pmctl --file /var/lib/pmud why").stdout
     finally:

@@ -43,14 +43,15 @@ def repeat(path: Path, incident: dict) -> tuple[int, int, int]:
     how many of them have seconds, and the end's wall time."""
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA synchronous = OFF")
-        database.execute("CREATE TEMP TABLE measured AS SELECT * FROM blocks WHERE end_ns <= ?", [MEASURED_MINUTES * MINUTE_NS])
+        database.execute("CREATE TEMP TABLE measured AS SELECT * FROM blocks WHERE end_ns <= ?",
+                         [MEASURED_MINUTES * MINUTE_NS])
         database.execute("DELETE FROM blocks")
 
         def copy(tier: int, minute: int) -> None:
-            source = minute % MEASURED_MINUTES
-            database.execute("INSERT INTO blocks SELECT NULL, run, tier, start_ns + :by, end_ns + :by, data FROM measured "
-                             "WHERE tier = :tier AND end_ns > :start AND end_ns <= :start + :minute",
-                             {"tier": tier, "by": (minute - source) * MINUTE_NS, "start": source * MINUTE_NS, "minute": MINUTE_NS})
+            start_ns = minute % MEASURED_MINUTES * MINUTE_NS
+            database.execute("INSERT INTO blocks SELECT NULL, run, tier, start_ns + ?1, end_ns + ?1, data "
+                             "FROM measured WHERE tier = ?2 AND end_ns > ?3 AND end_ns <= ?4",
+                             [minute * MINUTE_NS - start_ns, tier, start_ns, start_ns + MINUTE_NS])
 
         database.execute("CREATE INDEX temp.by_time ON measured(tier, end_ns)")
         for minute in range(KEPT_MINUTES):
@@ -78,7 +79,8 @@ def time_views(daemon: SimulatedDaemon, ago: str) -> dict[str, float]:
         with open_top(daemon, "--at", ago, "--view", "services") as terminal:
             terminal.expect(r"\.service .* 100%")
 
-    return {"`pmctl why --at`": milliseconds(lambda: daemon.pmctl("why", "--at", ago)), "`pmctl top --at`": milliseconds(top)}
+    return {"`pmctl why --at`": milliseconds(lambda: daemon.pmctl("why", "--at", ago)),
+            "`pmctl top --at`": milliseconds(top)}
 
 
 def run() -> None:
@@ -89,13 +91,16 @@ def run() -> None:
         plain = stack.enter_context(SimulatedDaemon(machine, cgroups=services))
         incident = make_template(plain, folder / "template")[0]
         seconds = MEASURED_MINUTES * 60 + 12
-        cost = json.loads(harness.run(BUILD / "bench/fill-archive", folder / "template", folder / "history", seconds).stdout)
+        filled = harness.run(BUILD / "bench/fill-archive", folder / "template", folder / "history", seconds)
+        cost = json.loads(filled.stdout)
         minutes_size, with_seconds, end_us = repeat(folder / "history" / FILE_NAME, incident)
         table(["14 days of minutes", "Seconds beside them in 512M", "Written in a day", "CPU"],
               [[f"{number(minutes_size / 2**20)} MiB", f"{with_seconds / 60:.1f} h",
-                f"{number(cost['written_bytes'] / seconds * DAY / 1e6)} MB", f"{cost['cpu_seconds'] / seconds:.3%} of one"]])
+                f"{number(cost['written_bytes'] / seconds * DAY / 1e6)} MB",
+                f"{cost['cpu_seconds'] / seconds:.3%} of one"]])
 
-        full = stack.enter_context(contextlib.closing(SimulatedDaemon(machine, "--history-dir", folder / "history", cgroups=services)))
+        full = stack.enter_context(contextlib.closing(
+            SimulatedDaemon(machine, "--history-dir", folder / "history", cgroups=services)))
         rounds: dict[SimulatedDaemon, list[dict[str, float]]] = {full: [], plain: []}
         for _ in range(ROUNDS):
             for daemon, ago in (full, "7d"), (plain, "2s"):

@@ -107,7 +107,7 @@ typedef struct Incident {
     bool lasting; /* A step that had not gone back when it ended. */
     bool routine; /* It is small for this machine, or it keeps happening. */
     int64_t repeats;
-    int64_t part_of; /* For a burst that turned out to begin a step, the step's id. Otherwise 0. */
+    int64_t part_of; /* For a burst that turned out to begin or end a step, the step's id. Otherwise 0. */
 
     const char *event, *unit;
     bool is_rate;

@@ -231,6 +231,18 @@ void bursts_join_step(Bursts *bursts, Watch *watch, Incidents *incidents, const 
     }
 }
 
+void bursts_join_recovery(Bursts *bursts, Watch *watch, Incidents *incidents, const Incident *step) {
+    const int64_t within_us = 3 * (int64_t)(NS_PER_SECOND / NS_PER_US);
+    for (OpenBurst *burst = bursts->open; burst < bursts->open + MOST_OPEN_BURSTS; burst++) {
+        const Subject *subject = burst->incident ? subjects_named(&watch->subjects, burst->incident->event) : NULL;
+        if (!subject || !subject->is_work || llabs(burst->incident->start_us - step->end_us) > within_us)
+            continue;
+        burst->incident->part_of = step->id;
+        watch_accept_levels(watch, subject);
+        end(burst, incidents);
+    }
+}
+
 void bursts_done(Bursts *bursts, Incidents *incidents) {
     for (size_t i = 0; i < MOST_OPEN_BURSTS; i++)
         if (bursts->open[i].incident)

@@ -31,5 +31,8 @@ void bursts_advance(Bursts *bursts, Watch *watch, Incidents *incidents, uint64_t
 bool burst_is_beginning_of(const Incident *burst, const Incident *step, int64_t within_us);
 /* Makes the bursts that began with a step into parts of it. Those that are open then end when the step does. */
 void bursts_join_step(Bursts *bursts, Watch *watch, Incidents *incidents, const Incident *step, int64_t within_us);
+/* Those who suffered in a step do more work once it is over. Ends the bursts of work that began then, as parts of it.
+ */
+void bursts_join_recovery(Bursts *bursts, Watch *watch, Incidents *incidents, const Incident *step);
 /* Ends those that are open. */
 void bursts_done(Bursts *bursts, Incidents *incidents);

@@ -31,9 +31,12 @@ static bool is_same_sort(const Incident *earlier, const Incident *incident) {
 }
 
 /* Whether it was at least about as large, in the same direction. A job of half a minute is a burst one time and a step
- * the next, so their kinds may differ. */
+ * the next, so their kinds may differ, unless they are one and the same rise. */
 static bool sets_precedent(const Incident *earlier, const Incident *incident) {
     if (!is_same_sort(earlier, incident) || earlier->end_us < incident->start_us - MEMORY_US)
+        return false;
+    bool overlap = earlier->start_us < incident->end_us && incident->start_us < earlier->end_us;
+    if (overlap && earlier->kind != incident->kind)
         return false;
     bool are_bursts = earlier->kind == INCIDENT_BURST && incident->kind == INCIDENT_BURST;
     /* A step's length is not known when it begins. */

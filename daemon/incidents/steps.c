@@ -201,7 +201,7 @@ static double progress_in(const Watch *watch, const Incident *step, uint64_t row
     return isnan(value) ? NAN : progress_of(value, levels->before, levels->after);
 }
 
-static void follow(OpenStep *step, Watch *watch, Incidents *incidents, uint64_t row) {
+static void follow(OpenStep *step, Bursts *bursts, Watch *watch, Incidents *incidents, uint64_t row) {
     const Timeline *timeline = &watch->reader.store->timeline;
     Span span = timeline_kept_span(timeline, TIER_SECONDS, row);
     double progress = progress_in(watch, step->incident, row);
@@ -219,6 +219,7 @@ static void follow(OpenStep *step, Watch *watch, Incidents *incidents, uint64_t 
         set_end(step->incident, timeline_wall_us(timeline, span.end_ns));
     if (step->back_seconds >= step->needed_seconds) {
         note_return(step, watch, step->back_since_ns);
+        bursts_join_recovery(bursts, watch, incidents, step->incident);
         end(step, incidents, false);
     } else if (span.end_ns >= step->told_ns + TELL_EVERY_NS) {
         step->told_ns = span.end_ns;
@@ -230,7 +231,7 @@ void steps_advance(Steps *steps, Bursts *bursts, Watch *watch, Incidents *incide
     const Timeline *timeline = &watch->reader.store->timeline;
     for (size_t i = 0; i < MOST_OPEN_STEPS; i++)
         if (steps->open[i].incident)
-            follow(&steps->open[i], watch, incidents, row);
+            follow(&steps->open[i], bursts, watch, incidents, row);
 
     double row_seconds = span_seconds(timeline_kept_span(timeline, TIER_SECONDS, row));
     for (Tier tier = TIER_SECONDS; tier < TIER_COUNT; tier++) {

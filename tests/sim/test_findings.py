@@ -73,6 +73,7 @@ def test_a_neighbour_that_halves_a_services_ipc_for_20_minutes_is_named(sim):
     step, = why(daemon)
     assert (step["id"], step["kind"], step["event"], step["ongoing"]) == (ongoing["id"], "step", "l3-misses", False)
     assert abs(step["start_us"] - start_us) < 1.1e6 and step["seconds"] == pytest.approx(1200, abs=2)
+    assert step["repeats"] == 0 and all(each.get("part_of", each["id"]) == step["id"] for each in incidents(daemon))
     assert step["levels"]["after"] / step["levels"]["before"] == pytest.approx(1.7, rel=0.01)
     assert [(cause["cgroup"], cause["started"]) for cause in step["causes"]] == [(BACKUP, True)]
     victim, = step["victims"]

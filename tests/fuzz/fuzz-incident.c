@@ -1,7 +1,7 @@
 /* An incident comes from a saved file, and its functions from the socket. What is taken must come back the same. */
 
-#include "common/base/json.h"
 #include "common/protocol/incident.h"
+#include "common/protocol/varlink.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -82,7 +82,8 @@ def test_a_neighbour_that_halves_a_services_ipc_for_20_minutes_is_named(sim):
 
     text = said(daemon, "--at", "12:15")
     assert re.match(r"At .*12:05:0[01], for 20m: l3-misses rose by 70% on the machine", text), text
-    for words in ("was counted in backup.service (process backup:", "), which had just started", "its ipc fell from 1.98 to 0.990",
+    for words in ("was counted in backup.service (process backup:", "), which had just started",
+                  "its ipc fell from 1.98 to 0.990",
                   "It shares an L3 with backup.service", "a coincidence in time, not proof"):
         assert words in text
     next_command = text.splitlines()[-1].split()

@@ -16,5 +16,5 @@ def test_the_true_cause_is_first_on_noisy_servers():
 
 @pytest.mark.once
 def test_a_noisy_server_falls_silent_once_it_has_been_learned():
-    trial, = run_trials(program("findings-trials"), "quiet", 1, 1, 0.2)
+    trial, = run_trials(program("findings-trials"), "quiet", 0, 1, 0.2)
     assert trial["findings_after_3_hours"] > 5 and len(trial["findings"]) <= 1

@@ -13,7 +13,8 @@ SECONDS = 300
 def run() -> None:
     rows = []
     for cpus, cgroups in (128, 100), (512, 1000):
-        rounds = [json.loads(run_program(program("findings-cost"), cpus, cgroups, SECONDS).stdout) for _ in range(ROUNDS)]
+        command = program("findings-cost"), cpus, cgroups, SECONDS
+        rounds = [json.loads(run_program(*command).stdout) for _ in range(ROUNDS)]
         rows.append([cpus, cgroups, *(spread([each[field] / 1000 for each in rounds], "ms")
                                       for field in ("finder_us_a_second", "longest_us", "store_us_a_second"))])
     table(["Simulated CPUs", "Busy services", "Finding, each second", "Its longest turn",

@@ -52,7 +52,9 @@ def test_a_step_with_the_unit_on_leaves_its_function_in_why_after_the_process_ha
     guest.write("/etc/pmud/pmud.conf", "[daemon]\nprofiles = none\nevents = page-faults\ninterval = 1s\n")
     try:
         journal = guest.run("""
-            install -m 700 -o 1234 /usr/bin/faults /tmp/faults
+            cp /usr/bin/faults /tmp/faults
+            chown 1234 /tmp/faults
+            chmod 700 /tmp/faults
             systemctl start pmud pmud-hotspots
             sleep 120
             systemd-run --quiet --unit work-faults setpriv --reuid 1234 --regid 1234 --clear-groups /tmp/faults

@@ -100,7 +100,7 @@ static void judge_significance(Store *store, Tier finest, Tier coarsest) {
 
 /* 0 for the least significant. */
 static size_t rank_of(const Target *target) {
-    double rank = target->significance > 0 ? RANKS - 1 + RANKS_PER_DOUBLING * log2(target->significance) : 0;
+    double rank = target->significance > 0 ? RANKS - 1 + RANKS_PER_DOUBLING * log2f(target->significance) : 0;
     return (size_t)MAX(rank, 0);
 }
 

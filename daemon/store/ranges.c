@@ -1,5 +1,7 @@
 #include "daemon/store/ranges.h"
 
+#include <assert.h>
+
 #include "daemon/store/store-private.h"
 
 /* A cgroup gets a range for a second in which it has this share of the highest cgroup's count, in the formula's last
@@ -156,6 +158,7 @@ void ranges_merge_cgroups(Store *store, RowRun samples) {
     charges->count += room;
     while (room > 0) {
         ChargeRow own = charges_of_target(row, row.items[row.count - 1].target);
+        assert(own.items);
         row.count -= own.count;
         own.items = memmove(own.items + room, own.items, own.count * sizeof(Charge));
         room -= add_ranges(store, own, samples);

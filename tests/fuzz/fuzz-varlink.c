@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 
 #include "common/linux/os.h"
+#include "daemon/bpf/loader.h"
 #include "daemon/control/service.h"
 #include "daemon/runtime/log.h"
+#include "daemon/runtime/ticker.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/sim/kernel/clock.h"
 #include "tests/sim/kernel/commands.h"
@@ -59,8 +61,15 @@ static uint64_t refuse_reload(UNUSED void *userdata) {
     return ++info.reloads;
 }
 
+static bool refuse_replan(UNUSED void *userdata, UNUSED const Amendments *amendments) {
+    info.replans++;
+    info.replan_failure = error_set(&info.replan_error, EINVAL, "a message with the bytes \xff\x1b");
+    return true;
+}
+
 static void shut_down(void) {
     sampler_free(service.sampler);
+    worker_free(options.worker);
     store_done(&store);
     setup_free(setup);
     sd_event_unref(options.loop);
@@ -70,11 +79,14 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
     static Access access;
     access = access_direct;
     access.open_file = open_config;
+    access.load_bpf = bpf_loader_load;
+    access.hook_bpf = bpf_loader_hook;
     Error error;
     static Incidents incidents;
-    service = (Service){.store = &store, .incidents = &incidents, .info = &info, .reload = refuse_reload};
+    service = (Service){
+        .store = &store, .incidents = &incidents, .info = &info, .reload = refuse_reload, .replan = refuse_replan};
     options.access = options.ticking_access = &access;
-    REQUIRE(sd_event_new(&options.loop) >= 0, "no event loop");
+    REQUIRE(sd_event_new(&options.loop) >= 0 && worker_new(options.loop, &options.worker) >= 0, "no event loop");
     run_info_init(&info, 1024);
     REQUIRE(setup_load(&(Options){0}, &access, &setup, &error) >= 0 && setup_resolve(setup, &access, &error) >= 0 &&
                 setup_plan(setup, &access, &(Privilege){0}, &error) >= 0 &&
@@ -86,6 +98,7 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv) {
             json_decref(commands_run(hotplug));
         clock_pass(only_ticker.deadline_ns - os_now_ns());
         only_ticker.wake(only_ticker.userdata);
+        worker_drain(options.worker);
     }
     return atexit(shut_down);
 }

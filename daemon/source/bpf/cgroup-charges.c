@@ -1,5 +1,6 @@
 #include "daemon/source/bpf/cgroup-charges.h"
 
+#include <assert.h>
 #include <limits.h>
 
 #include "common/base/text.h"
@@ -162,6 +163,7 @@ static bool open_account(CgroupCharges *charges, CgroupNode *node) {
 
 void cgroup_charges_add(CgroupCharges *charges, CgroupNode *payer, const Share *shares, uint64_t time_ns) {
     Store *store = charges->context->store;
+    assert(payer);
     for (CgroupNode *level = payer; level; level = level->parent) {
         level->ran_ns += time_ns;
         /* Should it get a target later, that has not seen this. */

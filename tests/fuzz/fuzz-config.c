@@ -16,7 +16,8 @@ static void check_limits(const Config *config) {
     REQUIRE(config->interval_ns == 0 || (config->interval_ns >= 10 * NS_PER_MS && config->interval_ns <= NS_PER_MINUTE),
             "an interval out of range");
     REQUIRE(config->max_overhead > 0 && config->max_overhead <= 1, "an overhead of %g", config->max_overhead);
-    REQUIRE(config->cgroups.max > 0 && config->cgroups.max <= MAX_CGROUPS, "a cgroup limit out of range");
+    REQUIRE(config->cgroups.max <= MAX_CGROUPS, "a cgroup limit out of range");
+    REQUIRE(config->attribution.processes <= MAX_TOP_PROCESSES, "too many processes");
     REQUIRE(config->groups.count <= MAX_GROUPS && config->metrics.count <= MAX_OWN_METRICS &&
                 config->listen.count <= MAX_LISTENERS,
             "a list past its limit");

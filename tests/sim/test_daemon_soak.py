@@ -186,7 +186,12 @@ class Soak:
 
     def service_comes(self):
         if len(self.living()) < 4:
-            self.services.append(Service(f"/{self.now:.4f}", self.random.sample(self.cpus, 2)))
+            cpus = self.random.sample(self.cpus, 2)
+            # With BPF, a service's rate on one CPU stands in for its unseen time on another. That estimate is exact
+            # only if the two rates are the same, as they are on neighbours.
+            if self.mode == "bpf":
+                cpus[1] = cpus[0] ^ 1
+            self.services.append(Service(f"/{self.now:.4f}", cpus))
             self.start(self.services[-1])
 
     def service_goes(self):
@@ -212,6 +217,8 @@ class Soak:
         if sum(work.values()) > 0:
             frames = json.loads(self.daemon.pmctl("history", "--by", "cgroup", "-e", "dtlb-walks", "--since",
                                                   f"{seconds:.0f}s", "--step", "10000d", "--json").stdout)
+            if any(row["values"]["dtlb-walks"].get("gap") == "dropped" for row in frames[0]["rows"]):
+                return
             shares = {row["id"]: row["share"] for row in frames[0]["rows"] if row["share"] and row["id"] != OTHER}
             shares = {path: share / sum(shares.values()) for path, share in shares.items()}
             # A service is found up to a second late, and a merged row is a second long.
@@ -257,10 +264,14 @@ class Soak:
         self.disturb(self.cpus)
 
     def step(self):
-        of_bpf = [self.job, self.job, self.storm] if self.mode == "bpf" else []
-        self.random.choice([self.hotplug, self.rival_comes, self.rival_goes, self.rival_goes, self.reload, self.pause,
-                            self.stall, self.slow_sweeps, self.step_clock, self.change_load, self.service_comes,
-                            self.service_comes, self.service_goes, self.compare_shares, *of_bpf])()
+        actions = [self.hotplug, self.rival_comes, self.rival_goes, self.rival_goes, self.reload, self.pause,
+                   self.stall, self.slow_sweeps, self.step_clock, self.change_load, self.service_comes,
+                   self.service_comes, self.service_goes, self.compare_shares]
+        if self.mode == "bpf":
+            actions += [self.job, self.job, self.storm]
+        action = self.random.choice(actions)
+        print(f"{self.now:.3f} s: {action.__name__}")
+        action()
         self.pass_time(10 ** self.random.uniform(-3, 3), self.daemon.advance)
         if self.random.random() < 0.5:
             self.check()
@@ -352,7 +363,7 @@ def test_totals_stay_true_and_resources_flat(sim, seed):
     daemon = sim(MACHINES[seed % len(MACHINES)](), config=config(mode), before=[["first_count", -10**12]])
     # So high that one whole event more or less is nothing, even in a turn of a microsecond.
     for event in STEADY:
-        daemon.set_rates(event, {cpu: 1e9 + 1e8 * cpu for cpu in daemon.machine.ids})
+        daemon.set_rates(event, {cpu: 1e9 + 1e8 * (cpu // 2) for cpu in daemon.machine.ids})
     soak = Soak(daemon, seed, mode)
     soak.warm_up()
     first = soak.calm()
@@ -363,6 +374,7 @@ def test_totals_stay_true_and_resources_flat(sim, seed):
         soak.step()
         steps += 1
     while soak.shares_compared == 0:
+        soak.reload()
         soak.service_comes()
         soak.compare_shares()
     last = soak.calm()

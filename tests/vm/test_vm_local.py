@@ -23,7 +23,8 @@ def test_selftest_passes_for_instructions_and_says_unavailable_for_caches(guest)
     assert {key for key, event in checked.items() if event["verdict"] == "pass"} == \
         {INSTRUCTIONS, ("compute", "cycles"), ("faults", "page-faults")}
     for run in ("cold", "warm"):
-        assert checked[INSTRUCTIONS][run]["thread"]["count"] == pytest.approx(1e8, rel=0.001)
+        # The emulated counter also sees some of the other CPU's instructions.
+        assert checked[INSTRUCTIONS][run]["thread"]["count"] == pytest.approx(1e8, rel=0.005)
         assert checked[INSTRUCTIONS][run]["daemon"]["count"] == pytest.approx(1e8, rel=0.1)
     for key in (("inside-l3", "l3-misses"), ("beyond-l3", "l3-misses"), ("beyond-tlb", "dtlb-walks")):
         assert checked[key]["verdict"] == "unavailable"

@@ -135,6 +135,18 @@ def test_a_slow_sweep_gives_the_cgroup_that_is_read_last_no_burst(sim, mode):
     assert max(row["peak"] for row in rows) < 1.02 * half_of_two_cpus(daemon)
 
 
+def test_slow_sweeps_after_a_pause_give_no_burst(sim):
+    """BPF's tables are then drained between two sweeps too, as the counters are opened."""
+    daemon = sim(machines.zen4(), "--interval", "100ms", config="[daemon]\nprofiles = default, topdown, branch, memory",
+                 cgroups={A: {"cpus": [2, 3], "share": 0.5, "rates": {"dtlb-walks": 1e9}}})
+    daemon.advance(1)
+    daemon.set_read_cost(0.002)
+    for hundredths in range(10):
+        daemon.call("Pause", duration_us=300_000 + 10_000 * hundredths)
+        daemon.advance(1)
+    assert max(values(cgroup_rows(daemon, "dtlb-walks")[A])) == pytest.approx(1e9, rel=0.001)
+
+
 def test_slow_opens_at_the_start_give_no_burst_in_the_first_sample(sim, mode):
     daemon = sim(machines.no_pmu(), "--interval", "100ms", config=mode + FAULTS, before=[["open_cost", 20_000_000]],
                  cgroups={A: {"cpus": [0, 1], "share": 0.5}, **{f"/{number}.service": {} for number in range(30)}})

@@ -221,6 +221,8 @@ static bool flush_if_needed(BpfReader *reader, size_t lane, const Sweep *sweep) 
 }
 
 void reader_drain(BpfReader *reader, const Sweep *sweep) {
+    /* What was drained between two sweeps is all the row's, however late this one is. */
+    cgroup_charges_hand_on(&reader->cgroups, (Span){0}, false);
     /* The counts of several CPUs are added up as a batch if they were read for about the same time. */
     Span batch = {0};
     uint64_t last_flush_ns = sweep->now_ns;

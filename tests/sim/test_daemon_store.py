@@ -48,7 +48,8 @@ def test_shares_are_right_for_a_service_that_came_late(sim, mode, machine):
 
 
 def test_a_restarted_service_is_one_row_and_its_totals_go_on(sim, mode):
-    daemon = sim(machines.no_pmu(), "--interval", "100ms", config=mode + FAULTS, cgroups={A: {"cpus": [0, 1], "share": 0.5}})
+    daemon = sim(machines.no_pmu(), "--interval", "100ms", config=mode + FAULTS,
+                 cgroups={A: {"cpus": [0, 1], "share": 0.5}})
     never_falls = NeverFalls(daemon)
     for away in (0, 0.3, 20):
         daemon.advance(10)
@@ -176,7 +177,8 @@ def test_a_birth_and_a_pause_in_one_sample_leave_the_true_rate(sim, mode, pause_
 
 @pytest.mark.parametrize("scraped_first", [False, True])
 def test_a_suspend_is_a_gap_and_not_an_hour_of_work(sim, mode, scraped_first):
-    daemon = sim(machines.no_pmu(), "--interval", "100ms", config=mode + FAULTS, cgroups={A: {"cpus": [0], "share": 0.5}})
+    daemon = sim(machines.no_pmu(), "--interval", "100ms", config=mode + FAULTS,
+                 cgroups={A: {"cpus": [0], "share": 0.5}})
     daemon.advance(2.03)
     daemon.control(["suspend", 3600 * 10**9])
     if scraped_first:
@@ -302,7 +304,8 @@ def test_no_value_is_sent_twice_when_cgroups_come_during_an_answer(sim, mode):
 
 
 def test_a_watcher_gets_each_step_once_with_the_columns_of_that_step(sim, mode):
-    daemon = sim(machines.no_pmu(), "--interval", "1s", config=mode + FAULTS, cgroups={A: {"cpus": [0, 1], "share": 0.5}})
+    daemon = sim(machines.no_pmu(), "--interval", "1s", config=mode + FAULTS,
+                 cgroups={A: {"cpus": [0, 1], "share": 0.5}})
     daemon.advance(2)
     with daemon.connect() as connection:
         replies = connection.stream("Watch", by="cgroup", events=["page-faults"])

@@ -120,7 +120,7 @@ int open_in_root(int root_fd, const char *path, bool follow_links) {
         return -ENOENT;
     struct open_how how = {.flags = O_PATH | O_CLOEXEC | (follow_links ? 0 : O_NOFOLLOW),
                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return open_if_regular((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
+    return open_if_regular((int)syscall(__NR_openat2, root_fd, path, &how, sizeof(how)));
 }
 
 static uint64_t timestamp_ns(struct statx_timestamp time) {

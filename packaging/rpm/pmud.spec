@@ -16,7 +16,7 @@ BuildRequires:  make
 BuildRequires:  pkgconfig
 BuildRequires:  systemd-rpm-macros
 # Loaded when an event needs it, so no dependency is generated.
-Requires:       libpfm%{?_isa}
+Requires:       libpfm%{?_isa} >= 4
 %{?sysusers_requires_compat}
 
 %description

@@ -23,6 +23,7 @@ def query(package, *arguments):
 def test_it_has_the_programs_version_and_names_its_libraries(rpm):
     assert run(program("pmud"), "--version").stdout == query(rpm, "--queryformat", "%{NAME} %{VERSION}\n")
     assert {"libpfm", "libjansson.so.4"} <= {line.partition("(")[0] for line in query(rpm, "--requires").splitlines()}
+    assert {"/usr/share/man/man1/pmctl.1.gz", "/usr/share/man/man8/pmud.8.gz"} <= set(query(rpm, "--list").split())
     assert query(rpm, "--configfiles") == "/etc/pmud/pmud.conf\n"
 
 

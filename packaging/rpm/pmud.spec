@@ -62,7 +62,7 @@ build/pmctl explain l3-misses --cpu-model GenuineIntel-6-8F >/dev/null
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%doc README.md docs/*.md docs/*.png
 %{_bindir}/pmctl
 %{_bindir}/pmud
 %dir %{_sysconfdir}/pmud

@@ -1,5 +1,6 @@
 #include "daemon/incidents/blame.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "common/base/text.h"
@@ -67,12 +68,17 @@ static bool did_more_work(const Inquiry *inquiry, const Target *target) {
 
 /* The shift of the same subject in the nearest cgroup above, or NULL. */
 static Shift *parent_of(const Inquiry *inquiry, const Shift *shift) {
-    Shift *nearest = NULL;
-    for (Shift *other = inquiry->shifts.items; other < inquiry->shifts.items + inquiry->shifts.count; other++)
-        if (other->subject == shift->subject && cgroup_is_above(other->target, shift->target) &&
-            (!nearest || cgroup_is_above(nearest->target, other->target)))
-            nearest = other;
-    return nearest;
+    char path[PATH_MAX];
+    if (!shift->target || !text_format(path, sizeof(path), "%s", shift->target->name->id))
+        return NULL;
+    for (char *slash; !text_equal(path, "/") && (slash = strrchr(path, '/'));) {
+        slash[slash == path ? 1 : 0] = '\0';
+        const Target *above = targets_find(&inquiry->watch->reader.store->targets, TARGET_KIND_CGROUP, path);
+        const Shift *found = above ? inquiry_shift(inquiry, shift->subject, above) : NULL;
+        if (found)
+            return &inquiry->shifts.items[found - inquiry->shifts.items];
+    }
+    return NULL;
 }
 
 static void mark_passive(Inquiry *inquiry, const Target *target) {

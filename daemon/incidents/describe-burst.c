@@ -11,6 +11,7 @@ enum {
     MOST_STRETCHES = 40,
     FEWEST_STRETCHES = 8,
     MOST_VICTIMS_TRIED = 32,
+    MANY_SAMPLES = 30,
 };
 
 static const double HARM_FACTOR = 1.25, HARM_MARGIN = 2.5;
@@ -23,11 +24,23 @@ static Levels levels_in(const Inquiry *inquiry, const Subject *subject, Place pl
     return (Levels){read_usual(reader, subject, place, inquiry->before).mean, during.value, during.peak};
 }
 
+/* Reading each sample of a long burst for a thousand cgroups would hold up the tick. Its seconds rule out most. */
+static bool may_have_risen(const Inquiry *inquiry, const Subject *subject, Place place, double least_rise) {
+    const Reader *reader = &inquiry->watch->reader;
+    const Timeline *timeline = &reader->store->timeline;
+    if (inquiry->during.tier != TIER_SAMPLES || inquiry->during.count < MANY_SAMPLES)
+        return true;
+    RowRun seconds = seconds_around(timeline, timeline_run_span(timeline, inquiry->during));
+    double usual = read_usual(reader, subject, place, inquiry->before).mean;
+    return !(read_rows(reader, subject, place, seconds).value - usual < least_rise);
+}
+
 static int add_rises(Inquiry *inquiry, const Subject *subject, double rise) {
     const Watch *watch = inquiry->watch;
     WATCHED_CGROUPS_EACH(target, watch) {
         Place place = place_of_target(target);
-        if (habit_highest_peak(watch_habit(watch, subject, place)) < 0.02 * rise)
+        if (habit_highest_peak(watch_habit(watch, subject, place)) < 0.02 * rise ||
+            !may_have_risen(inquiry, subject, place, 0.01 * rise))
             continue;
         Reading during = read_rows(&watch->reader, subject, place, inquiry->during);
         if (!(during.value >= 0.02 * rise))

@@ -6,7 +6,9 @@ import re
 import pytest
 
 from harness import machines
+from harness.archive import SavedFile, restart
 from harness.attribution import Pod, run_process, set_switches
+from harness.report import embedded_data
 from harness.terminal import open_top
 from harness.varlink import VarlinkError
 
@@ -153,6 +155,22 @@ def test_why_shows_the_functions_that_an_incident_was_given(stepped):
     for words in ("build.service had its l3-misses 60% in rebuild_index (load, process load:9101), 30% in parse.",
                   "2,000 samples, with 3 lost", "2.2 points, and the event has skid.", "It shared its counter.\n"):
         assert words in said(daemon)
+
+
+def test_functions_outlast_a_restart_and_are_in_a_saved_file_and_its_report(sim, tmp_path):
+    daemon = sim(machines.zen4(), "--interval", "1s", "--history-dir", tmp_path / "history", cgroups={BUILD: {}})
+    daemon.advance(120)
+    run_process(daemon, BUILD, "load:9101", [1], 1, work(2e8))
+    daemon.advance(60)
+    run_process(daemon, BUILD, "load:9101")
+    daemon.advance(60)
+    daemon.call("AttachHotspots", id=why(daemon)[0]["id"], hotspots=HOTSPOTS)
+    restart(daemon, down=30)
+    daemon.advance(5)
+    daemon.pmctl("save", "-o", tmp_path / "saved")
+    saved = SavedFile(tmp_path / "saved")
+    assert why(daemon)[0]["hotspots"] == why(saved)[0]["hotspots"] == HOTSPOTS
+    assert "60% in rebuild_index" in json.dumps(embedded_data(saved.pmctl("report", "-o", "-").stdout))
 
 
 def test_the_functions_of_the_burst_that_began_a_step_are_the_steps(stepped):

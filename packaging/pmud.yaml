@@ -101,6 +101,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/pmud, readOnly: true}
             - {name: run, mountPath: /run/pmud}
+            - {name: scratch, mountPath: /var/tmp}
             - {name: history, mountPath: /var/lib/pmud}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
             - {name: pod-names, mountPath: /var/log/containers, readOnly: true}
@@ -115,6 +116,9 @@ spec:
                     - {key: own.conf, path: pmud.conf.d/own.conf}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 32Mi}
+        # Where pmctl save drafts its file.
+        - name: scratch
+          emptyDir: {}
         - name: history
           hostPath: {path: "/var/lib/pmud", type: DirectoryOrCreate}
         - name: cgroups

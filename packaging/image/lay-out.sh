@@ -33,7 +33,7 @@ install -D -s -t "$root/usr/bin" "$build/pmud" "$build/pmctl"
 install -D -m 644 -t "$root/usr/share/doc/pmud" LICENSE
 install -D -m 644 -t "$root/etc/pmud" "$here/pmud.conf"
 install -d "$root"/{etc/pmud/{pmud.conf.d,events.d},run/pmud,var/lib/pmud}
-install -d -m 1777 "$root/tmp"
+install -d -m 1777 "$root/tmp" "$root/var/tmp"
 
 linked=$(ldd "$build/pmud" "$build/pmctl" | grep -oP '/\S+(?= \(0x)' | sort -u)
 # libpfm4 is loaded only when an event needs it.

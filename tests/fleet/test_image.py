@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import environment, may_count, run, wait_for
+from harness import environment, may_count, program, run, wait_for
 from harness.fleet import BUILD_TIMEOUT, make_in, need, need_root
 
 IMAGE = "localhost/pmud:test"
@@ -163,7 +163,7 @@ class Container:
         assert self.process.wait(BUILD_TIMEOUT) == 0, self.log.read_text()
 
 
-def test_it_attributes_the_hosts_work(podman, rights, cgroups, tmp_path):
+def test_it_attributes_the_hosts_work_and_keeps_it_for_the_next_container(podman, rights, cgroups, tmp_path):
     own, noisy = cgroups
     (tmp_path / f"logs/api-7d9f_payments_app-{CONTAINER_ID}.log").symlink_to(
         f"/var/log/pods/payments_api-7d9f_{POD_UID}/app/0.log")
@@ -183,3 +183,13 @@ def test_it_attributes_the_hosts_work(podman, rights, cgroups, tmp_path):
         assert faults("cgroup", f"/{noisy.relative_to(CGROUPS)}") == truth
         # By its PID on the host. Python's own start comes on top.
         assert faults("process", f"noisy:{workload.pid}") == pytest.approx(FAULTS, rel=0.1)
+
+    with Container(podman, rights, own, tmp_path / "log") as container:
+        container.wait_until_ready()
+        assert faults("pod", "payments/api-7d9f") == truth
+        # The one way out of an image that has no tar.
+        with open(tmp_path / "saved", "wb") as saved:
+            save = podman.run_command({**rights, "program": ["--entrypoint=pmctl"]}, "save", "-o", "/dev/stdout")
+            subprocess.run(save, env=environment(podman.env), stdout=saved, check=True)
+    said = run(program("pmctl"), "--file", tmp_path / "saved", "history", "--by=pod", "-e", "page-faults", "--csv")
+    assert "payments/api-7d9f" in said.stdout

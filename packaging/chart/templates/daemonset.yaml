@@ -88,6 +88,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/pmud, readOnly: true}
             - {name: run, mountPath: /run/pmud}
+            - {name: scratch, mountPath: /var/tmp}
             - {name: history, mountPath: /var/lib/pmud}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
             - {name: pod-names, mountPath: /var/log/containers, readOnly: true}
@@ -114,6 +115,9 @@ spec:
               {{- end }}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 32Mi}
+        # Where pmctl save drafts its file.
+        - name: scratch
+          emptyDir: {}
         - name: history
           {{- if .Values.history.onHost }}
           hostPath: {path: {{ .Values.history.hostPath | quote }}, type: DirectoryOrCreate}

@@ -28,9 +28,9 @@ def need_root():
 
 
 def make_in(tree, *arguments, env=None, **options):
-    """A user's make, which knows nothing of this run's build."""
-    return run("make", "--silent", "-C", tree, *arguments, env={"BUILD": None, **(env or {})}, timeout=BUILD_TIMEOUT,
-               **options)
+    """A user's make, which knows nothing of this run's build. It compiles in half the time without the optimiser."""
+    return run("make", "--silent", "-C", tree, *arguments, env={"BUILD": None, "CFLAGS": "-O0", **(env or {})},
+               timeout=BUILD_TIMEOUT, **options)
 
 
 def labelled(output):

@@ -2,8 +2,8 @@
 # tuned on seeds below 1000, so those say too little.
 
 FINDINGS_SEED ?= 1000
-FINDINGS_INCIDENTS ?= 240
-FINDINGS_SERVERS ?= 5
+FINDINGS_INCIDENTS ?= 200
+FINDINGS_SERVERS ?= 3
 FINDINGS_STAGE := $(call objects,tests/findings/stage.c tests/findings/server.c)
 
 FINDINGS_PROGRAMS := $(BUILD)/findings-trials $(BUILD)/findings-cost

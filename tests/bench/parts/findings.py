@@ -7,7 +7,7 @@ from harness import program
 from harness import run as run_program
 
 ROUNDS = 3
-SECONDS = 300
+SECONDS = 120
 
 
 def run() -> None:

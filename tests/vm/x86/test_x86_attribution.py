@@ -25,7 +25,10 @@ def test_misses_go_to_the_right_service_and_the_machine_is_counted_all_the_time(
     guest.start_daemon()
     guest.run("sleep 0.3")
     cause_misses(guest, (WEB, 0, 200_000_000), (BACKUP, 0, 500_000_000), (WEB, 1, 100_000_000), (None, 1, 400_000_000))
-    guest.run(f"rmdir /sys/fs/cgroup{BACKUP}; sleep 0.3; pmctl pause; sleep 0.2")
+    guest.run(f"rmdir /sys/fs/cgroup{BACKUP}; sleep 0.3")
+    metrics = guest.scrape()
+    # So that all queries see the same counts.
+    guest.run("pmctl pause; sleep 0.2")
 
     attribution = guest.status()["attribution"]
     assert (attribution["mode"], attribution["back_offs"]) == ("bpf", 0)
@@ -37,7 +40,6 @@ def test_misses_go_to_the_right_service_and_the_machine_is_counted_all_the_time(
     del processes[OTHER]
     assert sorted(processes.values())[-4:] == pytest.approx([1e8, 2e8, 4e8, 5e8], rel=0.01)
 
-    metrics = guest.scrape()
     for cpu in (0, 1):
         times = [metrics.value(f"pmu_group_{which}_seconds_total", group="hardware", cpu=cpu)
                  for which in ("running", "enabled")]

@@ -208,4 +208,4 @@ def test_the_hour_that_comes_twice_is_told_apart(sim, browser, tmp_path):
     page = browser.show(tmp_path / "report.html", zone="Europe/Berlin")
     page.click("#local")
     assert page.text("#shown") == "2025-10-26 02:30:00 +02:00 to 02:30:00 +01:00"
-    assert {"02:45 +02:00", "02:15 +01:00"} <= set(page.texts(".chart[open] .axis span"))
+    assert {"02:50 +02:00", "02:10 +01:00"} <= set(page.texts(".chart[open] .axis span"))

@@ -5,7 +5,7 @@ const MOST_LANES = 48;
 const PLACES_HEIGHT = 96;
 const WORKER_HEIGHT = 10;
 const WORKERS_SHOWN = 3;
-const TICK_SPACING_PX = 96;
+const LETTER_PX = 7;
 const TICK_STEPS = [
     ...[20e3, 50e3, 100e3, 200e3, 500e3], ...[1, 2, 5, 10, 15, 30].map(count => count * SECOND),
     ...[1, 2, 5, 10, 15, 30].map(count => count * MINUTE), ...[1, 2, 3, 6, 12].map(count => count * HOUR)
@@ -69,7 +69,7 @@ function addMachineBand(chart, sheet, width) {
     paintLine(addBand(chart, sheet, {height: LINE_HEIGHT, caption, levels}), width, LINE_HEIGHT, sheet, info, top);
 }
 
-const heatHeadroom = info => info.worseWhenLow ? 1 : 2.5;
+const heatHeadroom = info => info.worseWhenLow ? 1 : 3.5;
 
 function addPlaceBand(chart, sheet, width) {
     const info = chart.info, top = scaleOf(sheet, info, heatHeadroom(info)),
@@ -117,15 +117,17 @@ function addWorkerBands(chart, sheet, width) {
 
 function timeAxis(width) {
     const changesZone = zoneOffset(view.start_us) !== zoneOffset(view.end_us), offset = zoneOffset(view.start_us);
-    const least = lengthOf(view) * (changesZone ? 1.4 : 1) * TICK_SPACING_PX / Math.max(width, 3 * TICK_SPACING_PX);
-    const step = TICK_STEPS.find(each => each >= least) ?? Math.ceil(least / DAY) * DAY;
-    const precision = step < SECOND ? TO.millisecond : step < MINUTE ? TO.second : TO.minute, ticks = [];
+    const precisionFor = step => step < SECOND ? TO.millisecond : step < MINUTE ? TO.second : TO.minute;
+    const letters = step => precisionFor(step) - FROM.hour + (changesZone ? " +00:00".length : 0);
+    const hasRoom = step => step / lengthOf(view) * width >= (letters(step) + 3) * LETTER_PX;
+    const step = TICK_STEPS.find(hasRoom) ?? DAY * Math.ceil(lengthOf(view) / DAY / 3);
+    const precision = precisionFor(step), ticks = [];
     for (let us = Math.ceil((view.start_us + offset) / step) * step - offset; us < view.end_us; us += step) {
         const isMidnight = (us + zoneOffset(us)) % DAY === 0 && step >= MINUTE;
         const text =
             isMidnight || step >= DAY ? formatTime(us, FROM.month, TO.day) : formatTime(us, FROM.hour, precision);
         const label = changesZone ? `${text} ${formatZone(us)}` : text;
-        if ((1 - shareAt(us)) * width > 3.5 * label.length)
+        if ((1 - shareAt(us)) * width > label.length * LETTER_PX / 2)
             ticks.push(element("span", {style: {left: percent(shareAt(us))}}, label));
     }
     return element("div", {className: "axis"}, ticks);

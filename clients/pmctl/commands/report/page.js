@@ -105,9 +105,7 @@ function makeCounted() {
                 `pmud ${data.version} read the counters every ${formatSpan(data.interval_us)}, on Linux ${
                     machine.kernel} and CPU model ${machine.cpu_model}.`),
         ...data.notices.map(notice => element("p", {className: "notice"}, notice)),
-        !data.no_processes
-            ? element("p", {}, "A process is counted only in the samples in which it was among the busiest.")
-            : "",
+
         element("dl", {}, once.map(entry)));
 }
 

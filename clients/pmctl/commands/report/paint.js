@@ -1,13 +1,14 @@
 // Draws lines and heatmaps. A canvas holds no text, so that it can be stretched to a sheet of paper.
 
 // A spike is never drawn narrower than this, however short it is beside the view.
-const NARROWEST_PX = 3;
+const NARROWEST_PX = 4;
 const PALETTES = {
     light: {
         mean: "#1d5fb8",
         area: "#1d5fb81f",
         extreme: "#f3b566",
         estimate: "#8a3fa8",
+        dot: "#b486c9",
         rule: "#dde2ea",
         gap: "#8d95a1",
         high: ["#f3f5f8", "#fbe9c4", "#f8b865", "#e8622c", "#8f1230"],
@@ -18,6 +19,7 @@ const PALETTES = {
         area: "#7db3ff24",
         extreme: "#b9772a",
         estimate: "#d29bf0",
+        dot: "#8d6aa3",
         rule: "#2d3644",
         gap: "#6d7889",
         high: ["#1a202a", "#3d3226", "#96521f", "#ee8a2f", "#ffe9a8"],
@@ -30,6 +32,7 @@ let isPrinting = false;
 const palette = () => PALETTES[darkScheme.matches && !isPrinting ? "dark" : "light"];
 const rampOf = info => palette()[info.worseWhenLow ? "low" : "high"];
 const channelsOf = colour => [1, 3, 5].map(at => parseInt(colour.slice(at, at + 2), 16));
+const pixelOf = channels => new Uint32Array(Uint8Array.of(...channels, 255).buffer)[0];
 
 // The pixels from `left` up to `right` that a frame takes.
 function pixelsOf(frame, width) {
@@ -47,18 +50,19 @@ function eachCell(sheet, info, visit) {
         frame.rows.forEach((column, row) => visit(cellOf(frame.series[index], row), frame, column));
 }
 
-// Steady values stay at 1/headroom of the scale, so that calm looks calm. It ends at a round number.
+// What a row has all the time stays within 1/headroom of the scale, so that calm looks calm. It ends at a round number.
 function scaleOf(sheet, info, headroom, isShown = () => true) {
-    const means = sheet.columns.map(() => 0);
+    const least = sheet.columns.map(() => Infinity), frames = sheet.columns.map(() => 0);
     let highest = 0;
     eachCell(sheet, info, (cell, frame, column) => {
         if (cell.value === null || !isShown(column))
             return;
         highest = Math.max(highest, view.means ? cell.value : cell.high);
-        const shown = Math.min(frame.end_us, view.end_us) - Math.max(frame.start_us, view.start_us);
-        means[column] += cell.value * shown / lengthOf(view);
+        least[column] = Math.min(least[column], cell.value);
+        frames[column]++;
     });
-    const top = Math.max(highest, headroom * Math.max(...means)), power = 10 ** Math.floor(Math.log10(top));
+    const mostFrames = Math.max(...frames, 1), steady = least.filter((_, column) => frames[column] === mostFrames);
+    const top = Math.max(highest, headroom * Math.max(...steady)), power = 10 ** Math.floor(Math.log10(top));
     return top > 0 ? power * [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].find(round => round * power >= top * 0.999) : 0;
 }
 
@@ -76,37 +80,40 @@ function paintLine(canvas, width, height, sheet, info, top) {
     context.scale(density, density);
     const x = us => clamp(shareAt(us), -0.1, 1.1) * width;
     const y = value => height - 1 - Math.max(value, 0) / (top || 1) * (height - 2);
-    const [area, extreme, gap, mean, estimate] = Array.from({length: 5}, () => new Path2D());
+    const areas = [], extremes = [], gaps = [], mean = new Path2D(), estimate = new Path2D();
     let last = null;
     eachCell(sheet, info, (cell, frame) => {
         const [left, right] = pixelsOf(frame, width), start = x(frame.start_us), end = x(frame.end_us);
         if (cell.value === null) {
             if (cell.gap)
-                gap.rect(left, 0, right - left, height);
+                gaps.push([left, 0, right - left, height]);
             return;
         }
-        area.rect(start, y(cell.value), end - start, height);
+        areas.push([Math.round(start), y(cell.value), Math.round(end) - Math.round(start), height]);
         if (!view.means)
-            extreme.rect(left, y(cell.high), right - left, y(cell.low) - y(cell.high));
+            extremes.push([left, y(cell.high), right - left, y(cell.low) - y(cell.high)]);
         const line = cell.estimated ? estimate : mean, isJoined = last && frame.start_us - last.end_us < SLACK;
-        line.moveTo(start, y(isJoined ? last.value : cell.value));
+        if (!isJoined || line !== last.line)
+            line.moveTo(start, y(isJoined ? last.value : cell.value));
         line.lineTo(start, y(cell.value));
         line.lineTo(end, y(cell.value));
-        last = {end_us: frame.end_us, value: cell.value};
+        last = {end_us: frame.end_us, value: cell.value, line};
     });
 
-    context.fillStyle = colours.rule;
-    for (const level of [0, height - 1])
-        context.fillRect(0, level, width, 1);
-    for (const [path, style] of [[area, colours.area], [extreme, colours.extreme], [gap, hatching(context)]]) {
+    const rules = [0, height - 1].map(level => [0, level, width, 1]);
+    for (const [boxes, style] of [[rules, colours.rule], [areas, colours.area], [extremes, colours.extreme],
+                                  [gaps, hatching(context)]]) {
         context.fillStyle = style;
-        context.fill(path);
+        boxes.forEach(box => context.fillRect(...box));
     }
-    Object.assign(context, {lineWidth: 1.5, lineCap: "round", lineJoin: "round"});
+    Object.assign(context, {lineWidth: 1.5, lineJoin: "bevel"});
     for (const [path, style] of [[mean, colours.mean], [estimate, colours.estimate]]) {
         context.strokeStyle = style;
         context.stroke(path);
     }
+    // Chromium prints strokes a little narrower than their canvas, and so beside the time axis. Pixels it prints right.
+    if (isPrinting)
+        context.putImageData(context.getImageData(0, 0, canvas.width, canvas.height), 0, 0);
 }
 
 const MARKS = {
@@ -136,25 +143,23 @@ function gatherHeat(width, sheet, info, top, {laneOf, laneCount}) {
 // `lanes` is {laneOf, laneCount, laneHeight}, where laneOf maps a column to its lane. Several may share one.
 function paintHeat(canvas, width, sheet, info, top, lanes) {
     const {laneCount, laneHeight} = lanes, {heats, marks} = gatherHeat(width, sheet, info, top, lanes);
-    const stops = rampOf(info).map(channelsOf), gap = channelsOf(palette().gap), dot = channelsOf(palette().estimate);
+    const stops = rampOf(info).map(channelsOf),
+          [gap, dot] = [palette().gap, palette().dot].map(channelsOf).map(pixelOf);
     const colours = Array.from({length: 101}, (_, heat) => {
         const at = heat / 100 * (stops.length - 1), low = Math.min(Math.floor(at), stops.length - 2);
-        return stops[low].map((channel, i) => channel + (stops[low + 1][i] - channel) * (at - low));
+        return pixelOf(stops[low].map((channel, i) => channel + (stops[low + 1][i] - channel) * (at - low)));
     });
-    const image = new ImageData(width, laneCount * laneHeight);
-    for (let y = 0; y < image.height; y++) {
+    const image = new ImageData(width, laneCount * laneHeight), pixels = new Uint32Array(image.data.buffer);
+    for (let y = 0; y < laneCount * laneHeight; y++) {
         const isBorder = laneHeight > 5 && y % laneHeight === laneHeight - 1;
         for (let x = 0; x < width && !isBorder; x++) {
             const at = Math.floor(y / laneHeight) * width + x;
-            let colour = heats[at] < 0 ? null : colours[Math.round(heats[at] * 100)];
+            let colour = heats[at] < 0 ? 0 : colours[Math.round(heats[at] * 100)];
             if (marks[at] & MARKS.gap && (x + y) % 6 === 0)
                 colour = gap;
-            else if (marks[at] & MARKS.estimate && x % 6 === 0 && y % 4 === 1)
+            else if (marks[at] & MARKS.estimate && x % 8 === 0 && y % 6 === 1)
                 colour = dot;
-            if (!colour)
-                continue;
-            image.data.set(colour, 4 * (y * width + x));
-            image.data[4 * (y * width + x) + 3] = 255;
+            pixels[y * width + x] = colour;
         }
     }
     Object.assign(canvas, {width, height: image.height});

@@ -28,13 +28,15 @@ function measureOfWork(sheet) {
     return name && infoOf(name);
 }
 
-// {sheet, frames, before}. The daemon has added up the whole range and each finding, and those sums lack nothing.
+// {sheet, frames, before}. The daemon has added up the whole range and each finding.
 function chosenFrames(by, info) {
     const finding = view.picked ? null : view.finding;
     const tables = finding?.sheets ?? (!view.picked && isWholeInView() ? data.whole : []);
     const table = sheetOf(tables, by, info.name), sheet = sheetOf(data.sheets, by, info.name);
     const last = table?.frames.at(-1);
-    if (sheet && last && overlap(last, chosenSpan()))
+    // Around a gap, the frames tell better how much was counted.
+    const hasGaps = !finding && info.rate && last?.series[table.series.indexOf(info.name)].gaps?.some(losesCounts);
+    if (sheet && last && !hasGaps && overlap(last, chosenSpan()))
         return {sheet: table, frames: [last], before: table.frames.slice(0, -1)};
     return {sheet, frames: sheet ? framesIn(sheet, chosenSpan()) : [], before: []};
 }
@@ -99,12 +101,12 @@ function rankingItem(name, amount, share, remarks) {
 
 function rowItem(sheet, row, info) {
     const mark = row.estimated ? "~" : "", isCount = hasCount(info) && row.high !== null;
-    const amount = isCount ? (row.atLeast ? "≥" : "") + mark + formatNumber(row.count) : formatMean(row, info);
+    const amount = isCount ? (row.atLeast ? "≥" : mark) + formatNumber(row.count) : formatMean(row, info);
     const name = nameElement(columnName(sheet, row.column), isAttributed(sheet) ? row.column.id : "");
     return rankingItem(name, amount, row.share, [
         row.column.service && nameElement(row.column.service), row.share > 0 && mark + formatShare(row.share),
         isCount && formatMean(row, info), row.before && `before ${formatMean(row.before, info)}`,
-        ...cellRemarks(row, info, NOTABLE_PEAK)
+        ...cellRemarks({...row, coverage: 1}, info, NOTABLE_PEAK)
     ]);
 }
 
@@ -124,7 +126,10 @@ function rollupSection(by, info, span) {
     const reason = {cgroup: data.no_services, process: !data.no_services && data.no_processes}[by];
     if (!ranking)
         return reason && rankingSection(by, title, "", `None: ${reason}.`, []);
-    const note = lengthOf(ranking.span) > 1.05 * lengthOf(span) && `Over the ${formatStretch(ranking.span)}.`;
+    const note = [
+        lengthOf(ranking.span) > 1.05 * lengthOf(span) && `Over the ${formatStretch(ranking.span)}. `,
+        by === "process" && "Counted only while among a sample's busiest."
+    ];
     return rankingSection(by, title, hasCount(info) ? `counts, ${ranking.order}` : ranking.order, note,
                           ranking.rows.slice(0, MOST_ROWS).map(row => rowItem(ranking.sheet, row, info)));
 }
@@ -154,7 +159,7 @@ function renderRankings() {
                   : isWholeInView() ? "In the whole range"
                                     : "In view";
     fill(byId("who-title"), title);
-    fill(byId("who-time"), formatStretch(span));
+    fill(byId("who-time"), formatStretch(span), ", by ", nameElement(info.name));
     fill(byId("who-finding"), !view.picked && view.finding?.sentences[0]);
     byId("rank-by").value = view.event;
     byId("clear").ariaDisabled = !view.picked && !view.finding;

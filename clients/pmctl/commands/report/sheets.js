@@ -22,6 +22,10 @@ let data;
 async function loadData() {
     const packed = Uint8Array.from(atob(byId("data").textContent), letter => letter.charCodeAt(0));
     data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+    // A browser reads objects faster when all have the same fields.
+    for (const frame of data.sheets.flatMap(sheet => sheet.frames))
+        frame.series = frame.series.map(({values, total, highs, lows, own, coverage, lifetimes, gaps}) =>
+                                            ({values, total, highs, lows, own, coverage, lifetimes, gaps}));
 }
 
 const lengthOf = span => span.end_us - span.start_us;
@@ -29,6 +33,7 @@ const middleOf = span => span.start_us + lengthOf(span) / 2;
 const overlap = (a, b) => a.start_us < b.end_us - SLACK && b.start_us < a.end_us - SLACK;
 const spanOf = frames => ({start_us: frames[0].start_us, end_us: frames.at(-1).end_us});
 const framesIn = (sheet, span) => sheet.frames.filter(frame => overlap(frame, span));
+const losesCounts = gap => gap !== null && gap !== "pending";
 const isAttributed = sheet => ROLLUPS[sheet.by].attributed === true;
 
 function infoOf(name) {
@@ -91,7 +96,7 @@ function severityOf(cell, info) {
 
 function addCell(sum, frame, layers, row) {
     const cell = cellOf(layers, row), seconds = lengthOf(frame) / SECOND;
-    const lacksCounts = cell.gap !== null && (cell.value === null || cell.gap !== "pending");
+    const lacksCounts = losesCounts(cell.gap) || (cell.value === null && cell.gap !== null);
     sum.gap ??= cell.gap;
     sum.atLeast ||= lacksCounts;
     sum.cutFramesSeen += frame.cut;
@@ -145,7 +150,8 @@ function formatMean(cell, info) {
     if (cell.high === null)
         return cell.gap ? `not measured: ${cell.gap}` : "no value";
     if (cell.value !== null)
-        return (cell.isPartlyCut && info.rate ? "≥" : "") + formatValue(cell.value, info, cell.estimated);
+        return cell.isPartlyCut && info.rate ? `≥${formatValue(cell.value, info)}`
+                                             : formatValue(cell.value, info, cell.estimated);
     const low = formatBare(cell.low, info), high = formatBare(cell.high, info);
     return (cell.estimated ? "~" : "") + (low === high ? high : `${low} to ${high}`) + info.suffix;
 }

@@ -15,7 +15,7 @@ def main(picture: Path) -> None:
         troubles.daemon.pmctl("report", "-o", report, "--until", "1m")
         page = stack.enter_context(ReportBrowser())
         page.call("Emulation.setScrollbarsHidden", hidden=True)
-        page.show(report, width=1200, height=1320)
+        page.show(report, width=1200, height=1260)
         page.click(page.finding("l3-misses rose"))
         page.evaluate("scrollTo(0, 0)")
         page.screenshot(picture)

@@ -150,7 +150,7 @@ static Cell target_cell(const Operands *operands, const Formula *formula, const 
     cell.gap = cell.lifetime < 1 ? GAP_ABSENT : GAP_NONE;
     cell.coverage = 1;
 
-    double rates[FORMULA_MAX_INPUTS];
+    double rates[FORMULA_MAX_INPUTS] = {0};
     bool is_all_noise = true;
     for (size_t i = 0; i < operands->count; i++) {
         const TargetInputSum *sum = &target->inputs[operands->indices[i]];

@@ -98,8 +98,7 @@ static int check_format(sqlite3 *db, Error *error) {
 int history_file_open(const char *path, FileUse use, sqlite3 **ret, Error *error) {
     static const char *const settings[] = {
         [FILE_USE_READ] = "",
-        [FILE_USE_WRITE] = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-                           "PRAGMA journal_size_limit = 262144; PRAGMA cache_spill = 2048",
+        [FILE_USE_WRITE] = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA cache_spill = 2048",
         [FILE_USE_ONCE] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
         [FILE_USE_SALVAGE] = "PRAGMA writable_schema = ON",
     };
@@ -121,7 +120,7 @@ int history_file_open(const char *path, FileUse use, sqlite3 **ret, Error *error
         r = check_length(db, path, error);
     /* Keeping the journal spares the file system a new file for each commit. */
     if (r >= 0 && use == FILE_USE_WRITE)
-        r = sql_script(db, "PRAGMA journal_mode = PERSIST", error);
+        r = sql_script(db, "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144", error);
     if (r >= 0)
         *ret = TAKE(db);
     return r;

@@ -102,7 +102,8 @@ static void put_lanes(Encoder *encoder, const Lanes *lanes) {
     Buffer *head = &encoder->planes[PLANE_HEAD];
     int64_t last[6] = {0};
     put_count(head, lanes->count);
-    for (const Lane *lane = lanes->items; lane < lanes->items + lanes->count; lane++) {
+    for (size_t index = 0; index < lanes->count; index++) {
+        const Lane *lane = &lanes->items[index];
         const CpuPlace *place = &lane->place;
         const int numbers[ELEMENTS(last)] = {place->cpu,  place->socket, place->die,
                                              place->core, place->node,   place->l3};

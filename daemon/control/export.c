@@ -155,10 +155,10 @@ void export_begin(Session *session, const Service *service, Call *call) {
     Page parsed = {.read = {.run = read_disk, .free = free_page}};
     if (parse_page(call, &service->store->timeline, &parsed) < 0)
         return;
-    session->read = malloc(sizeof(Page));
-    if (!session->read)
+    Page *page = malloc(sizeof(*page));
+    session->read = (ArchiveRead *)page;
+    if (!page)
         return;
-    Page *page = (Page *)session->read;
     *page = parsed;
     page->blocks = json_array();
     if (service->archive && service->archive->holdings.oldest_ns != TIME_NEVER &&

@@ -184,7 +184,8 @@ void target_sums_add_hole(TargetSums *sums, double seconds, Gap gap) {
         sums->early_hole = gap_worse(sums->early_hole, gap);
         return;
     }
-    for (SliceTarget *target = sums->items; target < sums->items + sums->count; target++) {
+    for (size_t i = 0; i < sums->count; i++) {
+        SliceTarget *target = &sums->items[i];
         if (!target->lives_on)
             continue;
         target->lived_seconds += seconds;

@@ -202,6 +202,13 @@ static void give_memory_back(Daemon *daemon) {
     daemon->trimmed = now;
 }
 
+static void archive_history(Daemon *daemon, const Status *status) {
+    const Archive *archive = archiver_archive(daemon->archiver);
+    archiver_each_second(daemon->archiver, status->interval_ns);
+    daemon->info.disk_bytes = archive->holdings.bytes;
+    daemon->info.disk_has_problem = archive->problem.text[0] != '\0';
+}
+
 static void on_second(void *userdata) {
     Daemon *daemon = userdata;
     const Status *status = sampler_describe(daemon->sampler);
@@ -210,7 +217,7 @@ static void on_second(void *userdata) {
     warnings_log(&daemon->warnings, status, &daemon->store);
     upkeep_run(&daemon->upkeep, &daemon->reloader, status);
     if (daemon->archiver)
-        archiver_each_second(daemon->archiver, status->interval_ns);
+        archive_history(daemon, status);
     log_report_dropped();
     give_memory_back(daemon);
     if (daemon->options->watch_config && config_watch_poll(&daemon->config_watch, &daemon->setup->config))

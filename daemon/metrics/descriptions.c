@@ -100,6 +100,8 @@ void families_of_daemon(Template *template, const MetricsView *view) {
         {"pmud_config_last_reload_successful", "Whether the last reload worked.", VALUE_FLAG,
          &derived->reload_succeeded},
         {"pmud_history_bytes", "Memory set aside for history.", VALUE_COUNT, &derived->history_bytes},
+        {"pmud_history_disk_bytes", "Size of the history file.", VALUE_COUNT, &info->disk_bytes},
+        {"pmud_history_disk_problem", "Whether history on disk is in trouble.", VALUE_FLAG, &info->disk_has_problem},
         {"process_cpu_seconds_total", "User and system CPU time.", VALUE_REAL, &derived->usage.cpu_seconds},
         {"process_resident_memory_bytes", "Resident memory.", VALUE_COUNT, &derived->usage.resident_bytes},
         {"process_open_fds", "Open descriptors.", VALUE_COUNT, &derived->usage.descriptors},

@@ -18,6 +18,9 @@ typedef struct RunInfo {
     uint64_t replans;
     int replan_failure;
     Error replan_error;
+    /* Of history on disk, as of the last second. */
+    uint64_t disk_bytes;
+    bool disk_has_problem;
 
     int statm_fd; /* Owned. */
     uint64_t other_descriptors;

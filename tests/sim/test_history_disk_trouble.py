@@ -97,12 +97,13 @@ def test_a_disk_that_fails_for_a_while_loses_nothing(daemon, error):
     set_disk(daemon, error=error)
     daemon.advance(500)
     assert problem(daemon).startswith(f"cannot write {daemon.file}") and os.strerror(error) in problem(daemon)
-    assert daemon.log.count("cannot write") == 1
+    assert daemon.log.count("cannot write") == 1 and daemon.scrape().value("pmud_history_disk_problem") == 1
     assert_counts(daemon)
     assert measured_seconds(daemon, end_us=daemon.status()["started_us"] + 300 * 10**6) == pytest.approx(300, abs=0.5)
     set_disk(daemon)
     daemon.advance(20)
-    assert problem(daemon) is None
+    assert problem(daemon) is None and daemon.scrape().value("pmud_history_disk_problem") == 0
+    assert daemon.scrape().value("pmud_history_disk_bytes") == pytest.approx(daemon.file.stat().st_size, rel=0.02)
     restart(daemon)
     assert measured_seconds(daemon) == pytest.approx(928) and not set_aside(daemon)
 

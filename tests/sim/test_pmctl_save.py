@@ -37,6 +37,8 @@ def test_each_view_reads_a_file_with_no_daemon(incident, tmp_path):
     assert "backup.service" in saved.pmctl("report", "-o", "-").stdout
     with Terminal(program("pmctl"), "top", "--file", saved.path, "--view", "services") as terminal:
         terminal.expect("FILE to 2025-06-02 12:04:20 UTC", r"postgres\.service", absent=["LIVE"])
+        terminal.press("f")
+        terminal.expect("a file cannot be sampled")
         terminal.press("4")
         terminal.expect(r"backup\.service")
         terminal.press("q")

@@ -116,7 +116,9 @@ static void show_functions(Choices *choices, const Scene *scene) {
     CLEANUP(arena_done) Arena arena = {0};
     const char *event = scene_series(scene) ? event_behind(scene_series(scene), &arena) : NULL;
     const FrameColumn *target = selected_target(scene);
-    if (target && column_is_other(target))
+    if (scene->feed->status.file)
+        error_format(&choices->complaint, 0, "a file cannot be sampled; view 4 has the functions that were kept");
+    else if (target && column_is_other(target))
         error_format(&choices->complaint, 0, "(other) is no one service; f in view 1 samples the whole machine");
     else if (event)
         functions_panel_open(&choices->functions, scene->feed->path, event, target ? target->id : NULL,

@@ -12,6 +12,7 @@ from harness import machines, program, run
 from harness.archive import SavedFile, restart, select, timeline
 from harness.incident import stage_incident
 from harness.readings import HOSTILE_CGROUP
+from harness.report import embedded_data
 from harness.terminal import Terminal
 
 UTC = {"TZ": "UTC"}
@@ -34,7 +35,7 @@ def test_each_view_reads_a_file_with_no_daemon(incident, tmp_path):
     assert "backup.service" in saved.pmctl("history", "--bursts").stdout
     assert "postgres.service" in saved.pmctl("diff", "--at", "2m", "--window", "1m").stdout
     assert "up to 2025-06-02 12:04:20 UTC" in saved.pmctl("status", env=UTC).stdout
-    assert "backup.service" in saved.pmctl("report", "-o", "-").stdout
+    assert "backup.service" in json.dumps(embedded_data(saved.pmctl("report", "-o", "-").stdout))
     with Terminal(program("pmctl"), "top", "--file", saved.path, "--view", "services") as terminal:
         terminal.expect("FILE to 2025-06-02 12:04:20 UTC", r"postgres\.service", absent=["LIVE"])
         terminal.press("f")

@@ -4,7 +4,15 @@
 #include <stddef.h>
 #include <string.h>
 
-/* One allocation each, so that sanitizers see every object's bounds. */
+enum {
+    TEXT_BLOCK_SIZE = 1024,
+    LONGEST_PACKED_TEXT = 128,
+    /* A small arena would leave most of a shared block unused. */
+    UNPACKED_STRINGS = 64,
+};
+
+/* One allocation each, so that sanitizers see every object's bounds. The event tables have thousands of short strings,
+ * though, whose blocks would take twice as much as they do. */
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
     _Alignas(max_align_t) char bytes[];
@@ -22,8 +30,37 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     return block->bytes;
 }
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+__attribute__((weak)) bool arena_packs_text(void) {
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+    return false;
+#else
+    return true;
+#endif
+}
+
+static char *alloc_text(Arena *arena, size_t size) {
+    arena->strings++;
+    if (arena->strings <= UNPACKED_STRINGS || size > LONGEST_PACKED_TEXT || !arena_packs_text())
+        return arena_alloc(arena, size, 1);
+    if (size > arena->text_room_size) {
+        char *block = arena_alloc(arena, TEXT_BLOCK_SIZE, 1);
+        if (!block)
+            return NULL;
+        arena->text_room = block;
+        arena->text_room_size = TEXT_BLOCK_SIZE;
+    }
+    char *text = arena->text_room;
+    arena->text_room += size;
+    arena->text_room_size -= size;
+    return text;
+}
+
 char *arena_strndup(Arena *arena, const char *text, size_t length) {
-    char *copy = arena_alloc(arena, length + 1, 1);
+    char *copy = alloc_text(arena, length + 1);
     return copy ? memcpy(copy, text, length) : NULL;
 }
 
@@ -50,6 +87,7 @@ void arena_done(Arena *arena) {
         arena->newest = block->older;
         free(block);
     }
+    *arena = (Arena){0};
 }
 
 void *arena_grow_list(Arena *arena, void *items, size_t count, size_t item_size) {

@@ -7,7 +7,13 @@
 /* Owns allocations that end together, such as all that one configuration gives rise to. Zero is an empty arena. */
 typedef struct Arena {
     struct ArenaBlock *newest;
+    size_t strings;
+    char *text_room; /* What is left of a block that short strings share. */
+    size_t text_room_size;
 } Arena;
+
+/* Whether short strings share blocks. Not under a sanitizer, nor in a test that fails each allocation in turn. */
+bool arena_packs_text(void);
 
 /* Each returns NULL when memory runs out. Memory comes zeroed. */
 void *arena_alloc(Arena *arena, size_t count, size_t size);

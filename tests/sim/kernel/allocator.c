@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/arena.h"
 #include "tests/sim/kernel/faults.h"
 #include "tests/sim/kernel/heap.h"
 
@@ -35,6 +36,11 @@ void *real_calloc(size_t count, size_t size) REAL(calloc);
 void *real_realloc(void *memory, size_t size) REAL(realloc);
 void *real_memalign(size_t alignment, size_t size) REAL(memalign);
 void real_free(void *memory) REAL(free);
+
+/* So that each string's allocation can fail. */
+bool arena_packs_text(void) {
+    return false;
+}
 
 EARLY static bool refused(void) {
     if (simulator_at_work)

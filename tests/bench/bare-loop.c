@@ -27,7 +27,7 @@ int main(void) {
         leaders[count++] = fds[0];
     }
 
-    for (uint64_t due_ns = os_now_ns();;) {
+    for (uint64_t due_ns = os_now_ns() - CLOCK_ORIGIN_NS;;) {
         GroupReading reading;
         due_ns += 10 * NS_PER_MS;
         struct timespec due = {(time_t)(due_ns / NS_PER_SECOND), (long)(due_ns % NS_PER_SECOND)};

@@ -30,6 +30,11 @@ class Contender:
         # The kernel's id of a process's CPU clock, as clock_getcpuclockid() makes it.
         return sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in self.pids) / 1000
 
+    def sleeps(self) -> int:
+        """Of the main thread. A program that only ticks sleeps once a tick."""
+        status = Path(f"/proc/{self.pids[0]}/status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.MULTILINE)[1])
+
     def cpu_us_per_scrape(self, count: int, pause: float) -> float:
         self.scrape()
         time.sleep(pause)

@@ -24,7 +24,8 @@ def slowest_health_ms(daemon: Daemon, seconds: float) -> float:
 
 def run() -> None:
     rows = []
-    with own_cgroups(CGROUPS) as paths, Daemon(config=f"[cgroups]\nmatch = /{paths[0].parent.name}/*\n") as daemon:
+    with own_cgroups(CGROUPS) as paths, \
+            Daemon(config=f"[cgroups]\nmatch = /{paths[0].parent.name}/*\nmax = {CGROUPS}\n") as daemon:
         def observe(title: str, seconds: float) -> None:
             rows.append([title, f"{number(slowest_health_ms(daemon, seconds))} ms",
                          f"{number(Contender(daemon.pid).private_kib() / 1024)} MiB"])
@@ -37,5 +38,5 @@ def run() -> None:
             for _ in range(WATCHERS):
                 stack.enter_context(daemon.connect()).send("Watch", {"by": "cgroup", "since_us": 10**9}, more=True)
             observe(f"With {WATCHERS} subscribers that do not read", 8)
-        observe("After they have closed", 3)
+        observe("6 s after they have closed", 6)
     table([f"{CGROUPS:,} cgroups", "Slowest answer of `/-/healthy`", "Private memory"], rows)

@@ -15,7 +15,9 @@ def interrupts_per_tick(guest):
         for task in /proc/$pid/task/*; do taskset -p 1 ${{task##*/}} >/dev/null; done
         taskset 1 sh -c 'sleep 0.5; cat /proc/interrupts; echo @; sleep {TICKS / 10}; cat /proc/interrupts'
     """).stdout.split("@\n")
-    return (function_calls(after)[1] - function_calls(before)[1]) / TICKS
+    per_tick = (function_calls(after)[1] - function_calls(before)[1]) / TICKS
+    print(f"{guest.machine.name}: {per_tick:.2f} interrupts a tick")
+    return per_tick
 
 
 @on("skylake", "sapphire", "alder", "zen4")

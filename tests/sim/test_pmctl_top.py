@@ -34,7 +34,8 @@ def test_a_spike_ten_minutes_ago_is_traced_to_its_event_cpu_and_service(sim, top
 
     screen.press("4")
     bursts = body(screen.expect(r"^12:02:30 +l3-misses"))
-    assert bursts[0][-2:] == ["5", "backup.service"] and " ".join(bursts[1]).startswith("l3-misses had a burst on CPU 5")
+    assert bursts[0][-2:] == ["5", "backup.service"]
+    assert " ".join(bursts[1]).startswith("l3-misses had a burst on CPU 5")
     assert number(bursts[0][3]) == pytest.approx(BURST_RATE, rel=0.02)
 
     screen.press("Enter")

@@ -1,11 +1,12 @@
 """What the daemon takes: reads, allocations, descriptors and time."""
 
+import json
 import re
 import resource
 
 import pytest
 
-from harness import StartFailed, machines
+from harness import StartFailed, machines, program, run
 from harness.attribution import BY_PERF
 from harness.truth import counted, exactly, happened
 
@@ -40,6 +41,13 @@ def test_a_steady_tick_allocates_nothing(sim):
     assert daemon.use()["allocations"] == allocations
     daemon.status()
     assert daemon.use()["allocations"] > allocations
+
+
+def test_the_benchmarks_own_work_runs(sim):
+    daemon = sim(machines.sparse_512(40))
+    figures = json.loads(run(program("bench/own-work"), "-c", "/dev/null",
+                             env={"PMUD_SIM_MACHINE": daemon.machine_path}).stdout)
+    assert figures["tick"] > 0 and figures["bytes"] > 10000
 
 
 def interval(daemon):

@@ -119,3 +119,19 @@ def test_a_steered_clock_costs_reads_and_no_truth(sim, ppm, most):
     for row in column(daemon, "cycles", 0):
         assert (row["value"], row["coverage"]) == pytest.approx((daemon.rate("cycles", 0), 1), rel=HISTORY_PRECISION)
     assert counted(daemon, "cycles") == exactly(happened(daemon, "cycles"))
+
+
+def test_each_of_many_cpus_gets_its_own_count_beside_some_in_trouble(sim):
+    daemon = sim(machines.sparse_512(70), *EVERY_100_MS)
+    cpus = daemon.machine.ids
+    daemon.set_rates("l3-misses", {cpu: 1e6 + 1000 * cpu for cpu in cpus})
+    daemon.advance(0.5)
+    daemon.rival(4, cpus=[cpus[31]])
+    daemon.offline(cpus[32])
+    daemon.glitch(cpus[33], value=2**62)
+    daemon.advance(1)
+    counts, truth = counted(daemon, "l3-misses"), happened(daemon, "l3-misses")
+    assert counts.pop(cpus[31]) == pytest.approx(truth.pop(cpus[31]), rel=0.01)
+    # The impossible reading, the fall after it and the delta from that are thrown away: 3 of 15 ticks.
+    assert counts.pop(cpus[33]) == exactly(0.8 * truth.pop(cpus[33]))
+    assert counts == exactly(truth)

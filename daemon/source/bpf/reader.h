@@ -43,9 +43,9 @@ bool reader_fill_slots(BpfReader *reader);
 void reader_release(BpfReader *reader, size_t lane, const int *fds, size_t count, Gap reason);
 void reader_release_all(BpfReader *reader);
 
-/* The two calls of a LaneReader. The first flushes, and reader_drain() must follow in the same sweep. */
-void reader_interrupt(void *reader, size_t lane);
-bool reader_take_values(void *reader, size_t lane, const PlannedGroup *plan, uint64_t *values);
+/* A LaneReader's calls, on a BpfReader. The first flushes, and reader_drain() must follow in the same sweep. */
+void reader_interrupt(void *userdata, size_t lane);
+bool reader_take_values(void *userdata, size_t lane, const PlannedGroup *plan, uint64_t *values);
 /* After the machine's sweep. */
 void reader_drain(BpfReader *reader, const Sweep *sweep);
 /* Between two sweeps: drains only the tables that are filling up. */

@@ -91,11 +91,11 @@ static void read_counters(Source *source, Sweep *sweep) {
     const LaneReader *reader = &source->context->lane_reader;
     /* What comes before a pause, a reload or a client's exact totals is left to read(), which has the kernel's times.
      */
-    if (reader->interrupt && sweep->ends_row && sweep->suspended_ns == 0)
-        sweep->lane_reader = reader;
+    const bool uses_reader = reader->interrupt && sweep->ends_row && sweep->suspended_ns == 0;
+    sweep->lane_reader = uses_reader ? reader : NULL;
     for (size_t first = 0, lanes = MAX(store->cpus.count, store->uncore.count); first < lanes; first += PLAIN_LANES) {
         for (size_t lane = first; lane < MIN(first + PLAIN_LANES, lanes); lane++) {
-            if (sweep->lane_reader)
+            if (uses_reader)
                 reader->interrupt(reader->userdata, lane);
             EACH_GROUP(own, groups)
                 if (group_has_lane(&own->group, lane))

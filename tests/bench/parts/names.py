@@ -2,8 +2,10 @@
 
 import contextlib
 import subprocess
+import tempfile
 import time
 
+from contenders import NO_ATTRIBUTION
 from figures import spread, table
 from harness import program
 
@@ -19,10 +21,10 @@ def name_of_this_cpu() -> str | None:
     return listing[1].split()[0] if len(listing) > 1 else None
 
 
-def run() -> None:
+def measure(config: str) -> None:
     """Another CPU's name is the dearest: libpfm4 is loaded for it, and then every list is searched."""
     own = name_of_this_cpu()
-    check = [str(program("pmud")), "--check", "-c", "/dev/null", "-e"]
+    check = [str(program("pmud")), "--check", "-c", config, "-e"]
     commands = {"pmud, raw code": [*check, "rc0"], "pmud, foreign": [*check, "unc_q_txl_flits_g0.data"],
                 "perf, raw code": ["perf", "stat", "-e", "rc0", "true"]}
     if own:
@@ -34,3 +36,10 @@ def run() -> None:
                 figures[title].append(milliseconds(command))
     table(["Program and event", "Time to start and resolve it"],
           [[title, spread(values, "ms")] for title, values in figures.items() if values])
+
+
+def run() -> None:
+    """Without attribution, whose trial load would take most of the time."""
+    with tempfile.NamedTemporaryFile("w") as config:
+        print(NO_ATTRIBUTION, file=config, flush=True)
+        measure(config.name)

@@ -30,6 +30,8 @@ def disk(daemon):
     return daemon.status()["history"]["disk"]
 
 
+@pytest.mark.alone
+@pytest.mark.once
 def test_a_burst_keeps_its_culprit_and_its_samples_through_kill_9(pmud, tmp_path):
     daemon = pmud("--history-dir", tmp_path / "history", config=CONFIG)
     if daemon.status()["attribution"]["mode"] != "bpf":

@@ -15,6 +15,7 @@ import pytest
 
 from harness import Daemon, environment, may_count, program, run, wait_for
 from harness.process import state_and_group
+from harness.report import embedded_data
 
 
 @pytest.fixture
@@ -141,4 +142,6 @@ def test_a_write_that_fails_keeps_the_earlier_file(pmud, tmp_path, command):
     assert earlier.read_text() == "earlier" and sorted(tmp_path.iterdir()) == [earlier, link]
 
     daemon.pmctl(*arguments)
-    assert link.is_symlink() and "page-faults" in earlier.read_text() and earlier.stat().st_mode & 0o777 == 0o640
+    written = earlier.read_text()
+    assert "page-faults" in (str(embedded_data(written)) if command == ["report"] else written)
+    assert link.is_symlink() and earlier.stat().st_mode & 0o777 == 0o640

@@ -50,7 +50,7 @@ def test_a_glob_that_is_too_deep_gets_a_notice(check):
 def test_doctor_and_the_daemon_draw_the_line_for_descriptors_alike(cleanup):
     daemon = SimulatedDaemon(machines.skylake())
     cleanup.callback(daemon.close)
-    needed = 8 * len(daemon.machine.ids) + 40 + 16
+    needed = 9 * len(daemon.machine.ids) + 40 + 16
     for limit in needed - 1, needed:
         def set_limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))

@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -102,8 +103,11 @@ int sandbox_parse(int fd, SandboxLimits limits, FileParser parse, void *userdata
     pid_t pid = fork();
     if (pid < 0)
         return -errno;
-    if (pid == 0)
-        _exit(-parse_confined(fd, (size_t)file.st_size, limits.time_ns, parse, userdata));
+    if (pid == 0) {
+        /* Not _exit(): before a call that never returns, AddressSanitizer makes one that the filter denies. */
+        syscall(SYS_exit_group, -parse_confined(fd, (size_t)file.st_size, limits.time_ns, parse, userdata));
+        abort();
+    }
 
     int status;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)

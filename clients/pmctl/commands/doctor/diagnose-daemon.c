@@ -27,8 +27,8 @@ static uint64_t hard_descriptor_limit(const json_t *status, bool *ret_is_daemons
 }
 
 static uint64_t default_profile_descriptors(const Host *host) {
-    /* Attribution adds a clock to the hardware group. */
-    uint64_t events = host->machine.has_core_pmu ? 1 : 0;
+    /* Attribution adds a clock to the software group, and one to the hardware group. */
+    uint64_t events = host->machine.has_core_pmu ? 2 : 1;
     LIST_EACH(item, catalog_profile(&host->catalog, "default")->events)
         events += item.spellings.count;
     return events * cpu_list_count(&host->online);

@@ -47,6 +47,7 @@ lint-shell: $(SHELL_STAMPS)
 lint-python:
 	@$(if $(FLAKE8_FILES),flake8 $(FLAKE8_FILES),:)
 
+GENERATED_INCLUDES := $(BUILD)/shipped-tables.inc $(BUILD)/shipped-vendor-lists.inc
 STAMP = mkdir -p $(@D) && touch $@
 
 # Even when quiet, clang-tidy counts aloud the warnings that it hid in system headers.

@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 
 import pytest
 
@@ -242,6 +243,8 @@ def test_journal_entries_are_structured_and_few(guest, service):
 @pytest.mark.parametrize("rivals, tolerance", [(0, 0.01), (2, 0.05)], ids=["alone", "multiplexed"])
 def test_with_no_cgroups_section_instructions_go_to_their_service_and_process(guest, service, rivals, tolerance):
     work = {"work-a": 2 * BILLION, "work-b": 4 * BILLION}
+    # The history of earlier tests would count too.
+    guest.run("rm -rf /var/lib/pmud")
     service.start()
     for name, instructions in work.items():
         guest.write(f"/run/systemd/system/{name}.service",
@@ -260,8 +263,9 @@ def test_with_no_cgroups_section_instructions_go_to_their_service_and_process(gu
     assert {name: services[f"/system.slice/{name}.service"] for name in work} == pytest.approx(work, rel=tolerance)
     loops = [count for name, count in counts_in_json(steps["process"]).items() if name.startswith("loop:")]
     assert sorted(loops) == pytest.approx(list(work.values()), rel=tolerance)
-    coverages = [row["values"][EVENT]["coverage"] for step in steps["cgroup"] for row in step["rows"][:-1]]
-    assert min(coverages) < 0.5 if rivals else min(coverages) == 1
+    cells = [row["values"][EVENT] for step in steps["cgroup"] for row in step["rows"][:-1]]
+    busy = [cell["coverage"] for cell in cells if (cell["value"] or 0) > BILLION / 10]
+    assert statistics.median(busy) == pytest.approx(1 / (1 + rivals), abs=0.05)
 
 
 @pytest.mark.parametrize("mode", ["bpf", "perf"])

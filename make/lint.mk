@@ -51,11 +51,11 @@ GENERATED_INCLUDES := $(BUILD)/shipped-tables.inc $(BUILD)/shipped-vendor-lists.
 STAMP = mkdir -p $(@D) && touch $@
 
 # Even when quiet, clang-tidy counts aloud the warnings that it hid in system headers.
-$(LINT)/%.tidy: % $(HEADERS) .clang-tidy $(BUILD)/shipped-tables.inc
+$(LINT)/%.tidy: % $(HEADERS) .clang-tidy $(GENERATED_INCLUDES)
 	@said=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || { printf '%s\n' "$$said" >&2; exit 1; }
 	@$(STAMP)
 
-$(LINT)/%.analyzer: % $(HEADERS) make/lint.mk $(BUILD)/shipped-tables.inc
+$(LINT)/%.analyzer: % $(HEADERS) make/lint.mk $(GENERATED_INCLUDES)
 	@gcc $(ANALYZER_FLAGS) -S -o /dev/null $< && $(STAMP)
 
 $(LINT)/%.shellcheck: %

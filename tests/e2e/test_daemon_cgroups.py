@@ -117,7 +117,8 @@ def test_after_1000_have_come_and_gone_descriptors_are_as_before_and_little_memo
     come_and_go(range(500))
     come_and_go(range(500, 1000))
     # A scrape's own connection may or may not be closed yet. The series of those that went are served for 5 minutes.
-    most_kib = kib + 4 * len(daemon.get().body) // 1024 + 1024
+    # Each of them also keeps its names and totals, in about 1 KiB.
+    most_kib = kib + 4 * len(daemon.get().body) // 1024 + 1000 + 1024
     after = wait_for(lambda: (now := usage())[0] <= descriptors and now[1] <= most_kib and now,
                      lambda: f"{descriptors} descriptors and {most_kib} KiB, not {usage()}")
     print(f"descriptors and KiB before: {descriptors}, {kib}; after: {after}")

@@ -392,7 +392,7 @@ int daemon_run(const Options *options, Setup *setup, Error *error) {
     announce_listeners(&daemon.listeners, &daemon.setup->config.http, NULL);
     announce_activity(&daemon.store, status, "ready");
     sd_notify(false, "READY=1");
-    r = sd_event_loop(daemon.loop);
+    r = ticker_run_loop(sampler_ticker(daemon.sampler), daemon.loop);
     sd_notify(false, "STOPPING=1");
     if (daemon.archiver)
         sampler_end_row(daemon.sampler);

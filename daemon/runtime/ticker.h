@@ -12,4 +12,7 @@ typedef struct Ticker Ticker;
 int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Ticker **ret);
 /* Replaces the deadline. */
 void ticker_schedule(Ticker *ticker, uint64_t deadline_ns);
+/* In place of sd_event_loop(). This one ticker then wakes without a turn of the loop, which would cost as much as a
+ * sweep of a small machine. So its `wake` can give the loop work only through a descriptor, as a worker does. */
+int ticker_run_loop(Ticker *ticker, sd_event *loop);
 void ticker_free(Ticker *ticker);

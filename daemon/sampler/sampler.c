@@ -110,6 +110,10 @@ void sampler_free(Sampler *sampler) {
     free(sampler);
 }
 
+Ticker *sampler_ticker(const Sampler *sampler) {
+    return sampler->ticker;
+}
+
 const Status *sampler_status(const Sampler *sampler) {
     return &sampler->status;
 }

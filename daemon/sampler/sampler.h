@@ -3,6 +3,7 @@
 /* The sampler keeps time for the sources: on each tick it has them read, and ends a row of the store. Between ticks it
  * follows hotplug, ends pauses, and has closed counters opened. */
 
+#include "daemon/runtime/ticker.h"
 #include "daemon/runtime/worker.h"
 #include "daemon/status/status.h"
 
@@ -31,6 +32,9 @@ typedef struct SamplerOptions {
 int sampler_new(const SamplerOptions *options, const Setup *setup, uint64_t descriptor_budget, Sampler **ret,
                 Error *error);
 void sampler_free(Sampler *sampler);
+
+/* For ticker_run_loop(). */
+Ticker *sampler_ticker(const Sampler *sampler);
 
 /* It is always in the same place. What is worked out only on request is as of the last sampler_describe(). */
 const Status *sampler_status(const Sampler *sampler);

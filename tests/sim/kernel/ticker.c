@@ -201,6 +201,10 @@ static Ticker **link_to(const Ticker *ticker) {
     return link;
 }
 
+int ticker_run_loop(UNUSED Ticker *ticker, sd_event *loop) {
+    return sd_event_loop(loop);
+}
+
 int ticker_new(sd_event *loop, void (*wake)(void *userdata), void *userdata, Ticker **ret) {
     Ticker *ticker = malloc(sizeof(*ticker));
     if (!ticker)

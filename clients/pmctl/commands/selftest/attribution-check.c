@@ -49,16 +49,16 @@ static const char *why_not_attributed(const DaemonWitness *daemon) {
     return NULL;
 }
 
-static int run_child(Field *fields, Child *child, Error *error) {
-    text_format(child->name, sizeof(child->name), "selftest%d", (int)getpid());
+/* Each workload has its own, or the kernel's work on the page faults would add to the loop's instructions. */
+static int run_child(size_t index, Field *field, Child *child, Error *error) {
+    text_format(child->name, sizeof(child->name), "selftest%zu-%d", index, (int)getpid() % 100000);
     child->start_us = wall_us();
     pid_t pid = fork();
     if (pid < 0)
         return error_set(error, errno, "cannot start a process: %m");
     if (pid == 0) {
         prctl(PR_SET_NAME, child->name);
-        for (size_t i = 0; i < ATTRIBUTED_WORKLOADS; i++)
-            workload_named(WORKLOAD_NAMES[i])->run(&fields[i]);
+        workload_named(WORKLOAD_NAMES[index])->run(field);
         _exit(EXIT_SUCCESS);
     }
     int status = 0;
@@ -160,15 +160,17 @@ int attribution_check(DaemonWitness *daemon, Arena *arena, int cpu, AttributionC
                                            .expected = {per_step.low * steps, per_step.high * steps * ROOM_FOR_KERNEL}};
     }
 
-    Child child = {0};
-    int r = absent ? 0 : run_child(fields.items, &child, error);
+    Child children[ATTRIBUTED_WORKLOADS] = {0};
+    int r = 0;
+    for (size_t i = 0; r >= 0 && !absent && i < ATTRIBUTED_WORKLOADS; i++)
+        r = run_child(i, &fields.items[i], &children[i], error);
     for (size_t i = 0; r >= 0 && i < ATTRIBUTED_WORKLOADS; i++) {
         AttributedEvent *each = &ret->events[i];
         const char *reason = absent ? absent : daemon_witness_why_not(daemon, each->event, cpu);
         if (!reason && !loops_are_exact && !workload_named(WORKLOAD_NAMES[i])->is_portable)
             reason = NOT_PORTABLE;
         each->charged =
-            reason ? judge_unavailable(keep_reason(arena, reason)) : ask_daemon(daemon, arena, each, &child);
+            reason ? judge_unavailable(keep_reason(arena, reason)) : ask_daemon(daemon, arena, each, &children[i]);
     }
     return r;
 }

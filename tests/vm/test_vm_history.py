@@ -12,12 +12,15 @@ OF_THE_GROUP = "setpriv --reuid 1234 --regid pmud --clear-groups"
 def test_a_burst_keeps_its_culprit_and_its_samples_through_systemctl_restart(guest):
     guest.write("/etc/pmud/pmud.conf", "[daemon]\nprofiles = none\nevents = instructions:u\ninterval = 100ms\n"
                                        "[attribution]\nmax_overhead = 100%\n")
+    guest.write("/run/systemd/system/work-burst.service",
+                f"[Service]\nType=oneshot\nExecStart=/usr/bin/loop 0 {INSTRUCTIONS}\n")
     try:
-        guest.run(f"""
+        guest.run("""
             rm -rf /var/lib/pmud
+            systemctl daemon-reload
             systemctl start pmud
             sleep 20
-            systemd-run --quiet --wait --unit work-burst loop 0 {INSTRUCTIONS}
+            systemctl start work-burst
             sleep 10
             systemctl restart pmud
             sleep 1
@@ -29,6 +32,7 @@ def test_a_burst_keeps_its_culprit_and_its_samples_through_systemctl_restart(gue
         assert "work-burst.service" in guest.run(f"{OF_THE_GROUP} pmctl --file /var/lib/pmud why").stdout
     finally:
         guest.run("systemctl stop 'pmud*'; systemctl reset-failed; rm -rf /var/lib/pmud")
+        guest.run("rm /run/systemd/system/work-burst.service; systemctl daemon-reload")
 
     assert (disk["path"], disk["problem"]) == ("/var/lib/pmud/history.sqlite", None)
     assert findings[0]["kind"] == "burst" and findings[0]["causes"][0]["service"] == "work-burst.service"

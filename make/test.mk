@@ -5,13 +5,14 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
 
 TIERS := vm e2e released sim unit
+TIER_GOALS := $(sort $(addprefix test-,$(TIERS) fleet))
 
-.PHONY: test test-programs test-sanitized sanitized-programs $(addprefix test-,$(TIERS))
+.PHONY: test test-programs test-sanitized sanitized-programs $(TIER_GOALS)
 test:
 	+@$(PARALLEL_MAKE) --silent all test-programs
 	@BUILD=$(BUILD) PYTHON=$(PYTHON) JOBS=$(JOBS) make/test.sh $(wildcard $(addprefix tests/,$(TIERS))) $(PYTEST_FLAGS)
 
-$(addprefix test-,$(TIERS)): test-%:
+$(TIER_GOALS): test-%:
 	+@$(MAKE) --no-print-directory test TIERS=$*
 
 sanitized-programs:

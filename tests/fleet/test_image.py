@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -60,12 +61,14 @@ class Podman:
 
 
 @pytest.fixture(scope="module")
-def podman(clone, tmp_path_factory):
+def podman(clone):
     need_root()
     need("buildah", "podman", "crun")
-    podman = Podman(tmp_path_factory.mktemp("podman"))
-    make_in(clone, "image", f"IMAGE={IMAGE}", env=podman.env)
-    return podman
+    # With a path as long as pytest's, podman takes 20 s more for each container.
+    with tempfile.TemporaryDirectory(prefix="pmud-", dir="/tmp") as folder:
+        podman = Podman(Path(folder))
+        make_in(clone, "image", f"IMAGE={IMAGE}", env=podman.env)
+        yield podman
 
 
 @pytest.fixture

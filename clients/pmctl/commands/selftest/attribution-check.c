@@ -80,7 +80,8 @@ static const json_t *cell_of(const json_t *reply, const char *key, size_t column
     return json_array_get(json_object_get(slice_of(reply), key), column);
 }
 
-/* Waits until the history reaches past the child's end. */
+/* Waits until the history reaches a whole sample past the child's end: after a late sweep, a part of a count is in the
+ * next one. */
 static int fetch_processes(DaemonWitness *daemon, const char *event, const Child *child, json_t **ret, Error *error) {
     for (;; os_sleep_ns(BETWEEN_QUERIES_NS)) {
         CLEANUP(json_decref) json_t *reply = NULL;
@@ -89,11 +90,11 @@ static int fetch_processes(DaemonWitness *daemon, const char *event, const Child
         int r = connection_call(&daemon->connection, "History", query, &reply, error);
         if (r < 0)
             return r;
-        if (slice_us(reply, "end_us") > child->end_us) {
+        if (slice_us(reply, "end_us") > child->end_us + interval_us(daemon)) {
             *ret = TAKE(reply);
             return 0;
         }
-        if (wall_us() > child->end_us + interval_us(daemon) + PATIENCE_US)
+        if (wall_us() > child->end_us + 2 * interval_us(daemon) + PATIENCE_US)
             return error_set(error, ETIMEDOUT, "the daemon took no sample after the run");
     }
 }

@@ -13,6 +13,7 @@ from harness.fleet import need
 pytestmark = pytest.mark.once
 
 RULE_FILES = [str(path) for path in (ROOT / "conf/prometheus").glob("pmud-*.yml")]
+MANUAL = ROOT / "docs/prometheus.md"
 MATCH = "[cgroups]\nmatch = services, containers\n"
 CONFIG = "[daemon]\nprofiles = default, topdown\n" + MATCH
 # The second is what the manual gives for a large fleet.
@@ -91,8 +92,7 @@ def shipped_queries():
         for variable in dashboard(path.name)["templating"]["list"]:
             if found := re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]):
                 yield f"count by ({found[2]}) ({found[1]}) unless on ({found[2]}) vector(1)"
-    for page in ("prometheus.md", "fleet.md"):
-        [table] = re.findall(r"^\| Question \| Query \|\n.*\n((?:\|.*\n)+)", (ROOT / "docs" / page).read_text(), re.M)
+    for table in re.findall(r"^\| Question \| Query \|\n.*\n((?:\|.*\n)+)", MANUAL.read_text(), re.M):
         yield from re.findall(r"\| `(.*)` \|$", table, re.M)
 
 
@@ -119,7 +119,7 @@ def test_every_query_has_data_and_the_fleets_have_the_truth(check):
 
 
 def test_the_manual_has_the_number_of_series(sim):
-    rows = re.findall(r"^\| (.*) \| (\d+) \| ([\d,]+) \| .* million \|$", (ROOT / "docs/fleet.md").read_text(), re.M)
+    rows = re.findall(r"^\| (.*) \| (\d+) \| ([\d,]+) \| .* million \|$", MANUAL.read_text(), re.M)
     assert len(rows) == 4
     for settings, containers, series in rows:
         config = "[export]\n" + "".join(f"{line}\n" for line in re.findall("`(.*?)`", settings))

@@ -90,12 +90,15 @@ CHARGE_INLINE BpfKey key_of(const struct task_struct *task) {
     return key;
 }
 
-CHARGE_INLINE BpfCpu *enter(__u32 cpu) {
+CHARGE_INLINE BpfCpu *enter(__u32 cpu, const struct task_struct *running) {
     BpfCpu *state = bpf_map_lookup_elem(&cpu_states, &cpu);
     if (!state || state->busy)
         return 0;
     state->busy = 1;
     __asm__ volatile("" ::: "memory");
+    /* Some kernels do not report every switch. What has gathered is then mostly the work of the task that runs now. */
+    if (state->running.pid != (__u32)running->tgid)
+        state->running = key_of(running);
     return state;
 }
 
@@ -109,7 +112,7 @@ CHARGE_INLINE int leave(BpfCpu *state) {
 SEC("tp_btf/sched_switch")
 int pmud_switch(void **arguments) {
     __u32 cpu = bpf_get_smp_processor_id();
-    BpfCpu *state = enter(cpu);
+    BpfCpu *state = enter(cpu, arguments[1]);
     if (!state)
         return 0;
     charge_switch(state, cpu, key_of(arguments[2]));
@@ -120,7 +123,7 @@ int pmud_switch(void **arguments) {
 SEC("tp_btf/cgroup_attach_task")
 int pmud_move(void) {
     __u32 cpu = bpf_get_smp_processor_id();
-    BpfCpu *state = enter(cpu);
+    BpfCpu *state = enter(cpu, current_task());
     if (!state)
         return 0;
     charge_switch(state, cpu, key_of(current_task()));
@@ -131,7 +134,7 @@ int pmud_move(void) {
 SEC("raw_tp/flush")
 int pmud_flush(void) {
     __u32 cpu = bpf_get_smp_processor_id();
-    BpfCpu *state = enter(cpu);
+    BpfCpu *state = enter(cpu, current_task());
     if (!state)
         return 1;
     charge_flush(state, cpu, key_of(current_task()));

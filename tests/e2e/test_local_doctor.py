@@ -77,7 +77,7 @@ def test_a_container_is_named(doctor):
 
 def test_a_low_descriptor_limit_comes_with_both_numbers(doctor):
     [finding] = doctor(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))["descriptors"]
-    assert f"needs {7 * os.cpu_count()} for counters" in finding["finding"] and "is 64" in finding["finding"]
+    assert f"needs {8 * os.cpu_count()} for counters" in finding["finding"] and "is 64" in finding["finding"]
     assert "LimitNOFILE" in finding["fix"]
 
 

@@ -64,19 +64,26 @@ void process_charges_add(ProcessCharges *charges, const BpfRow *row, TargetName 
         share_add(&shares_of(charges, *bucket - 1)[i], &shares[i]);
 }
 
+/* One for which the group never ran has no count, and is weighed by its time. Left out, it would seem to have been
+ * idle. */
 static void weigh(const ProcessCharges *charges) {
     for (size_t series = 0; series < charges->series->count; series++) {
-        double total = 0;
-        for (size_t i = 0; i < charges->count; i++)
-            total += shares_of(charges, i)[series].count;
+        double total = 0, total_ns = 0;
         for (size_t i = 0; i < charges->count; i++) {
-            double part = process_significance(shares_of(charges, i)[series].count, total);
+            const Share *share = &shares_of(charges, i)[series];
+            total += share->count;
+            total_ns += (double)(share->covered_ns + share->unseen_ns);
+        }
+        for (size_t i = 0; i < charges->count; i++) {
+            const Share *share = &shares_of(charges, i)[series];
+            double part = process_significance(share->count, total);
+            if (share->covered_ns == 0 && share->unseen_ns > 0)
+                part = (double)share->unseen_ns / total_ns;
             charges->items[i].significance = MAX(charges->items[i].significance, part);
         }
     }
 }
 
-/* NULL when none is left that did anything. */
 static SampledProcess *take_most_significant(const ProcessCharges *charges) {
     SampledProcess *best = NULL;
     for (SampledProcess *process = charges->items; process < charges->items + charges->count; process++)

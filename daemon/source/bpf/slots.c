@@ -8,6 +8,10 @@
 /* A row whose group ran for less than this, and for under half of its time, saw little but the aftermath of a switch.
  * Scaling that up would mislead. */
 #define THIN_NS (200 * NS_PER_US)
+/* The timer that rotates the groups also preempts tasks. So a group can run for only the first or last microseconds of
+ * each of a task's turns. Those are the kernel's, and say nothing of the task. */
+#define EDGES_NS NS_PER_MS
+#define EDGES_FRACTION 20
 
 static uint32_t bit(size_t slot) {
     return UINT32_C(1) << slot;
@@ -156,7 +160,9 @@ static Share judge_row(const CpuSlots *slots, const TapState *state, const BpfRo
         Share lost =
             missed(uses_clock ? time_ns - running_ns : time_ns, slots->was_unplugged ? GAP_FAILED : state->gap);
         share_add(&counted, &lost);
-    } else if (running_ns < MIN(THIN_NS, time_ns / 2) || running_ns == 0) {
+    } else if (running_ns == 0 || running_ns < MIN(EDGES_NS, time_ns / EDGES_FRACTION)) {
+        counted = (Share){.unseen_ns = time_ns};
+    } else if (running_ns < MIN(THIN_NS, time_ns / 2)) {
         counted.unseen_ns = time_ns - running_ns;
     } else {
         counted.count = (double)time_ns / (double)running_ns;

@@ -87,6 +87,9 @@ static int measure(Sampler *sampler) {
     printf("{\"tick\": %.1f, \"mean_tick\": %.1f, \"render\": %.1f, \"gzip\": %.1f, \"bytes\": %zu, \"series\": %zu}\n",
            median(ticks, TIMED_TICKS), all_ticks / TIMED_TICKS, median(renders, scrapes), median(packs, scrapes),
            exporter.body.length, sampler->store->series_count);
+    libdeflate_free_compressor(compressor);
+    exporter_done(&exporter);
+    run_info_done(&info);
     return sampler->status.invalid_readings == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/buffer.h"
+#include "common/base/quantity.h"
 #include "common/linux/os.h"
 #include "daemon/runtime/log.h"
 
@@ -21,11 +22,13 @@ static void put_change(Buffer *line, const Incident *incident) {
     const char *place = incident->cgroup ? incident->service : "the machine", *unit = incident->is_rate ? "/s" : "";
     const Levels *levels = &incident->levels;
     if (incident->kind == INCIDENT_BURST)
-        buffer_printf(line, "a burst of %s for %.1f s took %s from %.3g/s to a peak of %.3g/s", incident->event,
-                      incident_seconds(incident), place, levels->before, levels->peak);
+        buffer_printf(line, "a burst of %s for %.1f s took %s from %s/s to a peak of %s/s", incident->event,
+                      incident_seconds(incident), place, format_number(levels->before).text,
+                      format_number(levels->peak).text);
     else
-        buffer_printf(line, "a step of %s %.0f s ago took %s from %.3g%s to %.3g%s", incident->event,
-                      incident_seconds(incident), place, levels->before, unit, levels->after, unit);
+        buffer_printf(line, "a step of %s %.0f s ago took %s from %s%s to %s%s", incident->event,
+                      incident_seconds(incident), place, format_number(levels->before).text, unit,
+                      format_number(levels->after).text, unit);
     if (incident->cpus)
         buffer_printf(line, "; CPUs: %.100s", incident->cpus);
 }

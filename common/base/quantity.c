@@ -138,3 +138,29 @@ Quantity format_size(uint64_t bytes) {
     static const Unit units[] = {{" B", 1}, {" KiB", 1 << 10}, {" MiB", 1 << 20}, {" GiB", 1 << 30}};
     return format_amount(bytes, units, ELEMENTS(units));
 }
+
+int decimals_for_three_digits(double size) {
+    if (size < 9.995)
+        return 2;
+    return size < 99.95 ? 1 : 0;
+}
+
+Quantity format_number(double value) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    if (!isfinite(value))
+        return (Quantity){"-"};
+    if (value == 0)
+        return (Quantity){"0"};
+
+    size_t step = 0;
+    for (; fabs(value) >= 999.5 && step + 1 < ELEMENTS(prefixes); step++)
+        value /= 1000;
+    double size = fabs(value);
+    Quantity number;
+    if (size < 0.0005 || size >= 999.5)
+        text_format(number.text, sizeof(number.text), "%.0e%s", value, prefixes[step]);
+    else
+        text_format(number.text, sizeof(number.text), "%.*f%s", size < 0.9995 ? 3 : decimals_for_three_digits(size),
+                    value, prefixes[step]);
+    return number;
+}

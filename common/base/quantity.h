@@ -23,3 +23,7 @@ typedef struct Quantity {
 
 Quantity format_duration(uint64_t ns);
 Quantity format_size(uint64_t bytes);
+/* Three significant digits, at most five columns when not negative: 0, 0.004, 12.3, 456, 7.89k, 1.20G. NAN is "-". */
+Quantity format_number(double value);
+/* For a size from 1 to 1000, also where rounding carries into a new digit. */
+int decimals_for_three_digits(double size);

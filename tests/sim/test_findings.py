@@ -90,6 +90,7 @@ def test_a_neighbour_that_halves_a_services_ipc_for_20_minutes_is_named(sim):
     assert "api.service" in daemon.pmctl(*next_command[next_command.index("diff"):], env=UTC).stdout
     assert counted(daemon) == {("step", "l3-misses"): 1}
     assert daemon.log.count("see 'pmctl why'") == 1
+    assert re.search(r"took the machine from [\d.]+M/s to [\d.]+M/s", daemon.log)
     assert re.search(r"cause: backup.service \(backup:\d+\); worse off: api.service", daemon.log)
 
     report = json.loads(daemon.pmctl("report", "--json", "-o", "-").stdout)

@@ -6,33 +6,6 @@
 
 static const Quantity NO_VALUE = {"-"};
 
-/* For three digits in all, also where rounding carries into a new one. */
-static int decimals_for(double size) {
-    if (size < 9.995)
-        return 2;
-    return size < 99.95 ? 1 : 0;
-}
-
-Quantity format_number(double value) {
-    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
-    if (!isfinite(value))
-        return NO_VALUE;
-    if (value == 0)
-        return (Quantity){"0"};
-
-    size_t step = 0;
-    for (; fabs(value) >= 999.5 && step + 1 < ELEMENTS(prefixes); step++)
-        value /= 1000;
-    double size = fabs(value);
-    Quantity number;
-    if (size < 0.0005 || size >= 999.5)
-        text_format(number.text, sizeof(number.text), "%.0e%s", value, prefixes[step]);
-    else
-        text_format(number.text, sizeof(number.text), "%.*f%s", size < 0.9995 ? 3 : decimals_for(size), value,
-                    prefixes[step]);
-    return number;
-}
-
 Quantity format_count(double count) {
     char digits[24];
     if (!isfinite(count) || !text_format(digits, sizeof(digits), "%.0f", fabs(count)))
@@ -59,7 +32,7 @@ Quantity format_share(double share) {
     if (percent == 0 || fabs(percent) >= 999.5)
         text_format(number.text, sizeof(number.text), "%s%%", format_number(percent).text);
     else
-        text_format(number.text, sizeof(number.text), "%.*f%%", decimals_for(fabs(percent)), percent);
+        text_format(number.text, sizeof(number.text), "%.*f%%", decimals_for_three_digits(fabs(percent)), percent);
     return number;
 }
 

@@ -5,8 +5,6 @@
 #include "common/base/quantity.h"
 #include "common/protocol/rules.h"
 
-/* Three significant digits, at most five columns when not negative: 0, 0.004, 12.3, 456, 7.89k, 1.20G. */
-Quantity format_number(double value);
 /* Whole, in groups of three: 1,234,567. */
 Quantity format_count(double count);
 /* A share of 1: 0.42%, 12.3%, 100%. */

@@ -185,5 +185,7 @@ const char *why_only_other(Rollup by, Gap gap) {
         return "This time was not measured in full.";
     if (by == ROLLUP_PROCESS)
         return "No process that matches was among the machine's busiest at this time.";
-    return by == ROLLUP_POD ? "No pod that matches ran at this time." : "No cgroup that matches ran at this time.";
+    if (by == ROLLUP_POD)
+        return "No pod that matches ran at this time.";
+    return "No cgroup that matches ran at this time. The root cgroup shows only by process.";
 }

@@ -3,7 +3,7 @@
 
 FINDINGS_SEED ?= 1000
 FINDINGS_INCIDENTS ?= 200
-FINDINGS_SERVERS ?= 3
+FINDINGS_SERVERS ?= 10
 FINDINGS_STAGE := $(call objects,tests/findings/stage.c tests/findings/server.c)
 
 FINDINGS_PROGRAMS := $(BUILD)/findings-trials $(BUILD)/findings-cost

@@ -110,5 +110,6 @@ int main(int argc, char *argv[]) {
     }
     int status = measure(sampler);
     sampler_free(sampler);
+    sd_event_unref(counting.loop);
     return status;
 }

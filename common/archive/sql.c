@@ -61,3 +61,12 @@ int sql_fetch(sqlite3 *db, const char *text, SqlNumbers numbers, int64_t *ret, E
         ret[i] = sqlite3_column_int64(statement, i);
     return r;
 }
+
+int sql_page_bytes(sqlite3 *db, const char *pragma, uint64_t *ret, Error *error) {
+    int64_t pages = 0, page_size = 0;
+    int r = sql_fetch(db, pragma, SQL_NO_NUMBERS, &pages, error);
+    if (r >= 0)
+        r = sql_fetch(db, "PRAGMA page_size", SQL_NO_NUMBERS, &page_size, error);
+    *ret = (uint64_t)(pages * page_size);
+    return r;
+}

@@ -29,5 +29,7 @@ int sql_prepare(sqlite3 *db, const char *text, SqlNumbers numbers, sqlite3_stmt 
 int sql_step(sqlite3_stmt *statement, Error *error);
 /* Runs a statement that changes rows, and returns how many. */
 int sql_change(sqlite3 *db, const char *text, SqlNumbers numbers, Error *error);
+/* What a pragma that counts pages gives, in bytes. */
+int sql_page_bytes(sqlite3 *db, const char *pragma, uint64_t *ret, Error *error);
 /* Puts the columns of the first row into `ret`, null as 0. Returns 1, or 0 without a row. */
 int sql_fetch(sqlite3 *db, const char *text, SqlNumbers numbers, int64_t *ret, Error *error);

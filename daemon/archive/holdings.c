@@ -5,12 +5,7 @@ enum {
 };
 
 int holdings_find_size(const Disk *disk, Holdings *holdings, Error *error) {
-    int64_t pages = 0, page_size = 0;
-    int r = sql_fetch(disk->db, "PRAGMA page_count", SQL_NO_NUMBERS, &pages, error);
-    if (r >= 0)
-        r = sql_fetch(disk->db, "PRAGMA page_size", SQL_NO_NUMBERS, &page_size, error);
-    holdings->bytes = (uint64_t)(pages * page_size);
-    return r;
+    return sql_page_bytes(disk->db, "PRAGMA page_count", &holdings->bytes, error);
 }
 
 static int find_oldest(const Disk *disk, uint64_t *ret, Error *error) {

@@ -218,8 +218,8 @@ static void follow_wall_clock(Archiver *archiver) {
     archiver->describe_ns = 0;
     archiver->is_due = true;
     INCIDENTS_EACH(incident, incidents)
-    if (incident->id > incidents->restored_until_id)
-        on_incident(incident, INCIDENT_CHANGED, archiver);
+        if (incident->id > incidents->restored_until_id)
+            on_incident(incident, INCIDENT_CHANGED, archiver);
 }
 
 /* Not before the names of earlier runs are among the store's, or they would be lost. */

@@ -8,22 +8,13 @@ typedef struct Minute {
     int64_t run, start_ns, end_ns;
 } Minute;
 
-/* The pages in use, which is what the file needs. */
-static int used_bytes(const Disk *disk, uint64_t *ret, Error *error) {
-    int64_t pages = 0, free_pages = 0, page_size = 0;
-    int r = sql_fetch(disk->db, "PRAGMA page_count", SQL_NO_NUMBERS, &pages, error);
-    if (r >= 0)
-        r = sql_fetch(disk->db, "PRAGMA freelist_count", SQL_NO_NUMBERS, &free_pages, error);
-    if (r >= 0)
-        r = sql_fetch(disk->db, "PRAGMA page_size", SQL_NO_NUMBERS, &page_size, error);
-    *ret = (uint64_t)((pages - free_pages) * page_size);
-    return r;
-}
-
+/* By the pages in use, which is what the file needs. */
 static int is_over(const Disk *disk, uint64_t goal, Error *error) {
-    uint64_t used = 0;
-    int r = used_bytes(disk, &used, error);
-    return r < 0 ? r : used > goal;
+    uint64_t all = 0, unused = 0;
+    int r = sql_page_bytes(disk->db, "PRAGMA page_count", &all, error);
+    if (r >= 0)
+        r = sql_page_bytes(disk->db, "PRAGMA freelist_count", &unused, error);
+    return r < 0 ? r : all - unused > goal;
 }
 
 static int delete_incidents_until(const Disk *disk, uint64_t until_ns, Error *error) {

@@ -43,7 +43,7 @@ static int read_earlier_runs(Writer *writer, Error *error) {
         json_decref(TAKE(writer->incidents));
         r = history_file_get_fact(disk->db, "measures", &writer->measures, error);
         if (r >= 0)
-            r = history_file_get_incidents(disk->db, 4 * INCIDENTS_KEPT, &writer->incidents, error);
+            r = history_file_get_incidents(disk->db, INCIDENTS_RESTORED, &writer->incidents, error);
     }
     disk->wall_offset_ns = writer->wall_offset_ns;
     if (r >= 0)

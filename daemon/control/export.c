@@ -1,8 +1,6 @@
 #include "daemon/control/export.h"
 
-#include <netinet/in.h>
-#include <resolv.h>
-
+#include "common/base/base64.h"
 #include "daemon/archive/block.h"
 #include "daemon/archive/measures-json.h"
 
@@ -29,14 +27,14 @@ static void free_page(ArchiveRead *read) {
 }
 
 static int add_block(Page *page, uint64_t run_ns, int64_t wall_offset_ns, Span span, const void *data, size_t size) {
-    size_t room = size / 3 * 4 + 8;
-    CLEANUP(free) char *text = malloc(room);
-    if (!text || b64_ntop(data, size, text, room) < 0)
+    CLEANUP(buffer_done) Buffer text = {0};
+    buffer_append_base64(&text, data, size);
+    if (text.failed)
         return -ENOMEM;
     page->blocks =
         json_push(page->blocks, json_pack("{sI sI sI ss}", "run_began_ns", (json_int_t)run_ns + wall_offset_ns,
                                           "start_ns", (json_int_t)(span.start_ns - run_ns), "end_ns",
-                                          (json_int_t)(span.end_ns - run_ns), "data", text));
+                                          (json_int_t)(span.end_ns - run_ns), "data", buffer_text(&text)));
     page->bytes += size;
     return page->blocks ? 0 : -ENOMEM;
 }

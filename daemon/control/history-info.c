@@ -6,7 +6,7 @@ static json_int_t microseconds(uint64_t ns) {
     return (json_int_t)(ns / NS_PER_US);
 }
 
-static json_t *wall_time(const Store *store, uint64_t time_ns) {
+json_t *wall_time_json(const Store *store, uint64_t time_ns) {
     return time_ns == TIME_NEVER ? json_null() : json_integer(timeline_wall_us(&store->timeline, time_ns));
 }
 
@@ -17,7 +17,7 @@ static json_t *past_json(const Store *store) {
             past = json_push(past, json_pack("{so ss so so sb so}", "name", json_text(measure.name), "scope",
                                              scope_name(measure.scope), "unit", json_text(measure.unit), "formula",
                                              json_text(measure.formula), "snapshot", measure.is_gauge, "until_us",
-                                             wall_time(store, measure.until_ns)));
+                                             wall_time_json(store, measure.until_ns)));
     return past;
 }
 
@@ -25,17 +25,17 @@ static json_t *disk_json(const Store *store, const Archive *archive) {
     const Holdings *holdings = &archive->holdings;
     json_t *samples = json_array();
     for (size_t i = 0; i < holdings->samples.count; i++)
-        samples =
-            json_push(samples, json_pack("{so so}", "start_us", wall_time(store, holdings->samples.items[i].start_ns),
-                                         "end_us", wall_time(store, holdings->samples.items[i].end_ns)));
+        samples = json_push(samples,
+                            json_pack("{so so}", "start_us", wall_time_json(store, holdings->samples.items[i].start_ns),
+                                      "end_us", wall_time_json(store, holdings->samples.items[i].end_ns)));
     const JsonField fields[] = {
         {"path", json_text(archive->path)},
         {"bytes", json_integer((json_int_t)holdings->bytes)},
         {"limit_bytes", json_integer((json_int_t)archive->limit_bytes)},
         {"retention_us", json_integer(microseconds(archive->keep_ns))},
-        {"oldest_us", wall_time(store, holdings->oldest_ns)},
+        {"oldest_us", wall_time_json(store, holdings->oldest_ns)},
         {"seconds_from_us",
-         holdings->oldest_ns == TIME_NEVER ? json_null() : wall_time(store, holdings->seconds_from_ns)},
+         holdings->oldest_ns == TIME_NEVER ? json_null() : wall_time_json(store, holdings->seconds_from_ns)},
         {"samples", samples},
         {"problem", json_text(archive->problem.text[0] ? archive->problem.text : NULL)},
     };
@@ -51,8 +51,8 @@ static json_t *info_json(const Store *store, const Archive *archive, json_t *tie
     uint64_t oldest_ns = store_oldest(store);
     const JsonField fields[] = {
         {"tiers", tiers},
-        {"oldest_us", wall_time(store, oldest_ns < store->timeline.end_ns ? oldest_ns : TIME_NEVER)},
-        {"settled_us", wall_time(store, settled_ns)},
+        {"oldest_us", wall_time_json(store, oldest_ns < store->timeline.end_ns ? oldest_ns : TIME_NEVER)},
+        {"settled_us", wall_time_json(store, settled_ns)},
         {"bytes", json_integer((json_int_t)store_bytes(store))},
         {"limit_bytes", json_integer((json_int_t)MIN(store->memory_limit, INT64_MAX))},
         {"past", past_json(store)},

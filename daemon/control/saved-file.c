@@ -81,7 +81,7 @@ static int load_measures(SavedFile *file, Error *error) {
 
 static int load_incidents(SavedFile *file, Error *error) {
     CLEANUP(json_decref) json_t *incidents = NULL;
-    int r = history_file_get_incidents(file->archive.disk.db, 4 * INCIDENTS_KEPT, &incidents, error);
+    int r = history_file_get_incidents(file->archive.disk.db, INCIDENTS_RESTORED, &incidents, error);
     for (size_t i = 0; r >= 0 && i < json_array_size(incidents); i++) {
         r = incidents_restore(&file->incidents, json_array_get(incidents, i), error);
         if (r == -EBADMSG)

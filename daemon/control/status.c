@@ -9,14 +9,6 @@
 #include "daemon/status/health.h"
 #include "daemon/status/warnings.h"
 
-static json_int_t microseconds(uint64_t ns) {
-    return (json_int_t)(ns / NS_PER_US);
-}
-
-static json_t *wall_time_or_null(const Store *store, bool is_set, uint64_t time_ns) {
-    return is_set ? json_integer(timeline_wall_us(&store->timeline, time_ns)) : json_null();
-}
-
 static json_t *machine_json(const Machine *machine) {
     struct utsname names = {0};
     uname(&names);
@@ -168,24 +160,23 @@ static json_t *additions_json(const Store *store, const Amendments *amendments) 
     for (const Addition *each = amendments->additions; each < amendments->additions + amendments->addition_count;
          each++)
         additions = json_push(additions, json_pack("{so so}", "name", json_text(each->text), "until_us",
-                                                   wall_time_or_null(store, true, each->until_ns)));
+                                                   wall_time_json(store, each->until_ns)));
     return additions;
 }
 
 json_t *status_json(const Store *store, const Archive *archive, const Status *status, RunInfo *info) {
     const Setup *setup = status->setup;
     const Layout *machine = &setup->whole_machine, *cgroups = &setup->per_cgroup;
-    bool pause_has_end = status->paused && status->paused_until_ns != TIME_NEVER;
     const JsonField fields[] = {
         {"version", json_string(PMUD_VERSION)},
         {"pid", json_integer(getpid())},
         {"machine", machine_json(&setup->machine)},
-        {"now_us", wall_time_or_null(store, true, os_now_ns())},
-        {"started_us", wall_time_or_null(store, true, status->started_ns)},
-        {"interval_us", json_integer(microseconds(status->interval_ns))},
+        {"now_us", wall_time_json(store, os_now_ns())},
+        {"started_us", wall_time_json(store, status->started_ns)},
+        {"interval_us", json_integer((json_int_t)(status->interval_ns / NS_PER_US))},
         {"auto_interval", json_boolean(setup->config.interval_ns == 0)},
         {"paused", json_boolean(status->paused)},
-        {"paused_until_us", wall_time_or_null(store, pause_has_end, status->paused_until_ns)},
+        {"paused_until_us", wall_time_json(store, status->paused ? status->paused_until_ns : TIME_NEVER)},
         {"reload_error", json_text(info->reload_failed ? info->reload_error.message : NULL)},
         {"notices", notices_json(store, archive, status)},
         {"additions", additions_json(store, &setup->amendments)},

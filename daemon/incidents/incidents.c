@@ -14,7 +14,7 @@ enum {
 
 void incidents_done(Incidents *incidents) {
     INCIDENTS_EACH(incident, incidents)
-    incident_free(incident);
+        incident_free(incident);
     free(incidents->items);
     arena_done(&incidents->arena);
     *incidents = (Incidents){0};

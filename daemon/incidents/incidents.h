@@ -13,6 +13,8 @@
 
 enum {
     INCIDENTS_KEPT = 1000,
+    /* Of a history file's newest, so many are offered to incidents_restore(), which lets routine ones go first. */
+    INCIDENTS_RESTORED = 4 * INCIDENTS_KEPT,
     INCIDENTS_KEPT_DAYS = 14,
     INCIDENTS_MOST_LISTENERS = 2,
 };

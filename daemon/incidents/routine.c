@@ -79,7 +79,7 @@ void routine_judge(const Incidents *incidents, const Watch *watch, Incident *inc
 static bool is_routine_in_hindsight(const Incidents *incidents, const Watch *watch, const Incident *incident) {
     size_t others = 0;
     INCIDENTS_EACH(other, incidents)
-    others += sets_precedent(other, incident) && text_equal(cause_of(other), cause_of(incident));
+        others += sets_precedent(other, incident) && text_equal(cause_of(other), cause_of(incident));
     return others >= REPEATS_OF_ROUTINE ||
            past_day_has_the_like(&watch->reader, &watch->subjects, incident, incidents->examined_until_us);
 }

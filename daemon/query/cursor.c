@@ -140,8 +140,7 @@ int cursor_find(Cursor *cursor, const Store *live, Span range, uint64_t step_ns,
     if (!cursor->archive || cursor->archive->holdings.oldest_ns == TIME_NEVER)
         return find_row(live, range, step_ns, TIME_NEVER, ret);
     if (!cursor->has_moved)
-        range.start_ns =
-            MAX(range.start_ns, MIN(cursor->archive->holdings.oldest_ns, timeline_oldest(&live->timeline)));
+        range.start_ns = MAX(range.start_ns, store_oldest(live));
     int r = find_with_archive(cursor, live, range, step_ns, ret, error);
     if (r > 0 && ret->hole != GAP_NONE)
         ret->span.end_ns = MIN(ret->span.end_ns, range.end_ns);

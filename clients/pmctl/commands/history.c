@@ -105,7 +105,7 @@ static int read_step(const Invocation *call, int64_t *ret_us, Error *error) {
 
 /* The disk can have weeks. */
 static int64_t default_range_us(const DaemonStatus *status) {
-    int64_t range_us = 24 * US_PER_HOUR;
+    int64_t range_us = US_PER_DAY;
     FIELD_EACH(tier, json_object_get(status->reply, "history"), "tiers")
         range_us = MAX(range_us, field_integer(tier, "retention_us"));
     return range_us + US_PER_MINUTE;

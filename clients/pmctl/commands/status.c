@@ -88,7 +88,7 @@ static void print_disk(const DaemonStatus *status) {
     if (!status->file)
         size = message_printf("%s of %s, for up to %lld days", size.text,
                               format_size((uint64_t)field_integer(disk, "limit_bytes")).text,
-                              field_integer(disk, "retention_us") / (24 * US_PER_HOUR));
+                              field_integer(disk, "retention_us") / US_PER_DAY);
     print_field(stdout, LABEL_WIDTH, "On disk", "%s: %s", field_text(disk, "path"), size.text);
     if (json_is_integer(json_object_get(disk, "oldest_us")))
         print_field(stdout, LABEL_WIDTH, "", "from %s on, with seconds from %s on",

@@ -84,11 +84,10 @@ Quantity format_clock_briefly(int64_t time_us, ClockStyle style) {
 }
 
 Quantity format_span(int64_t duration_us) {
-    const int64_t day_us = 24 * US_PER_HOUR;
     Quantity days;
-    if (duration_us < 3 * day_us)
+    if (duration_us < 3 * US_PER_DAY)
         return format_duration((uint64_t)MAX(duration_us, 0) * NS_PER_US);
-    text_format(days.text, sizeof(days.text), "%.12gd", round((double)duration_us * 10 / (double)day_us) / 10);
+    text_format(days.text, sizeof(days.text), "%.12gd", round((double)duration_us * 10 / (double)US_PER_DAY) / 10);
     return days;
 }
 

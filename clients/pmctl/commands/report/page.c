@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "clients/pmctl/commands/report/page-data.h"
+#include "common/base/base64.h"
 #include "common/base/text.h"
 
 EMBED_TEXT(report_html, "clients/pmctl/commands/report/page.html");
@@ -26,20 +27,6 @@ enum {
     FEWEST_CELLS = 50000,
 };
 
-static void append_base64(Buffer *page, const unsigned char *bytes, size_t size) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = MIN(size - at, 3);
-        uint32_t group = 0;
-        char text[] = "====";
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < count ? bytes[at + i] : 0U);
-        for (size_t i = 0; i <= count; i++, group <<= 6)
-            text[i] = digits[group >> 18 & 63];
-        buffer_append(page, text, 4);
-    }
-}
-
 /* As gzip in base64, in which no name can pass for markup. */
 static bool append_data(Buffer *page, const json_t *data) {
     CLEANUP(free) char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
@@ -49,7 +36,7 @@ static bool append_data(Buffer *page, const json_t *data) {
     size_t length = strlen(text), room = libdeflate_gzip_compress_bound(compressor, length);
     CLEANUP(free) unsigned char *packed = malloc(room);
     if (packed)
-        append_base64(page, packed, libdeflate_gzip_compress(compressor, text, length, packed, room));
+        buffer_append_base64(page, packed, libdeflate_gzip_compress(compressor, text, length, packed, room));
     libdeflate_free_compressor(compressor);
     return packed != NULL;
 }

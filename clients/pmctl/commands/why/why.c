@@ -171,8 +171,7 @@ static int choose_range(Request *request, const Invocation *call, int64_t *ret_a
     if (r < 0)
         return r;
     if (!option_given(call, "since") && !option_given(call, "at"))
-        query->start_us =
-            MAX(query->start_us, query->end_us - (request->status.file ? 24 * US_PER_HOUR : DEFAULT_RANGE_US));
+        query->start_us = MAX(query->start_us, query->end_us - (request->status.file ? US_PER_DAY : DEFAULT_RANGE_US));
     *ret_asked_from_us = query->start_us;
     if (option_given(call, "since"))
         return parse_time(option_text(call, "since"), request->status.now_us, ret_asked_from_us, error);
